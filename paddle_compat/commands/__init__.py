@@ -1,0 +1,1 @@
+"""The subcommands of `paddle-compat`. Each module has `main(argv) -> exit status`."""

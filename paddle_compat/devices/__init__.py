@@ -1,0 +1,1 @@
+"""The CPU, CUDA and OpenCL behind one small interface."""

@@ -1,0 +1,115 @@
+"""The interface that every device implements.
+
+Memory is named by a handle and a byte offset. A handle is an address on the CPU and on CUDA, and
+a `cl_mem` on OpenCL. All work on one device runs in the order in which it was asked for.
+"""
+
+from __future__ import annotations
+
+import math
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from typing import Protocol
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from paddle_compat.devices.tensor import FLOAT, INT, ITEM_SIZE, Tensor
+
+
+class Allocation(Protocol):
+    """Device memory, which is given back when the last reference to this object goes."""
+
+    @property
+    def handle(self) -> int: ...
+
+
+class Kernels:
+    """A device's kernels by name: `kernels.add_bias(rows, cols, values, bias)`."""
+
+    def __init__(self, load: Callable[[str], Callable[..., None]]) -> None:
+        self._load = load
+
+    def __getattr__(self, name: str) -> Callable[..., None]:
+        if name.startswith("_"):
+            raise AttributeError(name)
+        kernel = self._load(name)
+        setattr(self, name, kernel)
+        return kernel
+
+
+class Device(ABC):
+    """Memory, kernels and matrix products on the CPU or on one GPU."""
+
+    def __init__(self, kind: str, index: int = 0) -> None:
+        self.kind = kind
+        self.index = index
+        self.is_gpu = kind != "cpu"
+        self.name = f"{kind}:{index}" if self.is_gpu else kind
+        self.kernels = Kernels(self.load_kernel)
+
+    def __repr__(self) -> str:
+        return f"<device {self.name}>"
+
+    @abstractmethod
+    def allocate(self, nbytes: int) -> Allocation:
+        """Uninitialised memory; `nbytes` may be 0."""
+
+    @abstractmethod
+    def write(self, handle: int, offset: int, source_address: int, nbytes: int) -> None:
+        """Copy from the host. The source may be reused as soon as this returns."""
+
+    @abstractmethod
+    def read(self, handle: int, offset: int, target_address: int, nbytes: int) -> None:
+        """Copy to the host, and wait until the bytes are there."""
+
+    @abstractmethod
+    def copy(
+        self, handle: int, offset: int, source_handle: int, source_offset: int, nbytes: int
+    ) -> None:
+        """Copy within the device. The two ranges must not overlap."""
+
+    @abstractmethod
+    def zero(self, handle: int, offset: int, nbytes: int) -> None:
+        """Fill with zero bytes."""
+
+    @abstractmethod
+    def synchronize(self) -> None:
+        """Wait for all the work asked for so far."""
+
+    @abstractmethod
+    def load_kernel(self, name: str) -> Callable[..., None]:
+        """The launcher of a kernel in `swig/kernels`; `kernel_source` describes its arguments."""
+
+    @abstractmethod
+    def gemm(
+        self,
+        a: Tensor,
+        b: Tensor,
+        out: Tensor,
+        trans_a: bool = False,
+        trans_b: bool = False,
+        alpha: float = 1.0,
+        beta: float = 0.0,
+    ) -> None:
+        """`out = alpha * op(a) @ op(b) + beta * out`, row-major, honouring each `stride`.
+
+        Any dimension may be 0. With `beta == 0`, `out` is not read.
+        """
+
+    def empty(self, rows: int, cols: int, dtype: np.dtype = FLOAT) -> Tensor:
+        allocation = self.allocate(rows * cols * ITEM_SIZE)
+        return Tensor(self, allocation, allocation.handle, 0, rows, cols, dtype)
+
+    def zeros(self, rows: int, cols: int, dtype: np.dtype = FLOAT) -> Tensor:
+        tensor = self.empty(rows, cols, dtype)
+        tensor.zero()
+        return tensor
+
+    def from_host(self, values: ArrayLike) -> Tensor:
+        """A copy of `values`: int32 if they are integers, else float32. A vector is a column."""
+        array = np.atleast_1d(np.asarray(values))
+        dtype = INT if array.dtype.kind in "iu" else FLOAT
+        tensor = self.empty(len(array), math.prod(array.shape[1:]), dtype)
+        tensor.write(array)
+        return tensor
