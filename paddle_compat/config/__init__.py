@@ -1,0 +1,1 @@
+"""The config language, and the protobuf messages that it builds."""
