@@ -1,0 +1,88 @@
+"""What each legacy `paddle.*` module stands for. Nothing is imported until a program asks."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class View:
+    """A module that shows the public names of the project's modules in `sources`.
+
+    `leaks` are modules that the legacy one imported and so handed on to `from ... import *`.
+    """
+
+    sources: tuple[str, ...] = ()
+    leaks: tuple[str, ...] = ()
+    is_package: bool = False
+
+
+_HELPERS = ("paddle_compat.config.helpers",)
+_MESSAGES = ("paddle_compat.config.messages",)
+_HELPER_MODULES = (
+    "activations",
+    "attrs",
+    "data_sources",
+    "default_decorators",
+    "evaluators",
+    "layer_math",
+    "layers",
+    "networks",
+    "optimizers",
+    "poolings",
+    "utils",
+)
+_PROTO_FILES = ("DataConfig", "ModelConfig", "ParameterConfig", "TrainerConfig")
+
+VIEWS: dict[str, View] = {
+    "paddle": View(("paddle_compat.legacy.version",), is_package=True),
+    "paddle.version": View(("paddle_compat.legacy.version",)),
+    "paddle.proto": View(_MESSAGES, is_package=True),
+    **{f"paddle.proto.{name}_pb2": View(_MESSAGES) for name in _PROTO_FILES},
+    "paddle.trainer": View(is_package=True),
+    "paddle.trainer.config_parser": View(
+        ("paddle_compat.config.low_level",),
+        leaks=("copy", "logging", "math", "os", "shutil", "sys", "traceback"),
+    ),
+    "paddle.trainer.PyDataProvider2": View(
+        ("paddle_compat.feeding.py_data_provider2",),
+        leaks=("cPickle", "collections", "functools", "itertools", "logging"),
+    ),
+    "paddle.trainer.PyDataProviderWrapper": View(("paddle_compat.feeding.provider_wrapper",)),
+    "paddle.trainer_config_helpers": View(_HELPERS, is_package=True),
+    **{f"paddle.trainer_config_helpers.{name}": View(_HELPERS) for name in _HELPER_MODULES},
+    "paddle.trainer_config_helpers.config_parser_utils": View(
+        ("paddle_compat.config.parser_utils",)
+    ),
+}
+
+# `paddle.v2.X` is the very module `paddle_compat.legacy.v2.X`, so that a program can set its
+# variables.
+MIRRORED = ("paddle.v2", "paddle.utils")
+
+# Legacy modules that can be imported, as programs often do in vain, but whose names raise.
+NOT_BUILT = (
+    "paddle.proto.DataFormat_pb2",
+    "paddle.proto.OptimizerConfig_pb2",
+    "paddle.proto.ParameterServerConfig_pb2",
+    "paddle.proto.ParameterService_pb2",
+    "paddle.trainer.config_parser_extension",
+    "paddle.trainer.recurrent_units",
+    "paddle.utils.image_multiproc",
+    "paddle.utils.make_model_diagram",
+    "paddle.utils.merge_model",
+    "paddle.utils.predefined_net",
+    "paddle.utils.preprocess_img",
+    "paddle.utils.preprocess_util",
+    "paddle.utils.show_pb",
+    "paddle.utils.torch2paddle",
+    "paddle.v2.dataset.conll05",
+    "paddle.v2.dataset.flowers",
+    "paddle.v2.dataset.movielens",
+    "paddle.v2.dataset.mq2007",
+    "paddle.v2.dataset.sentiment",
+    "paddle.v2.dataset.voc2012",
+    "paddle.v2.dataset.wmt14",
+    "paddle.v2.fluid",
+    "paddle.v2.master",
+)
