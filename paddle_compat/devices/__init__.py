@@ -1,1 +1,80 @@
-"""The CPU, CUDA and OpenCL behind one small interface."""
+"""The CPU, CUDA and OpenCL behind one small interface. Importing this touches no GPU."""
+
+from __future__ import annotations
+
+import importlib
+import os
+import re
+from types import ModuleType
+
+from paddle_compat.devices.base import Device
+from paddle_compat.errors import DeviceError
+
+GPU_KINDS = ("cuda", "opencl")
+_NAME = re.compile(r"(gpu|cuda|opencl)(?::([0-9]+))?")
+
+# (name, PADDLE_COMPAT_DEVICE, --gpu_id) -> the device that they meant
+_resolved: dict[tuple[str, str, int], Device] = {}
+os.register_at_fork(after_in_child=_resolved.clear)
+
+
+def get_device(device: str | Device | None = None) -> Device:
+    """The one object that stands for a device.
+
+    `None` follows `--use_gpu`, and "gpu" is what `--use_gpu=1` means: the kind named by
+    `PADDLE_COMPAT_DEVICE`, or else CUDA, or else an OpenCL GPU. A name without an index follows
+    `--gpu_id`. A GPU that cannot be used raises `DeviceError`.
+    """
+    from paddle_compat import flags
+    from paddle_compat.devices.cpu import CPU
+
+    if isinstance(device, Device):
+        return device
+    if device is None:
+        device = "gpu" if flags.isUsingGpu() else "cpu"
+    if not isinstance(device, str):
+        raise TypeError(f"a device is a name such as 'cpu' or 'cuda:0', not {device!r}")
+    if device == "cpu":
+        return CPU
+    request = (device, os.environ.get("PADDLE_COMPAT_DEVICE", ""), flags.get("gpu_id"))
+    if request not in _resolved:
+        _resolved[request] = _open_gpu(*request)
+    return _resolved[request]
+
+
+def back_end(kind: str) -> ModuleType:
+    """The module that drives one of `GPU_KINDS`. Its `BACK_END` lists and opens the devices."""
+    return importlib.import_module(f"paddle_compat.devices.{kind}")
+
+
+def _open_gpu(name: str, preferred_kind: str, gpu_id: int) -> Device:
+    match = _NAME.fullmatch(name)
+    if not match:
+        raise ValueError(
+            f"unknown device {name!r}: expected 'cpu', 'gpu', 'cuda' or 'opencl', "
+            "or a GPU with its index, as in 'cuda:1'"
+        )
+    kind = _default_kind(preferred_kind) if match[1] == "gpu" else match[1]
+    return back_end(kind).BACK_END.open(int(match[2]) if match[2] else gpu_id)
+
+
+def _default_kind(preferred_kind: str) -> str:
+    if preferred_kind in GPU_KINDS:
+        return preferred_kind
+    if preferred_kind:
+        raise DeviceError(
+            f"PADDLE_COMPAT_DEVICE is {preferred_kind!r}, but it must be 'cuda' or 'opencl'"
+        )
+    reasons = []
+    for kind in GPU_KINDS:
+        try:
+            first = back_end(kind).BACK_END.devices()[0]
+        except DeviceError as error:
+            reasons.append(f"  {kind}: {error}")
+            continue
+        if first.is_card:
+            return kind
+        reasons.append(
+            f"  {kind}: {first.model} is not a GPU; set PADDLE_COMPAT_DEVICE={kind} to use it"
+        )
+    raise DeviceError("\n".join(["no GPU can be used:", *reasons]))
