@@ -1,0 +1,1 @@
+"""Speed as ratios to peers, measured side by side. Run `python -m benchmarks`."""

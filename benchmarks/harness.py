@@ -1,0 +1,37 @@
+"""How every benchmark times its jobs and states its result."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Callable, Mapping
+from typing import NamedTuple
+
+
+class Ratio(NamedTuple):
+    """Our rate beside a peer's, in the same unit of work per second."""
+
+    job: str
+    peer: str
+    ours: float
+    theirs: float
+    goal: float | None = None
+
+    @property
+    def value(self) -> float:
+        return self.ours / self.theirs
+
+
+def best_rates(
+    jobs: Mapping[str, Callable[[], object]], work: int, rounds: int = 7
+) -> dict[str, float]:
+    """Units of work per second for each job, from its best round.
+
+    The jobs take turns, so that a slow spell of the machine falls on all of them.
+    """
+    best = dict.fromkeys(jobs, float("inf"))
+    for _ in range(rounds):
+        for name, job in jobs.items():
+            start = time.perf_counter()
+            job()
+            best[name] = min(best[name], time.perf_counter() - start)
+    return {name: work / seconds for name, seconds in best.items()}

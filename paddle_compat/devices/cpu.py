@@ -1,0 +1,118 @@
+"""The host as a device."""
+
+from __future__ import annotations
+
+import ctypes
+import os
+from collections.abc import Callable
+
+import numpy as np
+
+from paddle_compat import _compute
+from paddle_compat.devices.base import Device
+from paddle_compat.devices.numpy_blas import find_blas
+from paddle_compat.devices.tensor import FLOAT, INT, ITEM_SIZE, Tensor
+
+_ALIGNMENT = 64
+
+
+class HostAllocation:
+    __slots__ = ("_bytes", "handle")
+
+    def __init__(self, nbytes: int) -> None:
+        self._bytes = np.empty(nbytes + _ALIGNMENT, np.uint8)
+        start = ctypes.addressof(ctypes.c_char.from_buffer(self._bytes.data))
+        self.handle = start + -start % _ALIGNMENT
+
+
+def host_view(tensor: Tensor) -> np.ndarray:
+    """The memory of a CPU tensor as an array, which keeps that memory alive."""
+    if tensor.device.is_gpu:
+        raise ValueError(f"{tensor} is not in host memory")
+    if not tensor.size:
+        return np.empty(tensor.shape, tensor.dtype)
+    return np.asarray(_ArraySource(tensor))
+
+
+class _ArraySource:
+    def __init__(self, tensor: Tensor) -> None:
+        self._tensor = tensor
+        self.__array_interface__ = {
+            "version": 3,
+            "data": (tensor.handle + tensor.offset, False),
+            "shape": tensor.shape,
+            "strides": (tensor.stride * ITEM_SIZE, ITEM_SIZE),
+            "typestr": tensor.dtype.str,
+        }
+
+
+def _numpy_gemm(
+    a: Tensor, b: Tensor, out: Tensor, trans_a: bool, trans_b: bool, alpha: float, beta: float
+) -> None:
+    """For a NumPy whose BLAS cannot be called directly."""
+    left, right, result = host_view(a), host_view(b), host_view(out)
+    product = alpha * ((left.T if trans_a else left) @ (right.T if trans_b else right))
+    result[...] = product + beta * result if beta else product
+
+
+def _usable_cores() -> int:
+    if hasattr(os, "sched_getaffinity"):
+        return len(os.sched_getaffinity(0))
+    return os.cpu_count() or 1
+
+
+class CpuDevice(Device):
+    def __init__(self) -> None:
+        super().__init__("cpu")
+        self._trainer_count = 0
+        self._gemm: Callable[..., None] = _numpy_gemm
+        if blas := find_blas():
+            _compute.bind_blas(*blas)
+            self._gemm = _compute.gemm
+        _compute.bind(self, FLOAT, INT)
+
+    def use_threads(self, trainer_count: int) -> None:
+        """Split operations over that many cores, or over `OMP_NUM_THREADS` if it asks for more."""
+        if trainer_count != self._trainer_count:
+            self._trainer_count = trainer_count
+            asked = os.environ.get("OMP_NUM_THREADS", "")
+            threads = max(trainer_count, int(asked) if asked.isdecimal() else 1)
+            _compute.set_threads(min(threads, _usable_cores()))
+
+    def allocate(self, nbytes: int) -> HostAllocation:
+        return HostAllocation(nbytes)
+
+    def write(self, handle: int, offset: int, source_address: int, nbytes: int) -> None:
+        _compute.copy_bytes(handle + offset, source_address, nbytes)
+
+    def read(self, handle: int, offset: int, target_address: int, nbytes: int) -> None:
+        _compute.copy_bytes(target_address, handle + offset, nbytes)
+
+    def copy(
+        self, handle: int, offset: int, source_handle: int, source_offset: int, nbytes: int
+    ) -> None:
+        _compute.copy_bytes(handle + offset, source_handle + source_offset, nbytes)
+
+    def zero(self, handle: int, offset: int, nbytes: int) -> None:
+        _compute.zero_bytes(handle + offset, nbytes)
+
+    def synchronize(self) -> None:
+        """Host work is complete when its call returns."""
+
+    def load_kernel(self, name: str) -> Callable[..., None]:
+        return _compute.load_kernel(name)
+
+    def gemm(
+        self,
+        a: Tensor,
+        b: Tensor,
+        out: Tensor,
+        trans_a: bool = False,
+        trans_b: bool = False,
+        alpha: float = 1.0,
+        beta: float = 0.0,
+    ) -> None:
+        self._gemm(a, b, out, trans_a, trans_b, alpha, beta)
+
+
+CPU = CpuDevice()

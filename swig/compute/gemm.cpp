@@ -1,0 +1,88 @@
+#include "compute/gemm.h"
+
+#include <cstdint>
+#include <mutex>
+
+#include "compute/threads.h"
+
+namespace paddle_compat::compute {
+
+namespace {
+
+constexpr Index kMultipliesPerThread = 200'000;
+constexpr int kRowMajor = 101, kPlain = 111, kTransposed = 112;
+
+Blas blas;
+
+// Holds the library to one thread while any product runs. Its own threads spin when they are idle,
+// and would fight ours for the cores.
+class SingleThreadedBlas {
+ public:
+  SingleThreadedBlas() {
+    if (!blas.set_threads) return;
+    const std::lock_guard<std::mutex> lock(mutex_);
+    if (users_++ == 0 && (saved_ = blas.get_threads()) > 1) blas.set_threads(1);
+  }
+
+  ~SingleThreadedBlas() {
+    if (!blas.set_threads) return;
+    const std::lock_guard<std::mutex> lock(mutex_);
+    if (--users_ == 0 && saved_ > 1) blas.set_threads(saved_);
+  }
+
+ private:
+  static inline std::mutex mutex_;
+  static inline int users_ = 0, saved_ = 1;
+};
+
+template <class Size>
+void call_sgemm(const Product& p) {
+  using Sgemm = void (*)(int, int, int, Size, Size, Size, float, const float*, Size, const float*,
+                         Size, float, float*, Size);
+  reinterpret_cast<Sgemm>(blas.sgemm)(kRowMajor, p.trans_a ? kTransposed : kPlain,
+                                      p.trans_b ? kTransposed : kPlain, p.m, p.n, p.k, p.alpha, p.a,
+                                      p.a_stride, p.b, p.b_stride, p.beta, p.out, p.out_stride);
+}
+
+Product rows_of(Product p, Index first, Index last) {
+  p.a += p.trans_a ? first : first * p.a_stride;
+  p.out += first * p.out_stride;
+  p.m = last - first;
+  return p;
+}
+
+Product columns_of(Product p, Index first, Index last) {
+  p.b += p.trans_b ? first * p.b_stride : first;
+  p.out += first;
+  p.n = last - first;
+  return p;
+}
+
+void scale_output(const Product& p) {
+  for (Index row = 0; row < p.m; ++row) {
+    float* values = p.out + row * p.out_stride;
+    for (Index col = 0; col < p.n; ++col) values[col] = p.beta == 0 ? 0 : p.beta * values[col];
+  }
+}
+
+}  // namespace
+
+void use_blas(const Blas& library) { blas = library; }
+
+void gemm(const Product& product) {
+  if (product.m == 0 || product.n == 0) return;
+  if (product.k == 0) return scale_output(product);
+  const SingleThreadedBlas single_threaded;
+  const int parts =
+      blas.set_threads ? parts_for(product.m * product.n * product.k, kMultipliesPerThread) : 1;
+  // Each part packs the whole of the operand that is not cut, so cut the larger one.
+  const bool by_rows = product.m >= product.n;
+  for_each_range(by_rows ? product.m : product.n, by_rows ? 4 : 16, parts,
+                 [&](Index first, Index last) {
+                   const Product part =
+                       by_rows ? rows_of(product, first, last) : columns_of(product, first, last);
+                   blas.wide_integers ? call_sgemm<int64_t>(part) : call_sgemm<int32_t>(part);
+                 });
+}
+
+}  // namespace paddle_compat::compute

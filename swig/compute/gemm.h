@@ -1,0 +1,30 @@
+// Matrix products through the BLAS that NumPy has loaded.
+#pragma once
+
+#include "kernels/prelude.h"
+
+namespace paddle_compat::compute {
+
+struct Blas {
+  void* sgemm = nullptr;
+  bool wide_integers = false;
+  // Null for a library whose threads cannot be set; it then splits the products itself.
+  int (*get_threads)() = nullptr;
+  void (*set_threads)(int) = nullptr;
+};
+
+void use_blas(const Blas& library);
+
+// Row-major `out = alpha * op(a) * op(b) + beta * out`, where op(a) is m x k and op(b) is k x n.
+struct Product {
+  const float *a, *b;
+  float* out;
+  Index a_stride, b_stride, out_stride;
+  bool trans_a, trans_b;
+  Index m, n, k;
+  float alpha, beta;
+};
+
+void gemm(const Product& product);
+
+}  // namespace paddle_compat::compute

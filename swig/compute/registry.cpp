@@ -1,0 +1,46 @@
+#include "compute/registry.h"
+
+#include <algorithm>
+
+#include "compute/threads.h"
+
+namespace paddle_compat::compute {
+
+namespace {
+// Less work than this costs more to hand to a thread than it saves.
+constexpr Index kCellsPerThread = 4096;
+// Cuts across a row fall on cache lines and whole vectors.
+constexpr Index kColumnGrain = 16;
+}  // namespace
+
+std::map<std::string, Kernel>& kernels() {
+  static std::map<std::string, Kernel> table;
+  return table;
+}
+
+InstructionSet best_instruction_set() {
+#if defined(__x86_64__)
+  if (!__builtin_cpu_supports("avx2") || !__builtin_cpu_supports("fma")) return kBaseline;
+  const bool wide = __builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512vl") &&
+                    __builtin_cpu_supports("avx512dq") && __builtin_cpu_supports("avx512bw");
+  return wide ? kAvx512 : kAvx2;
+#else
+  return kBaseline;
+#endif
+}
+
+void launch(const Kernel& kernel, InstructionSet set, Index rows, Index cols,
+            const Argument* arguments) {
+  const TileFunction function = kernel.functions[set];
+  const int wanted = parts_for(rows * cols, kCellsPerThread);
+  const bool by_rows =
+      kernel.split == Split::Rows || (kernel.split == Split::Either && rows >= 4 * wanted);
+  const Index length = by_rows ? rows : cols;
+  const Index grain = by_rows ? 1 : kColumnGrain;
+  for_each_range(length, grain, wanted, [&](Index first, Index last) {
+    function(by_rows ? Tile{first, last, 0, cols, cols} : Tile{0, rows, first, last, cols},
+             arguments);
+  });
+}
+
+}  // namespace paddle_compat::compute

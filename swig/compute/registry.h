@@ -1,0 +1,46 @@
+// The table of CPU kernels, and the form in which a launch reaches one.
+#pragma once
+
+#include <array>
+#include <map>
+#include <string>
+#include <vector>
+
+#include "kernels/prelude.h"
+
+namespace paddle_compat::compute {
+
+enum class Type { Floats, Ints, Float, Int, Index, Bits };
+
+union Argument {
+  void* pointer;
+  float real;
+  Index integer;
+};
+
+// The part of the grid that one thread runs.
+struct Tile {
+  Index first_row, last_row, first_col, last_col, cols;
+};
+
+// Which cuts of the grid leave every sum in its order.
+enum class Split { Rows, Columns, Either };
+
+enum InstructionSet { kBaseline, kAvx2, kAvx512, kInstructionSets };
+
+using TileFunction = void (*)(const Tile&, const Argument*);
+
+struct Kernel {
+  std::vector<Type> types;  // of the arguments after `rows` and `cols`
+  Split split;
+  std::array<TileFunction, kInstructionSets> functions;
+};
+
+std::map<std::string, Kernel>& kernels();
+
+InstructionSet best_instruction_set();
+
+void launch(const Kernel& kernel, InstructionSet set, Index rows, Index cols,
+            const Argument* arguments);
+
+}  // namespace paddle_compat::compute
