@@ -73,7 +73,7 @@ class Layout:
 
     def rows(self) -> Iterator[tuple[int, str]]:
         for number, line in numbered_lines(self.source):
-            if number >= self.first_line and not _is_filler(line):
+            if number >= self.first_line and not is_filler(line):
                 yield number, line
 
     @cached_property
@@ -139,7 +139,7 @@ def find_layout(
     return Layout(source, delimiter, rows[start][0], width, names, margin, decimal)
 
 
-def _is_filler(line: str) -> bool:
+def is_filler(line: str) -> bool:
     return line.startswith("#") or _BLANK.fullmatch(line) is not None
 
 
@@ -149,7 +149,7 @@ def _first_lines(source: Source) -> tuple[list[tuple[int, str]], str | None]:
     comment = None
     characters = 0
     for number, line in numbered_lines(source):
-        if not _is_filler(line):
+        if not is_filler(line):
             lines.append((number, line))
             characters += len(line)
         elif line.startswith("#") and not lines:

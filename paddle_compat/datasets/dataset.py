@@ -27,7 +27,7 @@ class Dataset:
     each call, and each loop over it, is a new pass.
 
     Attributes:
-        shape: Of one sample. Images are planar: `(height, width)` or `(channels, height, width)`.
+        shape: Of one sample, such as `(28, 28)` or `(3, 32, 32)`.
         size: The number of values in one sample.
         label_names: The name of each class, if the files give them.
     """
@@ -91,13 +91,21 @@ class Dataset:
     def scaled(self, factor: float = 1 / 255, offset: float = 0.0) -> Dataset:
         """The same samples as float32 `value * factor + offset`; by default, bytes as 0 to 1."""
         blocks = partial(_scaled_blocks, self._blocks, np.float32(factor), np.float32(offset))
+        return self._derived("scaled", blocks, self.shape)
+
+    def transposed(self, *axes: int) -> Dataset:
+        """The same samples with their axes reordered: `(2, 0, 1)` makes RGB pixels planar."""
+        if sorted(axes) != list(range(len(self.shape))):
+            raise ValueError(f"{axes} does not reorder the axes of shape {self.shape}")
+        blocks = partial(_transposed_blocks, self._blocks, self.shape, axes)
+        return self._derived("transposed", blocks, [self.shape[axis] for axis in axes])
+
+    def _derived(
+        self, change: str, blocks: Callable[[], Iterator[Block]], shape: Sequence[int]
+    ) -> Dataset:
+        description = f"{self._description}, {change}"
         return Dataset(
-            f"{self._description}, scaled",
-            blocks,
-            self.shape,
-            self.__len__,
-            self.label_names,
-            self._known_classes,
+            description, blocks, shape, self.__len__, self.label_names, self._known_classes
         )
 
     def arrays(self) -> tuple[np.ndarray, np.ndarray | None]:
@@ -208,3 +216,11 @@ def _scaled_blocks(
         if offset:
             floats += offset
         yield floats, labels
+
+
+def _transposed_blocks(
+    blocks: Callable[[], Iterator[Block]], shape: tuple[int, ...], axes: tuple[int, ...]
+) -> Iterator[Block]:
+    for values, labels in blocks():
+        reordered = values.reshape(-1, *shape).transpose(0, *(axis + 1 for axis in axes))
+        yield reordered.reshape(values.shape), labels

@@ -3,13 +3,11 @@
 from __future__ import annotations
 
 import struct
-from collections.abc import Iterator
-from functools import partial
 
 import numpy as np
 
 from paddle_compat.datasets import listing
-from paddle_compat.datasets.dataset import Block, Dataset, count_classes
+from paddle_compat.datasets.dataset import Dataset
 from paddle_compat.datasets.source import FormatError, PathLike, Source
 from paddle_compat.datasets.stored_array import StoredArray
 
@@ -49,11 +47,7 @@ def read_idx(
         return images.dataset("IDX", classes)
     if len(images.shape) != 3:
         raise source.error(f"EMNIST images have 3 dimensions, but these have shape {images.shape}")
-    count, width, height = images.shape
-    blocks = partial(_transposed_blocks, images, classes)
-    return Dataset(
-        f"EMNIST IDX {source.name}", blocks, (height, width), count, None, count_classes(classes)
-    )
+    return images.dataset("EMNIST IDX", classes).transposed(1, 0)
 
 
 def has_idx_signature(head: bytes) -> bool:
@@ -137,9 +131,3 @@ def _read_labels(source: Source, images: StoredArray) -> np.ndarray:
     if stored.shape[1:] == (8,) and "qmnist" in listing.words(source.basename):
         return labels[:, 0].astype(np.int64)  # The other columns describe the writer.
     return labels
-
-
-def _transposed_blocks(images: StoredArray, labels: np.ndarray | None) -> Iterator[Block]:
-    for values, classes in images.blocks(labels):
-        upright = values.reshape(-1, *images.shape[1:]).transpose(0, 2, 1)
-        yield upright.reshape(values.shape), classes

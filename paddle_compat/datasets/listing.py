@@ -24,6 +24,7 @@ _SPLIT_NAMES = {
     "validation": {"validation", "valid", "val"},
     "test": {"test", "testing", "t10k"},
 }
+SPLIT_WORDS = frozenset().union(*_SPLIT_NAMES.values())
 _COMPRESSION = re.compile(r"(\.(gz|gzip|bz2|xz|zip))+$")
 
 
@@ -45,7 +46,13 @@ def split_names(split: str | None) -> set[str]:
 
 
 def names_a_split(name: str) -> bool:
-    return any(names.intersection(words(name)) for names in _SPLIT_NAMES.values())
+    return bool(SPLIT_WORDS.intersection(words(name)))
+
+
+def natural_key(name: str) -> list[tuple[str, int, str]]:
+    """Sorts `img9` before `img10`."""
+    parts = re.findall(r"(\D*)(\d{0,18})", name)
+    return [(text, int(digits or -1), digits) for text, digits in parts]
 
 
 def in_split(sources: Iterable[Source], split: str | None) -> list[Source]:
@@ -61,7 +68,7 @@ def in_split(sources: Iterable[Source], split: str | None) -> list[Source]:
 def refuse_split(source: Source, split: str | None) -> None:
     """A lone file has no split but the one in its name."""
     if split is not None and not in_split([source], split):
-        raise MissingSplitError(f"{source.name} is a single file, with no {split!r} split")
+        raise MissingSplitError(f"{source.name} has no {split!r} split")
 
 
 def only_one(sources: Iterable[Source], place: Source, what: str) -> Source:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import codecs
 import io
+import re
 from collections.abc import Iterator
 from functools import partial
 
@@ -33,6 +34,11 @@ def numbered_lines(source: Source) -> Iterator[tuple[int, str]]:
                 raise source.error(f"the line has more than {MAX_LINE_LENGTH} characters", number)
             # Files that were joined keep their marks; DOS ended a file with Ctrl-Z.
             yield number, line.lstrip("\ufeff").rstrip("\x1a")
+
+
+def looks_like_text(head: bytes) -> bool:
+    start = head[:4096].decode(_encoding(head), "replace")
+    return re.search(r"[\x00-\x08\x0e-\x19]", start) is None
 
 
 def as_typed(text: str) -> str:
