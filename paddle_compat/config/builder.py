@@ -1,0 +1,159 @@
+"""All the state of the config language: what the calls made so far have declared.
+
+Each parse has a builder of its own, so nothing survives it. Calls made outside any parse, as
+`paddle.v2` programs make them, go to one ambient builder.
+"""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import contextmanager
+from contextvars import ContextVar
+from dataclasses import dataclass, field
+from typing import Any
+
+from paddle_compat.config import messages
+from paddle_compat.config.values import fill
+
+_OPTIMIZATION_DEFAULTS = {
+    "algorithm": "async_sgd",
+    "learning_rate": 1.0,
+    "learning_rate_schedule": "poly",
+}
+# The legacy parser wrote these fields even when they kept their message's default.
+_ALWAYS_WRITTEN = (
+    *("learning_method", "learning_rate_decay_a", "learning_rate_decay_b", "learning_rate_args"),
+    *("l1weight", "l2weight", "l2weight_zero_iter", "c1", "backoff", "owlqn_steps", "max_backoff"),
+    *("average_window", "do_average_in_cpu", "ada_epsilon", "ada_rou", "delta_add_rate"),
+    *("adam_beta1", "adam_beta2", "adam_epsilon"),
+    *("shrink_parameter_value", "async_lagged_grad_discard_ratio"),
+)
+
+
+def _initial_trainer_config() -> messages.TrainerConfig:
+    config = messages.TrainerConfig(save_dir="./output/model", start_pass=0)
+    options = config.opt_config
+    fill(options, **_OPTIMIZATION_DEFAULTS)
+    fill(options, **{name: getattr(options, name) for name in _ALWAYS_WRITTEN})
+    return config
+
+
+@dataclass(eq=False)
+class Builder:
+    config_args: dict[str, str] = field(default_factory=dict)
+    # Everything but the network: the optimizer, the data sources and the trainer's settings.
+    trainer: messages.TrainerConfig = field(default_factory=_initial_trainer_config)
+
+    model_type: str = "nn"
+    layers: dict[str, messages.LayerConfig] = field(default_factory=dict)
+    parameters: dict[str, messages.ParameterConfig] = field(default_factory=dict)
+    evaluators: list[messages.EvaluatorConfig] = field(default_factory=list)
+    input_names: list[str] = field(default_factory=list)
+    output_names: list[str] = field(default_factory=list)
+
+    # What the config holds for each layer, and what it asked of each parameter, by name.
+    layer_outputs: dict[str, Any] = field(default_factory=dict)
+    parameter_options: dict[str, dict[str, Any]] = field(default_factory=dict)
+    # Parameter fields given by `default_...` and `settings`, and by the latest v2 optimizer.
+    defaults: dict[str, Any] = field(default_factory=dict)
+    optimizer_defaults: dict[str, Any] = field(default_factory=dict)
+    # Options that replace a ParamAttr's own for the rest of the config.
+    settled_attributes: dict[object, dict[str, Any]] = field(default_factory=dict)
+    # A list, when unsupported names are to be collected as (name, location) instead of raising.
+    unsupported: list[tuple[str, str]] | None = None
+
+    _name_counts: Counter[str] = field(default_factory=Counter)
+
+    def next_name(self, prefix: str) -> str:
+        """The next default name. Saved parameters are named after it, so the count is exact."""
+        index = self._name_counts[prefix]
+        self._name_counts[prefix] += 1
+        return f"__{prefix}_{index}__"
+
+    def model_config(
+        self, kept: Collection[str], inputs: Sequence[str], outputs: Sequence[str]
+    ) -> messages.ModelConfig:
+        """The network of the layers named in `kept`, with their parameters and evaluators."""
+        layers = [layer for name, layer in self.layers.items() if name in kept]
+        used = {layer.bias_parameter_name for layer in layers}
+        used.update(link.input_parameter_name for layer in layers for link in layer.inputs)
+        evaluators = [
+            evaluator
+            for evaluator in self.evaluators
+            if all(name in kept for name in evaluator.input_layers)
+        ]
+        root = messages.SubModelConfig(
+            name="root",
+            layer_names=[layer.name for layer in layers],
+            input_layer_names=inputs,
+            output_layer_names=outputs,
+            evaluator_names=[evaluator.name for evaluator in evaluators],
+            is_recurrent_layer_group=False,
+        )
+        return messages.ModelConfig(
+            type=self.model_type,
+            layers=layers,
+            parameters=[config for name, config in self.parameters.items() if name in used],
+            input_layer_names=inputs,
+            output_layer_names=outputs,
+            evaluators=evaluators,
+            sub_models=[root],
+        )
+
+    def trainer_config(self) -> messages.TrainerConfig:
+        """Everything declared, as one message."""
+        self._check_ends()
+        config = messages.TrainerConfig()
+        config.CopyFrom(self.trainer)
+        model = self.model_config(self.layers, self.input_names, self.output_names)
+        config.model_config.CopyFrom(model)
+        if any(parameter.sparse_remote_update for parameter in model.parameters):
+            config.opt_config.use_sparse_remote_updater = True
+        return config
+
+    def _check_ends(self) -> None:
+        read = [name for evaluator in self.evaluators for name in evaluator.input_layers]
+        roles = {"input": self.input_names, "output": self.output_names, "evaluator input": read}
+        for role, names in roles.items():
+            for name in names:
+                if name not in self.layers:
+                    raise ValueError(f"the {role} {name!r} is not the name of a layer")
+        for name in self.input_names:
+            if self.layers[name].type != "data":
+                raise ValueError(f"the input {name!r} is not a data layer")
+
+
+_parsing: ContextVar[Builder | None] = ContextVar("config_builder", default=None)
+_ambient: Builder | None = None
+
+
+def current() -> Builder:
+    """The builder that the language's calls go to."""
+    return _parsing.get() or ambient()
+
+
+def is_parsing() -> bool:
+    return _parsing.get() is not None
+
+
+def ambient() -> Builder:
+    global _ambient
+    if _ambient is None:
+        _ambient = Builder()
+    return _ambient
+
+
+def reset_ambient() -> None:
+    """Forget the layers made outside a parse, so that their names can be used again."""
+    global _ambient
+    _ambient = None
+
+
+@contextmanager
+def building(builder: Builder) -> Iterator[Builder]:
+    token = _parsing.set(builder)
+    try:
+        yield builder
+    finally:
+        _parsing.reset(token)

@@ -1,0 +1,88 @@
+"""What every function of the language does first: check its arguments, and pick a name."""
+
+from __future__ import annotations
+
+import functools
+import inspect
+from collections.abc import Callable
+from typing import Any, cast
+
+from paddle_compat.config import registry, values
+from paddle_compat.config.activations import BaseActivation
+from paddle_compat.config.attributes import ExtraLayerAttribute, ParameterAttribute
+from paddle_compat.config.builder import current
+from paddle_compat.config.graph import LayerOutput, add_stand_in
+from paddle_compat.config.poolings import BasePoolingType
+from paddle_compat.config.registry import Kind, Named
+
+# The default of a `name` argument: the function is handed the next default name instead.
+AUTO_NAME = cast(str, None)
+
+Check = Callable[[Any, str], Any]
+
+
+def _instance_of(expected: type, description: str) -> Check:
+    def check(value: Any, what: str) -> Any:
+        if not isinstance(value, expected):
+            hint = " (call it, to make one)" if isinstance(value, type) else ""
+            raise TypeError(f"{what} must be {description}, not {value!r}{hint}")
+        return value
+
+    return check
+
+
+# By the text of an argument's annotation.
+_CHECKS: dict[str, Check] = {
+    "int": values.whole,
+    "float": values.number,
+    "str": _instance_of(str, "a string"),
+    "LayerOutput": _instance_of(LayerOutput, "a layer"),
+    "BaseActivation": _instance_of(BaseActivation, "an activation"),
+    "BasePoolingType": _instance_of(BasePoolingType, "a pooling type"),
+    "ParameterAttribute": _instance_of(ParameterAttribute, "a ParamAttr"),
+    "ExtraLayerAttribute": _instance_of(ExtraLayerAttribute, "an ExtraAttr"),
+}
+
+
+def checked(function: Named, prefix: str | None = None) -> Named:
+    """Check a function's arguments against their annotations, and fill in a missing `name`.
+
+    The default name is `__PREFIX_0__` and so on; the prefix defaults to the function's name.
+    """
+    signature = inspect.signature(function)
+    is_named = "name" in signature.parameters and signature.parameters["name"].default is None
+
+    @functools.wraps(function)
+    def call(*args: Any, **kwargs: Any) -> Any:
+        try:
+            bound = signature.bind(*args, **kwargs)
+        except TypeError as error:
+            raise TypeError(f"{function.__name__}: {error}") from None
+        if is_named and bound.arguments.get("name") is None:
+            bound.arguments["name"] = current().next_name(prefix or function.__name__)
+        try:
+            for key, value in bound.arguments.items():
+                bound.arguments[key] = _check(function, signature.parameters[key], value)
+            return function(*bound.args, **bound.kwargs)
+        except (TypeError, ValueError):
+            # Behind an unsupported layer sizes are guesses, and the survey must go on.
+            if current().unsupported and signature.return_annotation == "LayerOutput":
+                return add_stand_in(function.__name__, args, kwargs)
+            raise
+
+    return cast(Named, call)
+
+
+def _check(function: Callable[..., Any], parameter: inspect.Parameter, value: Any) -> Any:
+    annotation = parameter.annotation
+    check = _CHECKS.get(annotation.removesuffix(" | None"))
+    if check is None or parameter.kind is parameter.VAR_POSITIONAL:
+        return value
+    if value is None and annotation.endswith(" | None"):
+        return None
+    return check(value, f"{function.__name__}: {parameter.name}")
+
+
+def define(kind: Kind, *aliases: str, prefix: str | None = None) -> Callable[[Named], Named]:
+    """Put a function in the language, with its arguments checked."""
+    return lambda function: registry.register(kind, *aliases)(checked(function, prefix))

@@ -1,0 +1,1 @@
+"""The layers of the config language, one family a file."""

@@ -1,0 +1,101 @@
+"""From a config, a file or a function, to its messages."""
+
+from __future__ import annotations
+
+import errno
+import os
+from collections.abc import Callable
+from typing import Any
+
+from paddle_compat.config import messages, source
+from paddle_compat.config.builder import Builder, building
+from paddle_compat.errors import UnsupportError
+
+Config = str | os.PathLike[str] | Callable[[], object]
+
+
+def parse_config(trainer_config: Config, config_arg_str: str = "") -> messages.TrainerConfig:
+    """Run a config file or function, and return the `TrainerConfig` message that it describes.
+
+    `config_arg_str` is `"name=value,name=value"`; the config reads it with `get_config_arg`.
+    """
+    return run(trainer_config, Builder(parse_config_args(config_arg_str)))
+
+
+def parse_config_and_serialize(trainer_config: Config, config_arg_str: str = "") -> bytes:
+    """The bytes of the message that `parse_config` gives."""
+    serialized: bytes = parse_config(trainer_config, config_arg_str).SerializeToString()
+    return serialized
+
+
+def parse_network_config(network_conf: Config, config_arg_str: str = "") -> messages.ModelConfig:
+    """The network of a config."""
+    return parse_config(network_conf, config_arg_str).model_config
+
+
+def parse_optimizer_config(
+    optimizer_conf: Config, config_arg_str: str = ""
+) -> messages.OptimizationConfig:
+    """The `settings` of a config."""
+    return parse_config(optimizer_conf, config_arg_str).opt_config
+
+
+def parse_config_args(text: str | None) -> dict[str, str]:
+    arguments = {}
+    for pair in filter(None, (text or "").split(",")):
+        name, equals, value = pair.partition("=")
+        if not equals:
+            raise ValueError(f"config arguments are name=value pairs, but {text!r} has {pair!r}")
+        arguments[name.strip()] = value
+    if arguments.get("extension_module_name"):
+        raise UnsupportError("the config argument extension_module_name is not supported")
+    return arguments
+
+
+def run(config: Config, builder: Builder) -> messages.TrainerConfig:
+    """Run a config with its calls going to `builder`."""
+    if callable(config):
+        label = getattr(config, "__name__", "config")
+    else:
+        label = os.fsdecode(config)
+        if not os.path.exists(label):
+            raise FileNotFoundError(errno.ENOENT, "The config file was not found", label)
+    try:
+        with building(builder):
+            if callable(config):
+                _run_function(config)
+            else:
+                run_file(label)
+        return builder.trainer_config()
+    except Exception as error:
+        source.add_location(error, fallback=label)
+        raise
+
+
+def run_file(path: str, variables: dict[str, Any] | None = None) -> dict[str, Any]:
+    """Execute a config file, and return its global names."""
+    namespace = {**_predefined_names(), **(variables or {})}
+    # As in the legacy parser, a block under `if __name__ == "__main__"` does not run.
+    namespace.update(__file__=path, __name__="__config__")
+    source.run_config(path, namespace)
+    return namespace
+
+
+def _run_function(config: Callable[[], object]) -> None:
+    """A function sees the predefined names too, but its module keeps none of them."""
+    namespace = getattr(config, "__globals__", {})
+    lent = {name: value for name, value in _predefined_names().items() if name not in namespace}
+    namespace.update(lent)
+    try:
+        config()
+    finally:
+        for name, value in lent.items():
+            if namespace.get(name) is value:
+                del namespace[name]
+
+
+def _predefined_names() -> dict[str, Any]:
+    """The names that a config can use without importing them."""
+    from paddle_compat.config import language
+
+    return language.names("statement", "low-level call")

@@ -1,0 +1,154 @@
+"""The calls that every config has without an import: arguments, ends, settings and defaults."""
+
+from __future__ import annotations
+
+import inspect
+import logging
+import os
+from collections.abc import Callable
+from typing import Any
+
+from paddle_compat.config import messages, parser
+from paddle_compat.config.builder import current
+from paddle_compat.config.calls import define
+from paddle_compat.config.graph import LayerOutput, Layers, layer_list
+from paddle_compat.config.registry import register
+from paddle_compat.config.values import as_list, fill
+
+_log = logging.getLogger("paddle")
+
+_TRAINER_SETTINGS = ("save_dir", "init_model_path", "start_pass")
+_BOOLEANS = {"true": True, "1": True, "false": False, "0": False}
+
+
+@register("statement")
+def get_config_arg(name: str, type: Callable[[Any], Any], default: Any = None) -> Any:
+    """The config argument `name` (see `--config_args`), or else `default`, converted by `type`."""
+    text = current().config_args.get(name)
+    if type is bool:
+        if text and text.lower() not in _BOOLEANS:
+            raise ValueError(f"the config argument {name}={text} is not true, false, 1 or 0")
+        return _BOOLEANS[text.lower()] if text else default
+    try:
+        return type(default if text is None else text)
+    except (TypeError, ValueError) as error:
+        if text is None and default is None:
+            raise ValueError(f"the config argument {name} is missing and has no default") from None
+        raise ValueError(f"the config argument {name} cannot be read: {error}") from None
+
+
+@register("statement")
+def Settings(**options: Any) -> None:
+    """Set fields of the `OptimizationConfig`, or `save_dir`, `init_model_path` or `start_pass`."""
+    trainer = current().trainer
+    for name, value in options.items():
+        if name in _TRAINER_SETTINGS:
+            fill(trainer, **{name: value})
+        elif name == "usage_ratio":
+            fill(trainer.data_config, usage_ratio=value)
+        elif name not in trainer.opt_config.DESCRIPTOR.fields_by_name:
+            raise ValueError(f"Settings: there is no setting named {name!r}")
+        elif value is None:
+            trainer.opt_config.ClearField(name)
+        else:
+            fill(trainer.opt_config, **{name: value})
+
+
+def set_default(field: str, value: Any) -> None:
+    """Give a field of the parameters made from here on, unless their attribute gives it."""
+    fill(messages.ParameterConfig(), **{field: value})  # a bad value fails on its own line
+    current().defaults[field] = value
+
+
+def _register_default_setter(field: str) -> None:
+    def setter(val: Any) -> None:
+        set_default(field, val)
+
+    setter.__name__ = setter.__qualname__ = f"default_{field}"
+    setter.__doc__ = f"Set `{field}` for the parameters made from here on."
+    register("statement")(setter)
+
+
+for _field in (
+    *("initial_mean", "initial_std", "initial_strategy", "initial_smart", "momentum"),
+    *("decay_rate", "num_batches_regularization", "gradient_clipping_threshold", "device"),
+):
+    _register_default_setter(_field)
+
+
+@register("statement")
+def Inputs(*names: str) -> None:
+    """Name the data layers, in the order of their slots."""
+    current().input_names.extend(_layer_names(names))
+
+
+@register("statement")
+def Outputs(*names: str) -> None:
+    """Name the layers that the network gives out."""
+    current().output_names.extend(_layer_names(names))
+
+
+def _layer_names(layers: Any) -> list[str]:
+    names = [layer.name if isinstance(layer, LayerOutput) else layer for layer in layers]
+    for name in names:
+        if not isinstance(name, str):
+            raise TypeError(f"expected a layer or its name, not {name!r}")
+    return names
+
+
+@register("low-level call")
+def HasInputsSet() -> bool:
+    return bool(current().input_names)
+
+
+@register("declaration")
+def inputs(layers: Layers, *more: LayerOutput) -> None:
+    """Give the data layers, in the order of their slots."""
+    Inputs(*as_list(layers), *_layer_names(more))
+
+
+@register("declaration")
+def outputs(layers: Layers, *more: LayerOutput) -> None:
+    """Give the layers that the network gives out.
+
+    Unless `inputs` came first, the slots are the data layers behind them, depth first.
+    """
+    ends = layer_list("outputs", [*as_list(layers), *more])
+    if not HasInputsSet():
+        Inputs(*_data_layers_behind(ends))
+        _log.info("The input order is [%s]", ", ".join(current().input_names))
+        _log.info("The output order is [%s]", ", ".join(_layer_names(ends)))
+    Outputs(*_layer_names(ends))
+
+
+def _data_layers_behind(ends: list[LayerOutput]) -> list[str]:
+    # A loop, because a deep network would pass the recursion limit.
+    seen: dict[str, LayerOutput] = {}
+    pending = ends[::-1]
+    while pending:
+        layer = pending.pop()
+        if layer.name not in seen:
+            seen[layer.name] = layer
+            pending.extend(reversed(layer.parents))
+    return [name for name, layer in seen.items() if layer.layer_type == "data"]
+
+
+@define("low-level call")
+def model_type(name: str) -> None:
+    current().model_type = name
+
+
+@register("low-level call")
+def cluster_config(**options: Any) -> None:
+    """Options for a cluster's launcher. They are no part of the messages."""
+
+
+@register("low-level call")
+def Import(config_file: str, local_args: dict[str, Any] | None = None) -> None:
+    """Run another config file, found beside this one, with `local_args` as its variables."""
+    path = config_file
+    if not os.path.isabs(path):
+        caller = inspect.stack(context=0)[1].filename
+        path = os.path.join(os.path.dirname(caller) or ".", path)
+        current().trainer.config_files.append(path)
+    parser.run_file(path, local_args)

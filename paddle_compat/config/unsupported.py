@@ -1,0 +1,92 @@
+"""The legacy names that are not built. Each can be imported, and raises when it is used."""
+
+from __future__ import annotations
+
+import contextlib
+from collections.abc import Callable
+from typing import Any
+
+from paddle_compat.config import registry, source
+from paddle_compat.config.builder import current
+from paddle_compat.config.graph import LayerOutput, add_stand_in
+from paddle_compat.config.registry import Entry, Kind
+from paddle_compat.config.values import as_list
+from paddle_compat.errors import UnsupportError
+
+_NAMES: dict[Kind, str] = {
+    "layer": """
+        recurrent_group memory beam_search lstm_step_layer gru_step_layer gru_step_naive_layer
+        get_output_layer eos_layer sampling_id_layer selective_fc_layer factorization_machine
+        conv_shift_layer row_conv_layer sub_seq_layer sub_nested_seq_layer seq_slice_layer
+        kmax_seq_score_layer bilinear_interp_layer rotate_layer block_expand_layer spp_layer
+        pad_layer crop_layer switch_order_layer scale_sub_region_layer img_conv3d_layer
+        img_pool3d_layer img_rnorm_layer cross_channel_norm_layer priorbox_layer
+        detection_output_layer roi_pool_layer print_layer printer_layer
+    """,
+    "cost": """
+        hsigmoid nce_layer ctc_layer warp_ctc_layer lambda_cost cross_entropy_over_beam
+        multibox_loss_layer
+    """,
+    "projection": "conv_operator slice_projection",
+    "network": """
+        lstmemory_unit lstmemory_group gru_unit gru_group simple_gru multi_head_attention
+    """,
+    "pooling": "MaxWithMaskPooling CudnnAvgInclPadPooling",
+    "evaluator": """
+        pnpair_evaluator ctc_error_evaluator detection_map_evaluator value_printer_evaluator
+        gradient_printer_evaluator maxid_printer_evaluator maxframe_printer_evaluator
+        seqtext_printer_evaluator classification_error_printer_evaluator
+    """,
+    "attribute": "HookAttr HookAttribute",
+    "layer option": "StaticInput SubsequenceInput GeneratedInput BaseGeneratedInput BeamInput",
+    "low-level call": """
+        Layer Input Bias Parameter ParameterHook Projection Operator ExpressionLayer DataLayer
+        FCLayer MixedLayer FullMatrixProjection TransposedFullMatrixProjection TableProjection
+        IdentityProjection IdentityOffsetProjection SliceProjection DotMulProjection
+        ScalingProjection ContextProjection ConvProjection ConvTransProjection DotMulOperator
+        ConvOperator ConvTransOperator Conv Conv3D Pool Pool3d Norm Image MaxOut Pad BlockExpand
+        BilinearInterp SpatialPyramidPool Link Memory SetMemoryInput Generator SubModelBegin
+        SubModelEnd EnableSubmodelSuffix RecurrentLayerGroupBegin RecurrentLayerGroupEnd
+        RecurrentLayerGroupSetOutLink RecurrentLayerGroupWithoutOutLinksBegin Data ProtoData
+        MultiData default_update_hooks default_compact_func
+    """,
+}
+
+
+def _refusal(name: str, kind: Kind) -> Callable[..., Any]:
+    def refuse(*args: Any, **kwargs: Any) -> Any:
+        found = current().unsupported
+        if found is None:
+            raise UnsupportError(f"{name} is not supported")
+        found.append((name, source.calling_location()))
+        return _carry_on(name, kind, args, kwargs)
+
+    refuse.__name__ = refuse.__qualname__ = name
+    refuse.__doc__ = "Not supported: raises `UnsupportError`."
+    return refuse
+
+
+def _carry_on(name: str, kind: Kind, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+    """A result good enough for the rest of a surveyed config to run."""
+    given = [*args, *kwargs.values()]
+    if kind in ("layer option", "projection"):
+        return next((item for item in given if isinstance(item, LayerOutput)), None)
+    if kind not in ("layer", "cost", "network"):
+        return None
+    if name in ("recurrent_group", "beam_search"):
+        step: Any = kwargs.get("step", args[0] if args else None)
+        inputs = as_list(kwargs.get("input", args[1] if len(args) > 1 else []))
+        # The step function may hold more unsupported names; on made-up inputs it may also fail.
+        with contextlib.suppress(Exception):
+            result = step(*(layer or add_stand_in(name, (), {}) for layer in inputs))
+            if not isinstance(result, LayerOutput):
+                return result
+            args = (result,)
+    if name == "memory":
+        kwargs = {**kwargs, "name": None}  # it names the layer to remember, not this one
+    return add_stand_in(name, args, kwargs)
+
+
+for _kind, _names in _NAMES.items():
+    for _name in _names.split():
+        registry.add(Entry(_name, _kind, _refusal(_name, _kind), supported=False))
