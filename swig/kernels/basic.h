@@ -39,3 +39,45 @@ ROW_SUM sum_row_products(CELL, CONST_FLOATS a, CONST_FLOATS b) { return a[AT] * 
 ROW_MAX max_of_rows(CELL, CONST_FLOATS values) { return values[AT]; }
 
 SEGMENT_SUM sum_segments(CELL, CONST_FLOATS values) { return values[AT]; }
+
+// Row operations with one number a row.
+
+MAP scale_rows(CELL, FLOATS out, CONST_FLOATS in, CONST_FLOATS scales) {
+  out[AT] = in[AT] * scales[row];
+}
+
+MAP add_scaled_rows(CELL, FLOATS out, CONST_FLOATS in, CONST_FLOATS scales) {
+  out[AT] += in[AT] * scales[row];
+}
+
+MAP divide_rows(CELL, FLOATS out, CONST_FLOATS in, CONST_FLOATS divisors) {
+  out[AT] = in[AT] / divisors[row];
+}
+
+// Rows picked by index. A negative pick gives zeros.
+
+MAP gather_rows(CELL, FLOATS out, CONST_FLOATS in, CONST_INTS picks) {
+  const Index pick = picks[row];
+  out[AT] = pick < 0 ? 0.0f : in[pick * cols + col];
+}
+
+MAP add_gathered_rows(CELL, FLOATS out, CONST_FLOATS in, CONST_INTS picks, CONST_FLOATS scales) {
+  const Index pick = picks[row];
+  if (pick >= 0) out[AT] += (scales ? scales[row] : 1.0f) * in[pick * cols + col];
+}
+
+// With the columns of a sparse matrix as `picks`, this is its product with `in`.
+SEGMENT_SUM sum_picked_rows(CELL, CONST_FLOATS in, CONST_INTS picks, CONST_FLOATS scales) {
+  return (scales ? scales[row] : 1.0f) * in[picks[row] * cols + col];
+}
+
+// Moves `batch` into the first row of `totals`, keeping in the second what that rounds away.
+MAP carry_sums(CELL, FLOATS totals, FLOATS batch) {
+  const float old = totals[col];
+  const float added = batch[col] + totals[cols + col];
+  const float sum = old + added;
+  const float taken = sum - old;
+  totals[col] = sum;
+  totals[cols + col] = fabsf(sum) < INFINITY ? (old - (sum - taken)) + (added - taken) : 0.0f;
+  batch[col] = 0.0f;
+}

@@ -1,0 +1,119 @@
+"""Turns the slots of `Arguments` into signals, moving them to the network's device."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from paddle_compat._native import Arguments, IVector, Matrix, Vector
+from paddle_compat.constants import SPARSE_CSR
+from paddle_compat.devices.slots import read_ints, tensor_of
+from paddle_compat.devices.tensor import Tensor
+from paddle_compat.nn.signals import Ids, Sequences, Signal, SparseRows
+from paddle_compat.nn.workspace import Workspace
+
+
+def read_slot(args: Arguments, index: int, workspace: Workspace) -> Signal:
+    matrix, vector = args.getSlotValue(index), args.getSlotIds(index)
+    ids = None if vector is None else _ids(vector, workspace)
+    if matrix is not None:
+        read = _sparse_rows if matrix.isSparse() else _floats
+        signal = Signal(read(matrix, workspace))
+        if ids is not None and ids.tensor.rows == signal.rows:
+            signal.ids = ids
+    elif ids is not None:
+        signal = Signal(ids)
+    else:
+        raise ValueError("it holds neither values nor ids")
+    signal.sequences = _sequences(args, index, signal.rows)
+    signal.frame = (args.getSlotFrameHeight(index), args.getSlotFrameWidth(index))
+    if (grad := args.getSlotGrad(index)) is not None:
+        signal.grad, signal.needs_grad = _input_gradient(grad, signal, workspace), True
+    return signal
+
+
+def _floats(slot: Matrix | Vector, workspace: Workspace) -> Tensor:
+    tensor = tensor_of(slot)
+    return tensor if tensor.device is workspace.device else workspace.copy_of(tensor)
+
+
+def _ids(vector: IVector, workspace: Workspace) -> Ids:
+    # A copy, so that ids which passed their check cannot be changed before a kernel follows them.
+    host, tensor = read_ints(vector), tensor_of(vector)
+    on_our_gpu = tensor.device is workspace.device and tensor.device.is_gpu
+    return Ids(workspace.copy_of(tensor) if on_our_gpu else workspace.upload(host), host)
+
+
+def _input_gradient(grad: Matrix, signal: Signal, workspace: Workspace) -> Tensor:
+    if grad.isSparse() or signal.value is None or grad.shape != signal.value.shape:
+        raise ValueError("its gradient must be a dense matrix of the same shape as its value")
+    tensor = tensor_of(grad)
+    if tensor.device is not workspace.device:
+        raise ValueError(
+            f"its gradient is on {tensor.device.name}, but the network is on {workspace.device.name}"
+        )
+    return tensor
+
+
+def _check_starts(starts: np.ndarray, total: int, what: str) -> None:
+    if not len(starts) or starts[0] != 0 or starts[-1] != total or (starts[1:] < starts[:-1]).any():
+        shown = np.array2string(starts, threshold=12, separator=", ")
+        raise ValueError(f"its {what} must rise from 0 to {total}, got {shown}")
+
+
+def _sequences(args: Arguments, index: int, rows: int) -> Sequences | None:
+    outer = args.getSlotSequenceStartPositions(index)
+    inner = args.getSlotSubSequenceStartPositions(index)
+    if outer is None:
+        if inner is not None:
+            raise ValueError("it has sub-sequence start positions but no sequence start positions")
+        return None
+    starts = read_ints(outer)
+    _check_starts(starts, rows, "sequence start positions")
+    if inner is None:
+        return Sequences(starts)
+    sub_starts = read_ints(inner)
+    _check_starts(sub_starts, rows, "sub-sequence start positions")
+    if not np.isin(starts, sub_starts).all():
+        raise ValueError("each of its sequences must start where a sub-sequence starts")
+    return Sequences(starts, sub_starts)
+
+
+def _sparse_rows(matrix: Matrix, workspace: Workspace) -> SparseRows:
+    start_vector, index_vector, value_vector = matrix._sparse_parts()
+    starts, indices = _ids(start_vector, workspace), _ids(index_vector, workspace)
+    values = None if value_vector is None else _floats(value_vector, workspace)
+    height, width = matrix.shape
+    by_rows = matrix.getSparseFormat() == SPARSE_CSR
+    # The matrix may have room for more entries than it holds.
+    count = min(int(starts.host[-1]), indices.tensor.rows)
+    _check_starts(starts.host, count, "sparse start positions")
+    indices = Ids(indices.tensor.row_slice(0, count), indices.host[:count])
+    limit, kind = (width, "column") if by_rows else (height, "row")
+    if (entry := indices.first_outside(limit)) is not None:
+        raise ValueError(
+            f"it has sparse {kind} {indices.host[entry]}, "
+            f"outside the range 0 to {limit - 1} (size {limit})"
+        )
+    if by_rows:
+        return SparseRows(starts, indices, values, width)
+    return _transposed(SparseRows(starts, indices, values, height), workspace)
+
+
+def _transposed(matrix: SparseRows, workspace: Workspace) -> SparseRows:
+    old_starts, old_columns = matrix.starts.host, matrix.columns.host
+    order = np.argsort(old_columns, kind="stable")
+    starts = np.searchsorted(old_columns[order], np.arange(matrix.width + 1)).astype(np.int32)
+    width = len(old_starts) - 1
+    columns = np.repeat(np.arange(width, dtype=np.int32), np.diff(old_starts))[order]
+    values = None
+    if matrix.values is not None:
+        values = workspace.empty(len(order), 1)
+        workspace.device.kernels.gather_rows(
+            len(order), 1, values, matrix.values, workspace.upload(order)
+        )
+    return SparseRows(
+        Ids(workspace.upload(starts), starts),
+        Ids(workspace.upload(columns), columns),
+        values,
+        width,
+    )

@@ -1,0 +1,152 @@
+"""What all layers share: their parameters, bias, activation, dropout and error clipping."""
+
+from __future__ import annotations
+
+import zlib
+from collections.abc import Mapping
+from typing import Any, ClassVar
+
+from paddle_compat.devices.tensor import Tensor
+from paddle_compat.nn.activations import ACTIVATIONS, IDENTITY
+from paddle_compat.nn.run import Run
+from paddle_compat.nn.signals import Signal
+from paddle_compat.nn.weights import ShapedWeights, Weights
+
+LAYERS: dict[str, type[Layer]] = {}
+
+
+class Layer:
+    """Subclass it as `class Name(Layer, types=["legacy_type"])`; write `forward` and `backward`.
+
+    A layer keeps nothing of a batch: what `backward` needs goes in `output.saved`. It reports bad
+    input with `ValueError`, to which the network adds its name. Kernels check no bounds, so it
+    checks every size that it did not choose itself.
+    """
+
+    # The fewest and the most inputs that it takes.
+    input_count: ClassVar[tuple[int, int | None]] = (1, 1)
+    # A cost starts the backward pass, so it runs without a gradient of its own.
+    is_cost: ClassVar[bool] = False
+    # False for a layer that does this step itself, in `forward` and `backward`.
+    standard_bias: ClassVar[bool] = True
+    standard_activation: ClassVar[bool] = True
+
+    def __init_subclass__(cls, types: list[str] | None = None) -> None:
+        LAYERS.update(dict.fromkeys(types or (), cls))
+
+    def __init__(
+        self, config: Any, earlier: Mapping[str, Layer], parameters: Mapping[str, Weights]
+    ) -> None:
+        self.config = config
+        self.name: str = config.name
+        self.type: str = config.type
+        self.size: int = config.size
+        self.frame: tuple[int, int] = (config.height, config.width)
+        self.input_names: list[str] = [each.input_layer_name for each in config.inputs]
+        self._check_inputs(earlier)
+        self.input_sizes = [earlier[name].size for name in self.input_names]
+        self._parameters = parameters
+        self.learned: list[Weights] = []
+        self.sparsely_updated: list[Weights] = []
+        self._bias = self.bias(self.size) if self.standard_bias else None
+        self.activation = ACTIVATIONS[config.active_type] if self.standard_activation else IDENTITY
+        self.drop_rate: float = config.drop_rate
+        if not 0 <= self.drop_rate <= 1:
+            raise ValueError(f"drop_rate is {self.drop_rate}, expected 0 to 1")
+        if self.drop_rate and config.active_type.endswith("softmax"):
+            raise ValueError("dropout cannot follow a softmax in the same layer")
+        self._error_limit: float = config.error_clipping_threshold
+        self._dropout_key = zlib.crc32(self.name.encode())
+        self.set_up()
+
+    @classmethod
+    def unsupported(cls, config: Any) -> list[str]:
+        """The options in `config` that this layer cannot honour."""
+        found = [] if config.active_type in ACTIVATIONS else [f"activation {config.active_type!r}"]
+        arguments = [each.input_layer_argument for each in config.inputs]
+        return found + [f"input_layer_argument {name!r}" for name in arguments if name]
+
+    def _check_inputs(self, earlier: Mapping[str, Layer]) -> None:
+        fewest, most = self.input_count
+        count = len(self.input_names)
+        if count < fewest or (most is not None and count > most):
+            wanted = f"{fewest} or more" if most is None else f"{fewest} to {most}"
+            raise ValueError(
+                f"it has {count} inputs, expected {fewest if fewest == most else wanted}"
+            )
+        for name in self.input_names:
+            if name not in earlier:
+                raise ValueError(f"its input {name!r} is not an earlier layer")
+
+    def _parameter(self, name: str, rows: int, cols: int) -> ShapedWeights:
+        if name not in self._parameters:
+            raise ValueError(f"its parameter {name!r} is not in the model")
+        weights = self._parameters[name]
+        if weights.grad is not None and weights not in self.learned:
+            self.learned.append(weights)
+            if weights.is_sparse_update:
+                self.sparsely_updated.append(weights)
+        return weights.shaped(rows, cols)
+
+    def weight(self, index: int, rows: int, cols: int) -> ShapedWeights:
+        """The parameter of input `index`, which must have this many values."""
+        return self._parameter(self.config.inputs[index].input_parameter_name, rows, cols)
+
+    def bias(self, size: int) -> ShapedWeights | None:
+        name = self.config.bias_parameter_name
+        return self._parameter(name, 1, size) if name else None
+
+    def set_up(self) -> None:
+        """Read the config and fetch the parameters."""
+
+    def forward(self, run: Run, inputs: list[Signal]) -> Signal:
+        """The output before bias and activation, which overwrite it: so never an input's memory."""
+        raise NotImplementedError
+
+    def backward(self, run: Run, inputs: list[Signal], output: Signal) -> None:
+        """Add to the gradients of the inputs and parameters. `output.grad` may be overwritten."""
+        raise NotImplementedError
+
+    def finish_forward(self, run: Run, output: Signal) -> None:
+        if self._bias is not None:
+            value = output.dense(self.size)
+            run.kernels.add_bias(value.rows, value.cols, value, self._bias.value)
+        self.activation.forward(run, output)
+        if self.drop_rate:
+            value = output.dense()
+            if run.training:
+                self._drop(run, value)
+            else:
+                run.kernels.scale_and_shift(1, value.size, value, value, 1 - self.drop_rate, 0.0)
+
+    def start_backward(self, run: Run, output: Signal) -> None:
+        grad = output.grad
+        if grad is None:
+            return
+        if self._error_limit > 0:
+            limit = self._error_limit
+            run.kernels.clip_values(1, grad.size, grad, grad, -limit, limit)
+        # Kept values are as the activation gave them, and the slope at a dropped one is not used.
+        self.activation.backward(run, output, grad)
+        if self.drop_rate:
+            self._drop(run, grad)
+        if self._bias is not None and self._bias.grad is not None:
+            run.kernels.sum_columns(grad.rows, grad.cols, self._bias.grad, grad)
+
+    def _drop(self, run: Run, values: Tensor) -> None:
+        seed, step = run.random_key
+        key = (seed, step % 2**32, self._dropout_key, run.first_row)
+        run.kernels.drop_out(values.rows, values.cols, values, self.drop_rate, *key)
+
+
+def output_grad(output: Signal) -> Tensor:
+    """The gradient that `backward` was called for."""
+    if output.grad is None:
+        raise RuntimeError(f"layer {output.name!r} has no gradient")
+    return output.grad
+
+
+class Data(Layer, types=["data"]):
+    """Stands for a slot of the batch; the network fills it."""
+
+    input_count = (0, 0)

@@ -1,0 +1,38 @@
+"""Loads parameters from files: all of them, or none."""
+
+from __future__ import annotations
+
+import logging
+import os
+from collections.abc import Sequence
+
+import numpy as np
+
+from paddle_compat import flags
+from paddle_compat.nn import parameter_file
+from paddle_compat.nn.weights import Weights
+
+_log = logging.getLogger("paddle_compat")
+
+
+def read_values(weights: Weights, path: str | os.PathLike[str]) -> np.ndarray:
+    """A file's values, or what `--load_missing_parameter_strategy` puts in place of no file."""
+    try:
+        return parameter_file.read(path, weights.size)
+    except FileNotFoundError:
+        strategy = flags.get("load_missing_parameter_strategy")
+        if strategy not in ("rand", "zero"):
+            raise FileNotFoundError(
+                f"parameter {weights.name!r} ({weights.size} values) is missing: "
+                f"the file {os.fspath(path)} was not found"
+            ) from None
+    _log.warning("%s is missing; set to %s", path, "random" if strategy == "rand" else "zero")
+    return weights.random_values() if strategy == "rand" else np.zeros(weights.size, np.float32)
+
+
+def load_folder(parameters: Sequence[Weights], folder: str | os.PathLike[str]) -> None:
+    if not os.path.isdir(folder):
+        raise FileNotFoundError(f"the model directory {os.fspath(folder)} was not found")
+    loaded = [read_values(each, parameter_file.path_in(folder, each.name)) for each in parameters]
+    for weights, values in zip(parameters, loaded, strict=True):
+        weights.value.write(values)

@@ -1,0 +1,80 @@
+"""The legacy parameter file: a 16-byte header, then the values, all little-endian."""
+
+from __future__ import annotations
+
+import os
+import secrets
+import struct
+from pathlib import Path
+from typing import IO
+
+import numpy as np
+
+from paddle_compat.errors import UnsupportError
+
+_HEADER = struct.Struct("<iIQ")  # format version, bytes a value, number of values
+_DTYPES = {4: np.dtype("<f4"), 8: np.dtype("<f8")}
+_CHUNK_BYTES = 1 << 24
+
+
+def encode(values: np.ndarray) -> bytes:
+    return _HEADER.pack(0, 4, values.size) + values.astype("<f4", copy=False).tobytes()
+
+
+def decode(stream: IO[bytes], name: str, expected: int | None = None) -> np.ndarray:
+    """The values that fill `stream`. `name` says in errors where they came from."""
+    header = stream.read(_HEADER.size)
+    if len(header) < _HEADER.size:
+        wanted = "" if expected is None else f"; it holds 0 values, expected {expected}"
+        raise ValueError(f"{name} is truncated: its {len(header)} bytes are no header{wanted}")
+    version, value_size, count = _HEADER.unpack(header)
+    if version != 0 or value_size not in _DTYPES:
+        raise UnsupportError(
+            f"{name} is not a parameter file that can be read: its header gives format {version} "
+            f"and {value_size} bytes a value, expected format 0 and 4 or 8 bytes"
+        )
+    if expected is not None and count != expected:
+        raise ValueError(f"{name} holds {count} values, but the parameter has {expected}")
+    # In chunks, so that a header which claims too much costs no more memory than the file holds.
+    data = bytearray()
+    while len(data) < count * value_size:
+        chunk = stream.read(min(_CHUNK_BYTES, count * value_size - len(data)))
+        if not chunk:
+            found = len(data) // value_size
+            raise ValueError(f"{name} is truncated: it holds {found} values, expected {count}")
+        data += chunk
+    if stream.read(1):
+        raise ValueError(f"{name} goes on after the {count} values that its header declares")
+    return np.frombuffer(data, _DTYPES[value_size])
+
+
+def read(path: str | os.PathLike[str], expected: int | None = None) -> np.ndarray:
+    with open(path, "rb") as stream:
+        return decode(stream, f"parameter file {os.fspath(path)}", expected)
+
+
+def write(path: str | os.PathLike[str], values: np.ndarray) -> None:
+    """Replace the file at once, so that a failed write leaves the old one whole."""
+    target = Path(os.path.realpath(path))
+    if target.exists() and not target.is_file():
+        target.write_bytes(encode(values))  # a pipe or a device cannot be replaced
+        return
+    if not target.parent.is_dir():
+        raise FileNotFoundError(f"cannot save {os.fspath(path)}: its directory was not found")
+    partial = target.with_name(f".{secrets.token_hex(8)}.partial")
+    try:
+        with open(partial, "wb") as stream:
+            stream.write(encode(values))
+            stream.flush()
+            os.fsync(stream.fileno())
+        partial.replace(target)
+    finally:
+        partial.unlink(missing_ok=True)
+
+
+def path_in(folder: str | os.PathLike[str], name: str) -> Path:
+    """Where a folder keeps the parameter `name`, which must not lead out of it."""
+    parts = Path(name).parts
+    if not parts or Path(name).is_absolute() or ".." in parts or "\0" in name:
+        raise ValueError(f"the parameter name {name!r} cannot be a file in {os.fspath(folder)}")
+    return Path(folder, name)

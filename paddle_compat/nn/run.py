@@ -1,0 +1,55 @@
+"""One batch's way through a network. Layers keep nothing of a batch; it is all here."""
+
+from __future__ import annotations
+
+from paddle_compat.constants import PASS_GC, PASS_TRAIN
+from paddle_compat.devices.tensor import Tensor
+from paddle_compat.nn.signals import Signal
+from paddle_compat.nn.workspace import Workspace
+
+
+class Run:
+    """Its tensors belong to a workspace that is used again once the run is dropped."""
+
+    def __init__(
+        self,
+        workspace: Workspace,
+        spare_workspaces: list[Workspace],
+        pass_type: int,
+        random_key: tuple[int, int] = (0, 0),
+        first_row: int = 0,
+    ) -> None:
+        self.workspace = workspace
+        self._spare_workspaces = spare_workspaces
+        workspace.rewind()
+        self.empty = workspace.empty
+        self.zeros = workspace.zeros
+        self.scratch = workspace.scratch
+        self.upload = workspace.upload
+        self.device = workspace.device
+        self.kernels = workspace.device.kernels
+        self.gemm = workspace.device.gemm
+        self.pass_type = pass_type
+        self.training = pass_type in (PASS_TRAIN, PASS_GC)
+        self.random_key = random_key  # the seed, and the number of the training step
+        self.first_row = first_row  # of this batch, in one that is split over processes
+        self.signals: dict[str, Signal] = {}
+        self.outputs: list[Signal] = []
+        self.has_run_backward = False
+
+    def __del__(self) -> None:
+        self._spare_workspaces.append(self.workspace)
+
+    def grad(self, signal: Signal) -> Tensor | None:
+        """Where to add a gradient for `signal`; None if nothing before it learns."""
+        return signal.gradient(self.workspace)
+
+    def grad_to_write(self, signal: Signal) -> tuple[Tensor | None, float]:
+        """Like `grad`, for a caller that sets every value to `keep * old + new`.
+
+        `keep` is 0 for the first caller, who must then not read the old values. That saves zeroing.
+        """
+        if signal.grad is None and signal.needs_grad and signal.value is not None:
+            signal.grad = self.empty(signal.value.rows, signal.value.cols)
+            return signal.grad, 0.0
+        return signal.grad, 1.0

@@ -1,0 +1,161 @@
+"""What passes from layer to layer.
+
+Indices (ids, sparse columns, start positions) are also kept on the host, where layers check them
+and plan their work without waiting for a GPU.
+"""
+
+from __future__ import annotations
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from paddle_compat.devices.tensor import Tensor
+from paddle_compat.nn.workspace import Workspace
+
+
+class Ids:
+    """Integers on the device. Those that a layer made come with the `limit` that they lie below."""
+
+    __slots__ = ("_host", "_limit", "tensor")
+
+    def __init__(
+        self, tensor: Tensor, host: np.ndarray | None = None, limit: int | None = None
+    ) -> None:
+        self.tensor = tensor
+        self._host = host
+        self._limit = limit
+
+    @property
+    def host(self) -> np.ndarray:
+        if self._host is None:
+            self._host = self.tensor.read().ravel()
+        return self._host
+
+    def first_outside(self, limit: int) -> int | None:
+        """The position of the first id that is not in `range(limit)`, if there is one."""
+        if not self.tensor.size or (self._limit is not None and self._limit <= limit):
+            return None
+        # Seen as unsigned, a negative id is a huge one.
+        unsigned = self.host.view(np.uint32)
+        self._limit = int(unsigned[unsigned.argmax()]) + 1
+        return int((unsigned >= limit).argmax()) if self._limit > limit else None
+
+
+class SparseRows(NamedTuple):
+    """A matrix in compressed rows. Without `values`, every entry is 1."""
+
+    starts: Ids
+    columns: Ids
+    values: Tensor | None
+    width: int
+
+
+class Sequences(NamedTuple):
+    """The first row of each sequence and sub-sequence, followed by the number of rows."""
+
+    starts: np.ndarray
+    sub_starts: np.ndarray | None = None
+
+    @property
+    def innermost(self) -> np.ndarray:
+        return self.starts if self.sub_starts is None else self.sub_starts
+
+
+class Signal:
+    """One layer's output for one batch: dense values, ids or sparse rows, and what came with them.
+
+    The methods that fetch a part raise `ValueError` if it is missing or of the wrong size; the
+    network adds the name of the layer that asked.
+    """
+
+    __slots__ = (
+        "frame",
+        "grad",
+        "ids",
+        "name",
+        "needs_grad",
+        "probabilities",
+        "rows",
+        "saved",
+        "sequences",
+        "sparse",
+        "unactivated",
+        "value",
+    )
+
+    def __init__(
+        self,
+        value: Tensor | Ids | SparseRows,
+        sequences: Sequences | None = None,
+        frame: tuple[int, int] = (0, 0),
+    ) -> None:
+        self.value: Tensor | None = None
+        self.ids: Ids | None = None
+        self.sparse: SparseRows | None = None
+        if isinstance(value, Tensor):
+            self.value, self.rows = value, value.rows
+        elif isinstance(value, Ids):
+            self.ids, self.rows = value, value.tensor.rows
+        else:
+            self.sparse, self.rows = value, value.starts.tensor.rows - 1
+        self.sequences = sequences
+        self.frame = frame  # the height and width of an image, or zeros
+        self.name = ""
+        self.needs_grad = False
+        self.grad: Tensor | None = None
+        self.probabilities: Tensor | None = None  # of the ids, where a layer chose them
+        self.unactivated: Tensor | None = None  # kept for activations whose slope needs it
+        self.saved: Any = None  # whatever the layer's backward pass wants from its forward pass
+
+    def _describe(self) -> str:
+        if self.value is not None:
+            return "dense values"
+        return "ids" if self.ids is not None else "sparse rows"
+
+    def require_rows(self, rows: int | None) -> None:
+        if rows is not None and self.rows != rows:
+            raise ValueError(
+                f"input {self.name!r} has {self.rows} rows, but the other inputs have {rows}"
+            )
+
+    def require_width(self, actual: int, width: int | None) -> None:
+        if width is not None and actual != width:
+            raise ValueError(f"input {self.name!r} has {actual} values a row, expected {width}")
+
+    def dense(self, width: int | None = None, rows: int | None = None) -> Tensor:
+        value = self.value
+        if value is None:
+            raise ValueError(f"input {self.name!r} holds {self._describe()}, expected dense values")
+        if value.cols != width:
+            self.require_width(value.cols, width)
+        if rows is not None:
+            self.require_rows(rows)
+        return value
+
+    def checked_ids(self, limit: int | None = None, rows: int | None = None) -> Ids:
+        """The ids, one a row, each known to be in `range(limit)`."""
+        ids = self.ids
+        if ids is None:
+            raise ValueError(f"input {self.name!r} holds {self._describe()}, expected ids")
+        self.require_rows(rows)
+        self.require_width(ids.tensor.cols, 1)
+        if limit is not None and (row := ids.first_outside(limit)) is not None:
+            raise ValueError(
+                f"input {self.name!r} has id {ids.host[row]} in row {row}, "
+                f"outside the range 0 to {limit - 1} (size {limit})"
+            )
+        return ids
+
+    def checked_sequences(self) -> Sequences:
+        if self.sequences is None:
+            raise ValueError(
+                f"input {self.name!r} has {self.rows} plain rows, expected a sequence slot"
+            )
+        return self.sequences
+
+    def gradient(self, workspace: Workspace) -> Tensor | None:
+        """Where a consumer adds its part of the gradient; None if nobody needs it."""
+        if self.grad is None and self.needs_grad and self.value is not None:
+            self.grad = workspace.zeros(self.value.rows, self.value.cols)
+        return self.grad

@@ -1,0 +1,73 @@
+"""The memory that one run of a network works in, kept so that a steady loop allocates nothing."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from paddle_compat.devices.base import Device
+from paddle_compat.devices.tensor import FLOAT, INT, Tensor
+
+
+class _Buffer:
+    """A block that grows to the largest size asked of it."""
+
+    __slots__ = ("capacity", "tensor")
+
+    def __init__(self, device: Device, rows: int, cols: int, dtype: np.dtype) -> None:
+        self.tensor = device.empty(rows, cols, dtype)
+        self.capacity = rows * cols
+
+    def shaped(self, rows: int, cols: int, dtype: np.dtype) -> Tensor:
+        block = self.tensor
+        if block.rows != rows or block.cols != cols or block.dtype is not dtype:
+            if rows * cols > self.capacity:
+                # Sizes that vary, as with sequences, would otherwise creep up for a long time.
+                capacity = rows * cols * 9 // 8
+                block, self.capacity = block.device.empty(1, capacity), capacity
+            self.tensor = Tensor(
+                block.device, block.owner, block.handle, block.offset, rows, cols, dtype
+            )
+        return self.tensor
+
+
+class Workspace:
+    """Hands out the same buffers, in the same order, after each `rewind`."""
+
+    def __init__(self, device: Device) -> None:
+        self.device = device
+        self._buffers: list[_Buffer] = []
+        self._scratch: dict[str, _Buffer] = {}
+        self._used = 0
+
+    def rewind(self) -> None:
+        self._used = 0
+
+    def empty(self, rows: int, cols: int, dtype: np.dtype = FLOAT) -> Tensor:
+        """Uninitialised values that last for the rest of the run."""
+        if self._used == len(self._buffers):
+            self._buffers.append(_Buffer(self.device, rows, cols, dtype))
+        self._used += 1
+        return self._buffers[self._used - 1].shaped(rows, cols, dtype)
+
+    def zeros(self, rows: int, cols: int) -> Tensor:
+        tensor = self.empty(rows, cols)
+        tensor.zero()
+        return tensor
+
+    def copy_of(self, source: Tensor) -> Tensor:
+        """`source` may be on any device."""
+        tensor = self.empty(source.rows, source.cols, source.dtype)
+        tensor.copy_from(source)
+        return tensor
+
+    def upload(self, values: np.ndarray) -> Tensor:
+        """Host values as one column: int32 if they are integers, else float32."""
+        tensor = self.empty(values.size, 1, FLOAT if values.dtype.kind == "f" else INT)
+        tensor.write(values)
+        return tensor
+
+    def scratch(self, name: str, rows: int, cols: int, dtype: np.dtype = FLOAT) -> Tensor:
+        """Uninitialised values that last until any layer asks for the same name."""
+        if name not in self._scratch:
+            self._scratch[name] = _Buffer(self.device, rows, cols, dtype)
+        return self._scratch[name].shaped(rows, cols, dtype)
