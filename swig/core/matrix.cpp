@@ -1,6 +1,5 @@
 #include "core/matrix.h"
 
-#include <algorithm>
 #include <numeric>
 #include <utility>
 
@@ -93,12 +92,7 @@ void Matrix::set(std::int64_t column, std::int64_t row, float value) {
 }
 
 Storage Matrix::stored_values() const {
-  if (!is_sparse()) return storage().readable();
-  SparseRows rows = sparse_rows();
-  if (rows.values) return rows.values->readable();
-  Storage ones = Storage::allocate(nullptr, rows.columns.nbytes());
-  std::fill_n(ones.data<float>(), rows.entries(), 1.0f);
-  return ones;
+  return is_sparse() ? entry_values(sparse_rows()) : storage().readable();
 }
 
 double Matrix::sum() const {

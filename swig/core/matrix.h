@@ -55,6 +55,7 @@ class Matrix {
 
   // `count` rows as dense values on the host: a view if the matrix is dense and there already.
   Storage host_rows(std::size_t first, std::size_t count) const;
+  Matrix to_dense() const;
   // All the values of a dense matrix or the entries of a sparse one, on the host and for reading.
   Storage stored_values() const;
   double sum() const;
@@ -77,6 +78,9 @@ class Matrix {
 
   std::shared_ptr<State> state_;
 };
+
+// The value of each entry, on the host and for reading.
+Storage entry_values(const SparseRows& rows);
 
 // Throws ValueError unless host `rows` have the row starts and the lengths of `height` rows.
 void check_sparse_layout(const SparseRows& rows, std::size_t height);

@@ -1,4 +1,5 @@
 // The members of Matrix that know the compressed rows.
+#include <algorithm>
 #include <utility>
 
 #include "core/matrix.h"
@@ -36,6 +37,13 @@ SparseRows entries_between(const SparseRows& rows, std::size_t first, std::size_
 }
 
 }  // namespace
+
+Storage entry_values(const SparseRows& rows) {
+  if (rows.values) return rows.values->readable();
+  Storage ones = Storage::allocate(nullptr, rows.columns.nbytes());
+  std::fill_n(ones.data<float>(), rows.entries(), 1.0f);
+  return ones;
+}
 
 void check_sparse_layout(const SparseRows& rows, std::size_t height) {
   check_lengths(rows, height);
@@ -104,6 +112,11 @@ SparseRows Matrix::sparse_row(std::int64_t row, const char* operation) const {
   std::int32_t bounds[2];
   rows.starts.slice(row * kItemSize, sizeof bounds).read(bounds);
   return entries_between(rows, bounds[0], bounds[1]);
+}
+
+Matrix Matrix::to_dense() const {
+  if (!is_sparse()) return *this;
+  return dense(host_rows(0, height()).to(device()), height(), width());
 }
 
 Storage Matrix::host_rows(std::size_t first, std::size_t count) const {

@@ -55,7 +55,7 @@ void BasicVector<T>::assign(const Storage& values) {
     std::swap(state_->storage, resized);
   } else {
     throw RangeError(message("cannot copy ", values.nbytes() / kItemSize,
-                             " values to a buffer whose size is fixed at ", size()));
+                             " values to a shared buffer whose size is fixed at ", size()));
   }
 }
 

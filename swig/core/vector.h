@@ -34,6 +34,8 @@ class BasicVector {
   void copy_from(const BasicVector& source);
   // In place at the same size; otherwise into new memory, and old views keep the old values.
   void assign(const Storage& values);
+  // For a consumer that keeps the vector alive, and not its memory.
+  void fix_size() const { state_->resizable = false; }
 
  private:
   struct State {

@@ -1,0 +1,91 @@
+%container(Arguments)
+%feature("python:nb_bool") paddle_compat::Arguments "always_true";
+%property(Arguments, num_samples, "How many samples the batch holds, not counting padding.",
+          to_python(object->num_samples()))
+%property(Arguments, names, "The names of the slots, if their input types came as a dict.",
+          names_of(*object))
+%property(Arguments, _stated_num_samples, "",
+          object->stated_num_samples() ? to_python(object->num_samples()) : none())
+
+// A part is shared with the slot, not copied, and is None until it is set.
+%define %part_getter(NAME, MEMBER, WHAT)
+  %feature("docstring") getSlot##NAME "getSlot" #NAME "($self, idx)\n--\n\n"
+      "The " WHAT " of a slot, sharing its memory; None if it was never set.";
+  Ref getSlot##NAME(std::int64_t idx) { return wrap_or_none($self->slot(idx).MEMBER); }
+%enddef
+
+%define %part(NAME, MEMBER, CLASS, PARAMETER, WHAT)
+  %part_getter(NAME, MEMBER, WHAT)
+  %feature("docstring") setSlot##NAME "setSlot" #NAME "($self, idx, " #PARAMETER ")\n--\n\n"
+      "Set the " WHAT " of a slot, sharing the memory.";
+  void setSlot##NAME(std::int64_t idx, const CLASS& PARAMETER) {
+    $self->set(idx, &Slot::MEMBER, std::optional(PARAMETER));
+  }
+%enddef
+
+%define %host_part(NAME, MEMBER, WHAT)
+  %part_getter(NAME, MEMBER, WHAT)
+  %feature("docstring") setSlot##NAME "setSlot" #NAME "($self, idx, vec)\n--\n\n"
+      "Set the " WHAT " of a slot. A CPU vector is shared; a GPU's is copied to the CPU.";
+  void setSlot##NAME(std::int64_t idx, const IVector& vec) {
+    $self->set_on_host(idx, &Slot::MEMBER, vec);
+  }
+%enddef
+
+%define %frame(NAME, MEMBER, PARAMETER, WHAT)
+  %feature("docstring") getSlot##NAME "getSlot" #NAME "($self, idx=0)\n--\n\n"
+      "The " WHAT " of a slot's images; 0 if it was never set.";
+  std::size_t getSlot##NAME(std::int64_t idx = 0) { return $self->slot(idx).MEMBER; }
+
+  %feature("docstring") setSlot##NAME "setSlot" #NAME "($self, idx, " #PARAMETER ")\n--\n\n"
+      "Set the " WHAT " of a slot's images.";
+  void setSlot##NAME(std::int64_t idx, std::size_t PARAMETER) {
+    $self->set(idx, &Slot::MEMBER, check_limit(PARAMETER, kMaxExtent, "pixels"));
+  }
+%enddef
+
+namespace paddle_compat {
+
+%feature("docstring") Arguments "A batch: one slot for each input or output of a network.
+
+Iteration, `args[i]` and `args[name]` give each slot's Matrix, or else its IVector of ids.";
+class Arguments {
+ public:
+  %feature("docstring") size "getSlotNum($self)\n--\n\nThe number of slots.";
+  %rename(getSlotNum) size;
+  std::size_t size() const;
+
+  %feature("docstring") resize "resize($self, slotNum)\n--\n\n"
+      "Drop the last slots, or add empty ones.";
+  void resize(std::size_t slotNum);
+
+  %feature("docstring") sum "sum($self)\n--\n\nThe sum of the value matrices of all the slots.";
+  double sum() const;
+
+  %extend {
+    %feature("docstring") createArguments "createArguments(slotNum)\n--\n\n`slotNum` empty slots.";
+    static Arguments createArguments(std::size_t slotNum) { return Arguments(slotNum); }
+
+    %feature("docstring") getBatchSize "getBatchSize($self, idx=0)\n--\n\n"
+        "The number of rows in a slot. For sequences that is all their steps.";
+    std::size_t getBatchSize(std::int64_t idx = 0) { return $self->slot(idx).rows(); }
+
+    %part(Value, value, Matrix, mat, "value matrix")
+    %part(Grad, grad, Matrix, mat, "gradient matrix")
+    %part(In, in, Matrix, mat, "auxiliary matrix")
+    %part(Ids, ids, IVector, vec, "ids")
+    %host_part(SequenceStartPositions, sequence_starts, "sequence start positions")
+    %host_part(SubSequenceStartPositions, sub_sequence_starts, "sub-sequence start positions")
+    %host_part(SequenceDim, sequence_dims, "sequence dimensions")
+    %frame(FrameHeight, frame_height, h, "height")
+    %frame(FrameWidth, frame_width, w, "width")
+
+    void _label(PyObject* names, PyObject* num_samples) {
+      $self->replace(labelled(*$self, names, num_samples));
+    }
+
+    void _replace(const Arguments& other) { $self->replace(other); }
+  }
+};
+
+}  // namespace paddle_compat

@@ -1,0 +1,249 @@
+#include "python/arrays.h"
+
+#include <algorithm>
+#include <type_traits>
+
+#include "core/long_call.h"
+#include "python/objects.h"
+#include "python/parameters.h"
+
+namespace paddle_compat {
+
+namespace {
+
+template <class T>
+constexpr int kTypeNumber = std::is_same_v<T, float> ? NPY_FLOAT32 : NPY_INT32;
+template <class T>
+constexpr const char* kTypeName = std::is_same_v<T, float> ? "float32" : "int32";
+
+PyArrayObject* raw(const Ref& array) { return reinterpret_cast<PyArrayObject*>(array.get()); }
+
+Shape shape_of(const Ref& array) {
+  const npy_intp* sizes = PyArray_DIMS(raw(array));
+  return Shape(sizes, sizes + PyArray_NDIM(raw(array)));
+}
+
+bool holds_reals(const Ref& array) {
+  return PyArray_ISNUMBER(raw(array)) && !PyArray_ISCOMPLEX(raw(array));
+}
+
+void refuse_non_collection(PyObject* data, const char* name) {
+  bool has_no_order = PyDict_Check(data) || PyAnySet_Check(data);
+  if (data == Py_None || PyUnicode_Check(data) || PyBytes_Check(data) || has_no_order ||
+      PyFloat_Check(data) || PyLong_Check(data)) {
+    throw TypeError(message(name, " must be a list or an array of numbers, got ", describe(data)));
+  }
+}
+
+// The result is nobody else's object, so its shape and type cannot change while it is read.
+Ref as_array(PyObject* data, const char* name) {
+  refuse_non_collection(data, name);
+  Ref array(PyArray_FromAny(data, nullptr, 0, 0, 0, nullptr));
+  if (!holds_reals(array) && !PyArray_Check(data)) {
+    // NumPy makes text of every element if one is text, which would hide the culprit.
+    array = Ref(PyArray_FromAny(data, PyArray_DescrFromType(NPY_OBJECT), 0, 0, 0, nullptr));
+  }
+  return Ref(PyArray_View(raw(array), nullptr, &PyArray_Type));
+}
+
+void check_dimensions(const Shape& shape, std::size_t ndim, const char* name) {
+  if (shape.size() != ndim) {
+    throw ValueError(message(name, " must have ", ndim, ndim == 1 ? " dimension" : " dimensions",
+                             ", got shape ", shape_text(shape)));
+  }
+}
+
+template <class T>
+bool has_exact_type(const Ref& array) {
+  return PyArray_EquivTypenums(PyArray_TYPE(raw(array)), kTypeNumber<T>) &&
+         PyArray_ISNOTSWAPPED(raw(array));
+}
+
+HostValues borrowed(const Ref& array) {
+  Storage storage = Storage::on_host(PyArray_DATA(raw(array)), PyArray_NBYTES(raw(array)),
+                                     python_owner(array.get()));
+  return {storage, shape_of(array), true};
+}
+
+template <class T>
+T element_of(const Ref& array, std::size_t index, const char* name) {
+  Ref flat = array.attr("flat");
+  Ref element(PyObject_GetItem(flat.get(), to_python(index).get()));
+  return number_from<T>(element.get(), {name, index});
+}
+
+// Through doubles, which hold every int32 and float32 exactly and so show what does not fit.
+template <class T>
+void convert_checked(const Ref& array, const Storage& target, const char* name) {
+  constexpr int kLayout = NPY_ARRAY_CARRAY_RO | NPY_ARRAY_FORCECAST;
+  Ref doubles(PyArray_FromArray(raw(array), PyArray_DescrFromType(NPY_DOUBLE), kLayout));
+  const auto* source = static_cast<const double*>(PyArray_DATA(raw(doubles)));
+  T* values = target.data<T>();
+  std::size_t count = target.nbytes() / kItemSize;
+  std::size_t done = 0;
+  run_over_bytes(target.nbytes(), [&] {
+    for (; done < count && fits<T>(source[done]); ++done) values[done] = T(source[done]);
+  });
+  for (; done < count; ++done) values[done] = element_of<T>(array, done, name);
+}
+
+template <class T>
+HostValues values_of(const Ref& array, const char* name) {
+  if (has_exact_type<T>(array) && PyArray_ISCARRAY_RO(raw(array))) return borrowed(array);
+
+  std::size_t count = PyArray_SIZE(raw(array));
+  HostValues values{Storage::allocate(nullptr, vector_bytes(count)), shape_of(array), false};
+  int type = PyArray_TYPE(raw(array));
+  bool always_fits = PyArray_CanCastSafely(type, kTypeNumber<T>) ||
+                     (std::is_same_v<T, float> && PyTypeNum_ISINTEGER(type));
+  if (!holds_reals(array)) {
+    for (std::size_t index = 0; index < count; ++index) {
+      values.storage.data<T>()[index] = element_of<T>(array, index, name);
+    }
+  } else if (always_fits) {
+    Ref target = numpy_view<T>(values.storage, values.shape);
+    if (PyArray_CopyInto(raw(target), raw(array)) < 0) throw PythonError();
+  } else {
+    convert_checked<T>(array, values.storage, name);
+  }
+  return values;
+}
+
+Ref as_list(PyObject* data, const char* name, std::size_t limit) {
+  if (PyList_Check(data) || PyTuple_Check(data)) return Ref::borrow(data);
+  if (!Py_TYPE(data)->tp_iter && !PySequence_Check(data)) {
+    throw TypeError(message(name, " must be a list or an array of numbers, got ", describe(data)));
+  }
+  Py_ssize_t expected = PyObject_LengthHint(data, 0);
+  if (expected < 0) throw PythonError();
+  check_limit(expected, kMaxValues, "values");
+
+  Ref items(PyList_New(0));
+  Ref iterator(PyObject_GetIter(data));
+  for (std::size_t count = 0; count <= limit; ++count) {
+    PyObject* next = PyIter_Next(iterator.get());
+    if (!next && !PyErr_Occurred()) break;
+    if (PyList_Append(items.get(), Ref(next).get()) < 0) throw PythonError();
+    if (PyErr_CheckSignals() < 0) throw PythonError();
+  }
+  return items;
+}
+
+bool is_array_like(PyObject* data) {
+  if (PyList_Check(data) || PyTuple_Check(data)) return false;
+  return PyObject_CheckBuffer(data) || PyObject_HasAttrString(data, "__array__") ||
+         PyObject_HasAttrString(data, "__array_interface__");
+}
+
+template <class T>
+Ref new_array(const Shape& shape, void* data) {
+  npy_intp sizes[NPY_MAXDIMS];
+  std::copy(shape.begin(), shape.end(), sizes);
+  return Ref(PyArray_New(&PyArray_Type, shape.size(), sizes, kTypeNumber<T>, nullptr, data, 0,
+                         data ? NPY_ARRAY_CARRAY : 0, nullptr));
+}
+
+}  // namespace
+
+template <class T>
+HostValues array_values(PyObject* data, const char* name, int ndim) {
+  Ref array = as_array(data, name);
+  check_dimensions(shape_of(array), ndim, name);
+  return values_of<T>(array, name);
+}
+
+template <class T>
+HostValues listed_values(PyObject* data, const char* name, std::size_t limit) {
+  if (is_array_like(data)) return values_of<T>(as_array(data, name), name);
+
+  refuse_non_collection(data, name);
+  Ref items = as_list(data, name, limit);
+  std::size_t count = PySequence_Fast_GET_SIZE(items.get());
+  Storage storage = Storage::allocate(nullptr, vector_bytes(count));
+  T* values = storage.data<T>();
+  for (std::size_t index = 0; index < count; ++index) {
+    Ref item = Ref::borrow(PySequence_Fast_GET_ITEM(items.get(), index));
+    values[index] = number_from<T>(item.get(), {name, index});
+    item = Ref();  // its finaliser, like its `__float__`, may change the list
+    if (static_cast<std::size_t>(PySequence_Fast_GET_SIZE(items.get())) != count) {
+      throw std::runtime_error(message(name, " changed size while it was read"));
+    }
+  }
+  return {storage, {count}, false};
+}
+
+template <class T>
+HostValues flat_values(PyObject* data, const char* name) {
+  HostValues values = listed_values<T>(data, name);
+  check_dimensions(values.shape, 1, name);
+  return values;
+}
+
+template <class T>
+HostValues shared_values(PyObject* data, const char* name, int ndim) {
+  const char* advice = "; pass copy=True to convert it";
+  if (!is_array_like(data)) {
+    throw TypeError(message("only an array can share its memory, got ", describe(data), advice));
+  }
+  Ref array = as_array(data, name);
+  check_dimensions(shape_of(array), ndim, name);
+  if (!has_exact_type<T>(array)) {
+    Ref type(PyObject_Str(array.attr("dtype").get()));
+    throw TypeError(message("only a ", kTypeName<T>, " array can share its memory, got ",
+                            utf8(type.get()), advice));
+  }
+  if (!PyArray_ISCARRAY_RO(raw(array))) {
+    throw ValueError(message("only a C-contiguous, aligned array can share its memory", advice));
+  }
+  if (!PyArray_ISWRITEABLE(raw(array))) {
+    throw ValueError(message("a read-only array cannot share its memory", advice));
+  }
+  return borrowed(array);
+}
+
+template <class T>
+Ref numpy_view(const Storage& storage, const Shape& shape) {
+  Ref array = new_array<T>(shape, storage.data<void>());
+  if (!storage.data<void>()) return array;  // empty, and NumPy has allocated for it
+  if (PyArray_SetBaseObject(raw(array), wrap(storage).release()) < 0) throw PythonError();
+  return array;
+}
+
+template <class T>
+Ref numpy_copy(const Storage& storage, const Shape& shape) {
+  Ref array = new_array<T>(shape, nullptr);
+  storage.read(PyArray_DATA(raw(array)));
+  return array;
+}
+
+template <class T>
+Ref list_of(const Storage& storage) {
+  Storage readable = storage.readable();
+  const T* values = readable.data<T>();
+  std::size_t count = readable.nbytes() / kItemSize;
+  Ref list(PyList_New(count));
+  for (std::size_t index = 0; index < count; ++index) {
+    PyList_SET_ITEM(list.get(), index, to_python(values[index]).release());
+  }
+  return list;
+}
+
+std::string shape_text(const Shape& shape) {
+  std::string sizes;
+  for (std::size_t size : shape) sizes += message(sizes.empty() ? "" : ", ", size);
+  return message("(", sizes, shape.size() == 1 ? ",)" : ")");
+}
+
+#define INSTANTIATE(T)                                                       \
+  template HostValues array_values<T>(PyObject*, const char*, int);          \
+  template HostValues listed_values<T>(PyObject*, const char*, std::size_t); \
+  template HostValues flat_values<T>(PyObject*, const char*);                \
+  template HostValues shared_values<T>(PyObject*, const char*, int);         \
+  template Ref numpy_view<T>(const Storage&, const Shape&);                  \
+  template Ref numpy_copy<T>(const Storage&, const Shape&);                  \
+  template Ref list_of<T>(const Storage&);
+
+INSTANTIATE(float)
+INSTANTIATE(std::int32_t)
+
+}  // namespace paddle_compat
