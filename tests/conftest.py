@@ -1,9 +1,18 @@
 """Fixtures that run one test on every back end."""
 
-import pytest
+import os
 
-from paddle_compat.devices import GPU_KINDS
+import pytest
+from support import cuda_double
 from support.back_ends import require_device
+
+from paddle_compat import devices
+from paddle_compat.errors import DeviceError
+
+
+def pytest_configure():
+    # Before any test, so that none depends on whether an earlier one has used CUDA.
+    cuda_double.activate()
 
 
 @pytest.fixture(autouse=True)
@@ -24,17 +33,34 @@ def _make_default(kind, monkeypatch):
     chosen = require_device(kind)
     if chosen.is_gpu:
         monkeypatch.setenv("PADDLE_COMPAT_DEVICE", kind)
+    if kind == "cuda" and cuda_double.activate():
+        monkeypatch.setenv("LD_LIBRARY_PATH", cuda_double.library_path())
     flags.setUseGpu(chosen.is_gpu)
     return chosen
 
 
-@pytest.fixture(params=["cpu", *GPU_KINDS])
+@pytest.fixture(params=["cpu", *devices.GPU_KINDS])
 def device(request, monkeypatch):
-    """Each device in turn, made the default: `--use_gpu` follows it."""
+    """Each device in turn, made the default, also for the processes that the test starts."""
     return _make_default(request.param, monkeypatch)
 
 
-@pytest.fixture(params=GPU_KINDS)
+@pytest.fixture(params=devices.GPU_KINDS)
 def gpu(request, monkeypatch):
     """Like `device`, without the CPU."""
     return _make_default(request.param, monkeypatch)
+
+
+@pytest.fixture
+def no_gpu(monkeypatch):
+    """A machine with no GPU of either kind, also for the processes that the test starts."""
+
+    def find_none():
+        raise DeviceError("there is no device")
+
+    for kind in devices.GPU_KINDS:
+        monkeypatch.setattr(devices.back_end(kind), "devices", find_none)
+    monkeypatch.setattr(devices, "_resolved", {})
+    monkeypatch.delenv("PADDLE_COMPAT_DEVICE", raising=False)
+    monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "")
+    monkeypatch.setenv("OCL_ICD_VENDORS", os.devnull)

@@ -5,13 +5,17 @@ from __future__ import annotations
 import importlib
 import os
 import re
-from types import ModuleType
+from typing import TYPE_CHECKING
 
 from paddle_compat.devices.base import Device
 from paddle_compat.errors import DeviceError
 
+if TYPE_CHECKING:
+    from paddle_compat.devices.discovery import BackEnd
+
 GPU_KINDS = ("cuda", "opencl")
 _NAME = re.compile(r"(gpu|cuda|opencl)(?::([0-9]+))?")
+_LOCAL_RANK_VARIABLES = ("MPI_LOCALRANKID", "OMPI_COMM_WORLD_LOCAL_RANK")
 
 # (name, PADDLE_COMPAT_DEVICE, --gpu_id) -> the device that they meant
 _resolved: dict[tuple[str, str, int], Device] = {}
@@ -23,7 +27,8 @@ def get_device(device: str | Device | None = None) -> Device:
 
     `None` follows `--use_gpu`, and "gpu" is what `--use_gpu=1` means: the kind named by
     `PADDLE_COMPAT_DEVICE`, or else CUDA, or else an OpenCL GPU. A name without an index follows
-    `--gpu_id`. A GPU that cannot be used raises `DeviceError`.
+    `--gpu_id`, from which MPI ranks on one machine count on. A GPU that cannot be used raises
+    `DeviceError`.
     """
     from paddle_compat import flags
     from paddle_compat.devices.cpu import CPU
@@ -42,9 +47,9 @@ def get_device(device: str | Device | None = None) -> Device:
     return _resolved[request]
 
 
-def back_end(kind: str) -> ModuleType:
-    """The module that drives one of `GPU_KINDS`. Its `BACK_END` lists and opens the devices."""
-    return importlib.import_module(f"paddle_compat.devices.{kind}")
+def back_end(kind: str) -> BackEnd:
+    """What lists and opens the devices of one of `GPU_KINDS`."""
+    return importlib.import_module(f"paddle_compat.devices.{kind}").BACK_END
 
 
 def _open_gpu(name: str, preferred_kind: str, gpu_id: int) -> Device:
@@ -55,7 +60,18 @@ def _open_gpu(name: str, preferred_kind: str, gpu_id: int) -> Device:
             "or a GPU with its index, as in 'cuda:1'"
         )
     kind = _default_kind(preferred_kind) if match[1] == "gpu" else match[1]
-    return back_end(kind).BACK_END.open(int(match[2]) if match[2] else gpu_id)
+    if match[2]:
+        return back_end(kind).open(int(match[2]))
+    count = len(back_end(kind).devices())
+    # A wrong --gpu_id is left as it is, to be refused.
+    index = (gpu_id + _local_rank()) % count if 0 <= gpu_id < count else gpu_id
+    return back_end(kind).open(index)
+
+
+def _local_rank() -> int:
+    """This process's place among those that MPI started on this machine."""
+    ranks = (os.environ.get(name, "") for name in _LOCAL_RANK_VARIABLES)
+    return next((int(rank) for rank in ranks if rank.isdecimal()), 0)
 
 
 def _default_kind(preferred_kind: str) -> str:
@@ -68,7 +84,7 @@ def _default_kind(preferred_kind: str) -> str:
     reasons = []
     for kind in GPU_KINDS:
         try:
-            first = back_end(kind).BACK_END.devices()[0]
+            first = back_end(kind).devices()[0]
         except DeviceError as error:
             reasons.append(f"  {kind}: {error}")
             continue

@@ -20,7 +20,7 @@ def skip_or_fail(part, reason):
 def _why_unusable(kind):
     try:
         get_device(kind)
-    except (DeviceError, ImportError) as error:
+    except DeviceError as error:
         return str(error)
     return None
 

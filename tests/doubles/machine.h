@@ -1,0 +1,130 @@
+// The state of a pretended machine with two CUDA cards, whose memory is the host's.
+//
+// Queued work runs as late as it may: only when something waits for it. So a missing wait gives
+// wrong data every time, where a real card would give it once in a while. The default stream is
+// not ordered with any other, which is stricter than CUDA.
+#pragma once
+
+#include <cuda.h>
+
+#include <cstdint>
+#include <deque>
+#include <functional>
+#include <map>
+#include <mutex>
+#include <vector>
+
+struct CUstream_st {
+  CUcontext context;
+  bool destroyed = false;
+  std::deque<std::function<void()>> pending;
+  uint64_t finished = 0;
+
+  explicit CUstream_st(CUcontext owner) : context(owner) {}
+  uint64_t end() const { return finished + pending.size(); }
+
+  void run_until(uint64_t position) {
+    while (finished < position) {
+      pending.front()();
+      pending.pop_front();
+      ++finished;
+    }
+  }
+
+  void enqueue(std::function<void()> work) {
+    // A real queue is finite too, and blocks the host when it is full.
+    constexpr size_t kCapacity = 4096;
+    if (pending.size() == kCapacity) run_until(finished + 1);
+    pending.push_back(std::move(work));
+  }
+};
+
+struct CUctx_st {
+  int device;
+  CUstream_st default_stream{this};
+  std::vector<CUstream> streams{&default_stream};
+
+  explicit CUctx_st(int index) : device(index) {}
+  void finish() {
+    for (CUstream stream : streams) stream->run_until(stream->end());
+  }
+};
+
+// A position in each of some streams.
+struct CUevent_st {
+  CUcontext context;
+  std::map<CUstream, uint64_t> positions;
+
+  void reach() const {
+    for (const auto& [stream, position] : positions) stream->run_until(position);
+  }
+};
+
+namespace machine {
+
+constexpr int kDevices = 2;
+
+struct Allocation {
+  size_t size;
+  CUcontext context;
+  bool is_pinned;
+};
+
+struct Failure {
+  CUresult status;
+};
+
+inline std::recursive_mutex mutex;
+inline thread_local std::vector<CUcontext> context_stack;
+inline std::map<uintptr_t, Allocation>& allocations = *new std::map<uintptr_t, Allocation>;
+inline int initialised_in_process = 0;
+bool is_initialised();
+
+inline void require(bool condition, CUresult status = CUDA_ERROR_INVALID_VALUE) {
+  if (!condition) throw Failure{status};
+}
+
+// Runs the body of an API function.
+template <typename Body>
+CUresult api(Body body) {
+  // Before the lock, which a thread that did not survive a fork may hold.
+  if (!is_initialised()) return CUDA_ERROR_NOT_INITIALIZED;
+  const std::lock_guard lock(mutex);
+  try {
+    body();
+  } catch (const Failure& failure) {
+    return failure.status;
+  }
+  return CUDA_SUCCESS;
+}
+
+inline CUcontext current_context() {
+  require(!context_stack.empty(), CUDA_ERROR_INVALID_CONTEXT);
+  return context_stack.back();
+}
+
+inline CUstream resolve(CUstream stream) {
+  CUcontext context = current_context();
+  if (!stream || stream == CU_STREAM_LEGACY || stream == CU_STREAM_PER_THREAD) {
+    return &context->default_stream;
+  }
+  require(!stream->destroyed && stream->context == context, CUDA_ERROR_INVALID_HANDLE);
+  return stream;
+}
+
+// The allocation that holds the whole range, if there is one.
+inline const Allocation* find_allocation(uintptr_t address, size_t size) {
+  auto after = allocations.upper_bound(address);
+  if (after == allocations.begin()) return nullptr;
+  const auto& [start, allocation] = *--after;
+  return address + size <= start + allocation.size ? &allocation : nullptr;
+}
+
+inline char* device_bytes(CUdeviceptr address, size_t size) {
+  const Allocation* allocation = find_allocation(address, size);
+  require(allocation && !allocation->is_pinned &&
+          allocation->context->device == current_context()->device);
+  return reinterpret_cast<char*>(address);
+}
+
+}  // namespace machine
