@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from paddle_compat.config.registry import register
-from paddle_compat.config.values import number, whole
+from paddle_compat.config.values import as_list, number, whole
+from paddle_compat.errors import UnsupportError
 
 NORMAL, UNIFORM = 0, 1  # values of ParameterConfig.initial_strategy
 
@@ -15,6 +16,26 @@ def _numbers(owner: str, **options: Any) -> dict[str, float]:
     """The options that were given, as floats."""
     given = {key: value for key, value in options.items() if value is not None}
     return {key: number(value, f"{owner}: {key}") for key, value in given.items()}
+
+
+@register("attribute", "HookAttr", "ParameterHook")
+class HookAttribute:
+    """The hook "pruning": the share `sparsity_ratio` of the weights that start smallest stay 0."""
+
+    def __init__(self, type: str, sparsity_ratio: float | None = None) -> None:
+        if type != "pruning":
+            raise UnsupportError(f"the update hook {type!r} is not supported")
+        if sparsity_ratio is not None and not 0 <= number(sparsity_ratio, "sparsity_ratio") <= 1:
+            raise ValueError(f"sparsity_ratio must be from 0 to 1, not {sparsity_ratio}")
+        self.type = type
+        self.sparsity_ratio = sparsity_ratio
+
+
+def hook_fields(hooks: HookAttribute | Sequence[HookAttribute]) -> list[dict[str, Any]]:
+    listed = as_list(hooks)
+    if not all(isinstance(hook, HookAttribute) for hook in listed):
+        raise TypeError(f"update_hooks must be a HookAttr or a list of them, not {hooks!r}")
+    return [{"type": hook.type, "sparsity_ratio": hook.sparsity_ratio} for hook in listed]
 
 
 @register("attribute", "ParamAttr")
@@ -40,7 +61,7 @@ class ParameterAttribute:
         momentum: float | None = None,
         gradient_clipping_threshold: float | None = None,
         sparse_update: bool = False,
-        update_hooks: object = None,
+        update_hooks: HookAttribute | Sequence[HookAttribute] | None = None,
         initializer: Callable[[str], Any] | None = None,
     ) -> None:
         self.attr = _initial_values(initial_mean, initial_std, initial_min, initial_max)
@@ -60,7 +81,7 @@ class ParameterAttribute:
         if sparse_update:
             self.attr.update(sparse_update=True, sparse_remote_update=True)
         if update_hooks:
-            self.attr["update_hooks"] = update_hooks
+            self.attr["update_hooks"] = hook_fields(update_hooks)
         if initializer is not None:
             if not callable(initializer):
                 raise TypeError(f"ParamAttr: initializer must be a function, not {initializer!r}")

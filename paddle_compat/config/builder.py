@@ -62,6 +62,7 @@ class Builder:
     settled_attributes: dict[object, dict[str, Any]] = field(default_factory=dict)
     # A list, when unsupported names are to be collected as (name, location) instead of raising.
     unsupported: list[tuple[str, str]] | None = None
+    warned: set[tuple[str, str, int]] = field(default_factory=set)
 
     _name_counts: Counter[str] = field(default_factory=Counter)
 

@@ -11,7 +11,6 @@ from paddle_compat.config import messages, source
 from paddle_compat.config.attributes import NORMAL, BiasAttribute, ParameterAttribute
 from paddle_compat.config.builder import current, is_parsing
 from paddle_compat.config.values import fill
-from paddle_compat.errors import UnsupportError
 
 _BUILT_IN_DEFAULTS = {
     "initial_mean": 0.0,
@@ -73,8 +72,6 @@ def parameter_config(name: str, request: Weights, device: int | None) -> message
     given = {key: value for key, value in defaults.items() if value is not None}
     fields = {**_BUILT_IN_DEFAULTS, **given, **request.options, "device": device}
     fields.pop("parameter_name", None)
-    if fields.pop("update_hooks", None):
-        raise UnsupportError(f"parameter {name!r}: update_hooks are not supported")
     if fields.pop("initializer", None) and is_parsing():
         source.warn(f"the initializer of {name!r} is only called by paddle.v2.parameters.create")
     if fields["initial_smart"]:

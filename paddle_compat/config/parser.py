@@ -75,8 +75,7 @@ def run(config: Config, builder: Builder) -> messages.TrainerConfig:
 def run_file(path: str, variables: dict[str, Any] | None = None) -> dict[str, Any]:
     """Execute a config file, and return its global names."""
     namespace = {**_predefined_names(), **(variables or {})}
-    # As in the legacy parser, a block under `if __name__ == "__main__"` does not run.
-    namespace.update(__file__=path, __name__="__config__")
+    namespace.update(__file__=path, __name__=source.CONFIG_MODULE)
     source.run_config(path, namespace)
     return namespace
 

@@ -11,6 +11,11 @@ from pathlib import Path
 from types import FrameType
 from typing import Any
 
+from paddle_compat.config.builder import current
+
+# A config's `__name__`. As in the legacy parser, `if __name__ == "__main__"` does not run.
+CONFIG_MODULE = "__config__"
+
 
 def _run_as_python3(path: str, namespace: dict[str, Any]) -> None:
     exec(compile(Path(path).read_bytes(), path, "exec", dont_inherit=True), namespace)
@@ -20,18 +25,18 @@ def _run_as_python3(path: str, namespace: dict[str, Any]) -> None:
 run_config: Callable[[str, dict[str, Any]], None] = _run_as_python3
 
 
-def _is_library(filename: str) -> bool:
-    folders = [sysconfig.get_path(name) for name in ("stdlib", "purelib", "platlib")]
-    folders.append(str(Path(__file__).parent.parent))
-    return filename.startswith(("<frozen", *(folder + os.sep for folder in folders)))
+def _is_library(frame: FrameType) -> bool:
+    module = str(frame.f_globals.get("__name__"))
+    if module == CONFIG_MODULE:  # a config can lie in a library's folder too
+        return False
+    folders = [sysconfig.get_path(name) + os.sep for name in ("stdlib", "purelib", "platlib")]
+    is_installed = frame.f_code.co_filename.startswith(("<frozen", *folders))
+    return is_installed or module.startswith("paddle_compat.")
 
 
 def _first_user_line(frames: Iterable[tuple[FrameType, int]]) -> tuple[str, int] | None:
     for frame, line in frames:
-        # A config can lie in a library's folder too.
-        if "get_config_arg" in frame.f_globals and "__package__" not in frame.f_globals:
-            return frame.f_code.co_filename, line
-        if not _is_library(frame.f_code.co_filename):
+        if not _is_library(frame):
             return frame.f_code.co_filename, line
     return None
 
@@ -46,7 +51,11 @@ def calling_location() -> str:
 
 
 def warn(message: str) -> None:
-    warnings.warn_explicit(message, UserWarning, *_calling_line())
+    """Warn at the user's line, once for each config."""
+    filename, line = _calling_line()
+    if (message, filename, line) not in current().warned:
+        current().warned.add((message, filename, line))
+        warnings.warn_explicit(message, UserWarning, filename, line)
 
 
 def add_location(error: Exception, fallback: str) -> None:

@@ -37,10 +37,9 @@ _NAMES: dict[Kind, str] = {
         gradient_printer_evaluator maxid_printer_evaluator maxframe_printer_evaluator
         seqtext_printer_evaluator classification_error_printer_evaluator
     """,
-    "attribute": "HookAttr HookAttribute",
     "layer option": "StaticInput SubsequenceInput GeneratedInput BaseGeneratedInput BeamInput",
     "low-level call": """
-        Layer Input Bias Parameter ParameterHook Projection Operator ExpressionLayer DataLayer
+        Layer Input Bias Parameter Projection Operator ExpressionLayer DataLayer
         FCLayer MixedLayer FullMatrixProjection TransposedFullMatrixProjection TableProjection
         IdentityProjection IdentityOffsetProjection SliceProjection DotMulProjection
         ScalingProjection ContextProjection ConvProjection ConvTransProjection DotMulOperator

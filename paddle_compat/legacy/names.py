@@ -25,7 +25,6 @@ _HELPER_MODULES = (
     "data_sources",
     "default_decorators",
     "evaluators",
-    "layer_math",
     "layers",
     "networks",
     "optimizers",
@@ -51,6 +50,8 @@ VIEWS: dict[str, View] = {
     "paddle.trainer.PyDataProviderWrapper": View(("paddle_compat.feeding.provider_wrapper",)),
     "paddle.trainer_config_helpers": View(_HELPERS, is_package=True),
     **{f"paddle.trainer_config_helpers.{name}": View(_HELPERS) for name in _HELPER_MODULES},
+    "paddle.trainer_config_helpers.layer_math": View(("paddle_compat.config.layer_math",)),
+    "paddle.trainer_config_helpers.math": View(("paddle_compat.config.layer_math",)),
     "paddle.trainer_config_helpers.config_parser_utils": View(
         ("paddle_compat.config.parser_utils",)
     ),
