@@ -18,8 +18,7 @@ _NAMES: dict[Kind, str] = {
         recurrent_group memory beam_search lstm_step_layer gru_step_layer gru_step_naive_layer
         get_output_layer eos_layer sampling_id_layer selective_fc_layer factorization_machine
         conv_shift_layer row_conv_layer sub_seq_layer sub_nested_seq_layer seq_slice_layer
-        kmax_seq_score_layer bilinear_interp_layer rotate_layer block_expand_layer spp_layer
-        pad_layer crop_layer switch_order_layer scale_sub_region_layer img_conv3d_layer
+        kmax_seq_score_layer switch_order_layer scale_sub_region_layer img_conv3d_layer
         img_pool3d_layer img_rnorm_layer cross_channel_norm_layer priorbox_layer
         detection_output_layer roi_pool_layer print_layer printer_layer
     """,
@@ -27,7 +26,7 @@ _NAMES: dict[Kind, str] = {
         hsigmoid nce_layer ctc_layer warp_ctc_layer lambda_cost cross_entropy_over_beam
         multibox_loss_layer
     """,
-    "projection": "conv_operator slice_projection",
+    "projection": "slice_projection",
     "network": """
         lstmemory_unit lstmemory_group gru_unit gru_group simple_gru multi_head_attention
     """,

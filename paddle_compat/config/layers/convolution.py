@@ -1,4 +1,4 @@
-"""Convolution, as a layer and as a projection."""
+"""Convolution, as a layer and as a term of a mixed layer."""
 
 from __future__ import annotations
 
@@ -14,14 +14,28 @@ from paddle_compat.config.attributes import (
 )
 from paddle_compat.config.builder import current
 from paddle_compat.config.calls import AUTO_NAME, define
-from paddle_compat.config.graph import LayerOutput, Link, add_layer
+from paddle_compat.config.graph import LayerOutput, Link, add_layer, require_size
 from paddle_compat.config.layers.geometry import Extent, Image, Window, image_of, pair
-from paddle_compat.config.layers.projections import Projection
+from paddle_compat.config.layers.projections import Operator, Projection
 from paddle_compat.config.parameters import Weights, bias, options_of
 from paddle_compat.config.values import positive
 
 # Each of these names is the same computation here, on every device.
 _LAYER_TYPES = {False: ("exconv", "cudnn_conv"), True: ("exconvt", "cudnn_convt")}
+
+
+_Option = tuple[Extent, int | None]  # an argument, and its `..._y`
+
+
+def _window(
+    owner: str, size: _Option, stride: _Option, padding: _Option, dilation: _Option = (1, None)
+) -> Window:
+    return Window(
+        pair(f"{owner!r}: filter_size", *size),
+        pair(f"{owner!r}: stride", *stride),
+        pair(f"{owner!r}: padding", *padding, minimum=0),
+        pair(f"{owner!r}: dilation", *dilation),
+    )
 
 
 @dataclass
@@ -107,11 +121,12 @@ def img_conv_layer(
     layer_types = _LAYER_TYPES[bool(trans)]
     if layer_type and layer_type not in layer_types:
         raise ValueError(f"{name!r}: layer_type must be one of {layer_types}, not {layer_type!r}")
-    window = Window(
-        pair(f"{name!r}: filter_size", filter_size, filter_size_y),
-        pair(f"{name!r}: stride", stride, stride_y),
-        pair(f"{name!r}: padding", padding, padding_y, minimum=0),
-        pair(f"{name!r}: dilation", dilation, dilation_y),
+    window = _window(
+        name,
+        (filter_size, filter_size_y),
+        (stride, stride_y),
+        (padding, padding_y),
+        (dilation, dilation_y),
     )
     image = image_of(name, input, num_channels)
     convolution = _Convolution(name, image, window, num_filters, groups, trans)
@@ -154,14 +169,34 @@ def conv_projection(
 ) -> Projection:
     """A convolution, as a term of a mixed layer or a part of a concatenation."""
     owner = "conv_projection"
-    window = Window(
-        pair(f"{owner}: filter_size", filter_size, filter_size_y),
-        pair(f"{owner}: stride", stride, stride_y),
-        pair(f"{owner}: padding", padding, padding_y, minimum=0),
-    )
+    window = _window(owner, (filter_size, filter_size_y), (stride, stride_y), (padding, padding_y))
     image = image_of(owner, input, num_channels)
     convolution = _Convolution(owner, image, window, num_filters, groups, trans)
     filters = convolution.weights(param_attr)
     fields = {"num_filters": num_filters, "conv_conf": convolution.conv_conf()}
     size = convolution.output.size
     return Projection("convt" if trans else "conv", input, size, lambda _: filters, fields)
+
+
+@define("projection")
+def conv_operator(
+    img: LayerOutput,
+    filter: LayerOutput,
+    filter_size: Extent,
+    num_filters: int,
+    num_channels: int | None = None,
+    stride: Extent = 1,
+    padding: Extent = 0,
+    filter_size_y: int | None = None,
+    stride_y: int | None = None,
+    padding_y: int | None = None,
+    trans: bool = False,
+) -> Operator:
+    """A convolution of each image with its own filters, which are the output of a layer."""
+    owner = "conv_operator"
+    window = _window(owner, (filter_size, filter_size_y), (stride, stride_y), (padding, padding_y))
+    image = image_of(owner, img, num_channels)
+    convolution = _Convolution(owner, image, window, num_filters, 1, trans)
+    require_size(owner, filter, convolution.weights(None).size)
+    fields = {"num_filters": num_filters, "conv_conf": convolution.conv_conf()}
+    return Operator("convt" if trans else "conv", (img, filter), convolution.output.size, fields)

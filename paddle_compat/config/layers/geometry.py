@@ -6,7 +6,8 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from paddle_compat.config.graph import LayerOutput
+from paddle_compat.config.attributes import ExtraLayerAttribute
+from paddle_compat.config.graph import LayerOutput, Link, add_layer
 from paddle_compat.config.values import as_list, positive, whole
 
 Extent = int | Sequence[int]
@@ -42,6 +43,21 @@ def image_of(owner: str, layer: LayerOutput, channels: int | None) -> Image:
             "layer that is not square a height and a width"
         )
     return image
+
+
+def add_image_layer(
+    name: str, layer_type: str, link: Link, output: Image, extra: ExtraLayerAttribute | None
+) -> LayerOutput:
+    return add_layer(
+        name,
+        layer_type,
+        [link],
+        output.size,
+        extra,
+        channels=output.channels,
+        height=output.height,
+        width=output.width,
+    )
 
 
 def pair(what: str, x: Extent, y: int | None, minimum: int = 1) -> tuple[int, int]:

@@ -8,7 +8,7 @@ from paddle_compat.config.activations import BaseActivation, ReluActivation
 from paddle_compat.config.attributes import BiasAttribute, ExtraLayerAttribute, ParameterAttribute
 from paddle_compat.config.calls import AUTO_NAME, define
 from paddle_compat.config.graph import LayerOutput, Link, add_layer
-from paddle_compat.config.layers.geometry import Image, Window, image_of, pair
+from paddle_compat.config.layers.geometry import Image, Window, add_image_layer, image_of, pair
 from paddle_compat.config.parameters import Weights, bias, options_of
 from paddle_compat.config.poolings import AvgPooling, BasePoolingType, MaxPooling
 from paddle_compat.config.values import positive
@@ -17,21 +17,6 @@ from paddle_compat.errors import UnsupportError
 # Each of these names is the same computation here, on every device.
 _BATCH_NORM_TYPES = ("batch_norm", "cudnn_batch_norm", "mkldnn_batch_norm")
 _SMALLEST_EPSILON = 1e-5
-
-
-def _add_image_layer(
-    name: str, layer_type: str, link: Link, output: Image, extra: ExtraLayerAttribute | None
-) -> LayerOutput:
-    return add_layer(
-        name,
-        layer_type,
-        [link],
-        output.size,
-        extra,
-        channels=output.channels,
-        height=output.height,
-        width=output.width,
-    )
 
 
 def _pool_type_name(name: str, pool_type: BasePoolingType) -> str:
@@ -86,7 +71,28 @@ def img_pool_layer(
         "exclude_mode": exclude_mode,
     }
     link = Link(input, fields={"pool_conf": conf})
-    return _add_image_layer(name, "pool", link, output, layer_attr)
+    return add_image_layer(name, "pool", link, output, layer_attr)
+
+
+@define("layer", prefix="spp")
+def spp_layer(
+    input: LayerOutput,
+    name: str = AUTO_NAME,
+    num_channels: int | None = None,
+    pool_type: BasePoolingType | None = None,
+    pyramid_height: int | None = None,
+    layer_attr: ExtraLayerAttribute | None = None,
+) -> LayerOutput:
+    """Spatial pyramid pooling: over the whole image, over its 4 quarters, its 16 parts..."""
+    image = image_of(name, input, num_channels)
+    levels = positive(pyramid_height, f"{name!r}: pyramid_height")
+    conf = {
+        "image_conf": image.image_conf(),
+        "pool_type": _pool_type_name(name, pool_type or MaxPooling()),
+        "pyramid_height": levels,
+    }
+    output = Image(image.channels, width=(4**levels - 1) // 3, height=1)
+    return add_image_layer(name, "spp", Link(input, fields={"spp_conf": conf}), output, layer_attr)
 
 
 @define("layer")
@@ -103,7 +109,7 @@ def maxout_layer(
         raise ValueError(f"{name!r}: groups ({groups}) must divide the {image.channels} channels")
     link = Link(input, fields={"maxout_conf": {"image_conf": image.image_conf(), "groups": groups}})
     output = Image(image.channels // groups, image.width, image.height)
-    return _add_image_layer(name, "maxout", link, output, layer_attr)
+    return add_image_layer(name, "maxout", link, output, layer_attr)
 
 
 # The misspelt prefix is the legacy one.
@@ -130,7 +136,7 @@ def img_cmrnorm_layer(
         "output_y": image.height,
     }
     link = Link(input, fields={"norm_conf": conf})
-    return _add_image_layer(name, "norm", link, image, layer_attr)
+    return add_image_layer(name, "norm", link, image, layer_attr)
 
 
 @define("layer", prefix="batch_norm")
