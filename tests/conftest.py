@@ -3,36 +3,32 @@
 import os
 
 import pytest
-from support import cuda_double
+from support import cuda_double, launches
 from support.back_ends import require_device
 
-from paddle_compat import devices
+from paddle_compat import devices, flags
 from paddle_compat.errors import DeviceError
 
 
 def pytest_configure():
     # Before any test, so that none depends on whether an earlier one has used CUDA.
     cuda_double.activate()
+    launches.record(devices.get_device("cpu"))
 
 
 @pytest.fixture(autouse=True)
 def _restore_flags():
-    try:
-        from paddle_compat import flags
-    except ImportError:
-        yield
-        return
     saved = flags.snapshot()
     yield
     flags.restore(saved)
 
 
 def _make_default(kind, monkeypatch):
-    from paddle_compat import flags
-
     chosen = require_device(kind)
     if chosen.is_gpu:
         monkeypatch.setenv("PADDLE_COMPAT_DEVICE", kind)
+    if kind == "opencl":
+        launches.record(chosen)
     if kind == "cuda" and cuda_double.activate():
         monkeypatch.setenv("LD_LIBRARY_PATH", cuda_double.library_path())
     flags.setUseGpu(chosen.is_gpu)

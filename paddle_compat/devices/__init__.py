@@ -7,7 +7,9 @@ import os
 import re
 from typing import TYPE_CHECKING
 
+from paddle_compat import flags
 from paddle_compat.devices.base import Device
+from paddle_compat.devices.cpu import CPU
 from paddle_compat.errors import DeviceError
 
 if TYPE_CHECKING:
@@ -30,9 +32,6 @@ def get_device(device: str | Device | None = None) -> Device:
     `--gpu_id`, from which MPI ranks on one machine count on. A GPU that cannot be used raises
     `DeviceError`.
     """
-    from paddle_compat import flags
-    from paddle_compat.devices.cpu import CPU
-
     if isinstance(device, Device):
         return device
     if device is None:

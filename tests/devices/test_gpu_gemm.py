@@ -21,7 +21,7 @@ def gemm_device(request, gpu, monkeypatch):
     if request.param == "built-in":
         monkeypatch.setitem(vars(gpu), "_blas_gemm", gpu._tiled_gemm)
     elif reason := gpu.why_no_blas():
-        skip_or_fail("blas", reason)
+        skip_or_fail(f"{gpu.kind}-blas", reason)
     return gpu
 
 

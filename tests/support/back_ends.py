@@ -4,14 +4,15 @@ import functools
 import os
 
 import pytest
+from support import cuda_double
 
-from paddle_compat.devices import get_device
+from paddle_compat.devices import back_end, get_device
 from paddle_compat.errors import DeviceError
 
 
 def skip_or_fail(part, reason):
-    """Skip for want of `part`, unless TEST_REQUIRE names it or is "all", as it is in CI."""
-    if {part, "all"} & set(os.environ.get("TEST_REQUIRE", "").split(",")):
+    """Skip for want of `part`, unless TEST_REQUIRE names it, as it does in CI."""
+    if part in os.environ.get("TEST_REQUIRE", "").split(","):
         pytest.fail(f"{part} is required here, but {reason}", pytrace=False)
     pytest.skip(f"{part}: {reason}")
 
@@ -30,3 +31,12 @@ def require_device(kind):
     if reason := _why_unusable(kind):
         skip_or_fail(kind, reason)
     return get_device(kind)
+
+
+def require_card():
+    """The first CUDA device, which must be a real card."""
+    if not cuda_double.has_real_card():
+        skip_or_fail("card", "this machine has no NVIDIA GPU")
+    card = require_device("cuda")
+    assert back_end("cuda").devices()[card.index].model != cuda_double.MODEL
+    return card

@@ -1,7 +1,7 @@
 """Builds the doubles of the CUDA driver, cuBLAS and nvcc in `tests/doubles`, and puts them to use.
 
 python tests/support/cuda_double.py COMMAND...    runs a command with the double as its GPU
-python tests/support/cuda_double.py --pycuda      installs PyCUDA, which needs no driver then
+python tests/support/cuda_double.py --pycuda      prints the path of a PyCUDA wheel, built here
 """
 
 import ctypes
@@ -110,11 +110,10 @@ def activate():
     return ctypes.CDLL(str(build() / "libcuda.so.1"))
 
 
-def install_pycuda():
+def pycuda_wheel():
     """Build PyCUDA against the double's symbols, which takes minutes, and keep the wheel."""
     name = f"{PYCUDA}-{sys.implementation.cache_tag}-{toolkit().resolve().name}".replace("==", "-")
     wheels = CACHE / name
-    pip = [sys.executable, "-m", "pip", "--quiet"]
     with _locked("pycuda"):
         if not any(wheels.glob("*.whl")):
             variables = {
@@ -123,9 +122,14 @@ def install_pycuda():
                 **dict.fromkeys(["CFLAGS", "CXXFLAGS"], "-O1 -g0"),
             }
             no_curand = "--config-settings=--global-option=--conf:CUDA_ENABLE_CURAND=False"
-            command = [*pip, "wheel", "--no-deps", "-w", wheels, no_curand, PYCUDA]
-            subprocess.run(command, env=os.environ | variables, check=True)
-    subprocess.run([*pip, "install", *wheels.glob("*.whl")], check=True)
+            command = [sys.executable, "-m", "pip", "wheel", "-q", "--no-deps", "-w", wheels]
+            subprocess.run(
+                [*command, no_curand, PYCUDA],
+                env=os.environ | variables,
+                stdout=sys.stderr,
+                check=True,
+            )
+    return next(wheels.glob("*.whl"))
 
 
 def main(arguments):
@@ -134,7 +138,7 @@ def main(arguments):
     if not toolkit():
         sys.exit("the CUDA toolkit was not found; set CUDA_HOME")
     if arguments == ["--pycuda"]:
-        install_pycuda()
+        print(pycuda_wheel())
         return
     variables = {"LD_LIBRARY_PATH": library_path(), "PADDLE_COMPAT_DEVICE": "cuda"}
     os.execvpe(arguments[0], arguments, os.environ | tool_variables() | variables)

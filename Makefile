@@ -1,0 +1,102 @@
+# Each target sets up what it needs in $(VENV). With SETUP=no it uses $(PYTHON) as it is.
+PYTHON ?= python3
+VENV ?= .venv
+SETUP ?= yes
+
+ifeq ($(SETUP),no)
+PY := $(PYTHON)
+needs =
+else
+PY := $(VENV)/bin/python
+needs = $(addprefix $(VENV)/has-,$(1))
+export PATH := $(abspath $(VENV))/bin:$(PATH)
+endif
+
+PIP := $(PY) -m pip install --quiet
+EXTRAS := $(PIP) --only-deps
+BUILD_INPUTS := setup.py pyproject.toml $(shell find swig proto build_support -type f ! -name '*.pyc')
+# The suite leaves a few launches of each kernel here, to be replayed under a checker.
+LAUNCHES := $(abspath build/launches)
+# Test processes share the cores, so each keeps its BLAS to one.
+PYTEST := OPENBLAS_NUM_THREADS=1 TEST_LAUNCHES=$(LAUNCHES) $(PY) -m pytest -q -rsfE
+TEST_PROCESSES ?= $(shell getconf _NPROCESSORS_ONLN | awk '{ print ($$1 > 8 ? 8 : $$1) }')
+
+.PHONY: help demo test test-gpu lint bench bench-gpu venv setup-test clean
+.NOTPARALLEL:
+
+help:
+	@echo "make demo       train on handwritten digits; ARGS='--device opencl' passes options"
+	@echo "make test       run the tests on every back end that can be set up"
+	@echo "make test-gpu   run them on a real NVIDIA card, and fail without one"
+	@echo "make lint       check style, types and the direction of imports"
+	@echo "make bench      time the library beside its peers; ARGS names areas"
+	@echo "make bench-gpu  the same on a real NVIDIA card"
+
+demo: $(call needs,package demo)
+	@$(PY) -m paddle_compat demo $(ARGS)
+
+setup-test: $(call needs,package test opencl mpi pycuda)
+
+test: setup-test
+	@$(PY) -m paddle_compat devices | grep -q '^opencl:' || echo \
+	  "skipping OpenCL; on Debian and Ubuntu: apt-get install pocl-opencl-icd libclblast1 oclgrind"
+	rm -rf $(LAUNCHES)
+	$(PYTEST) -n $(TEST_PROCESSES) --dist worksteal
+	$(PYTEST) tests/devices/recorded_launches.py
+
+test-gpu: $(call needs,card torch)
+	TEST_REQUIRE=card,cuda,cuda-blas,nvcc,torch-cuda $(MAKE) test
+
+lint: $(call needs,package lint)
+	$(PY) -m ruff check .
+	$(PY) -m ruff format --check .
+	$(PY) -m mypy
+	lint-imports
+
+bench: $(call needs,package torch)
+	$(PY) -m benchmarks $(ARGS)
+
+bench-gpu: $(call needs,card package torch pycuda)
+	$(PY) -m benchmarks gpu
+
+clean:
+	rm -rf $(VENV) build dist *.egg-info paddle_compat/*.so
+
+venv: $(call needs,pip)
+
+$(VENV)/has-pip:
+	$(PYTHON) -m venv $(VENV)
+	$(PIP) 'pip>=26.3'
+	@touch $@
+
+$(VENV)/has-package: $(BUILD_INPUTS) $(VENV)/has-pip
+	$(PIP) --editable .
+	@touch $@
+
+$(VENV)/has-demo $(VENV)/has-lint: $(VENV)/has-%: pyproject.toml $(VENV)/has-pip
+	$(EXTRAS) '.[$*]'
+	@touch $@
+
+$(VENV)/has-test: pyproject.toml $(VENV)/has-pip
+	$(EXTRAS) '.[test,demo,images]'
+	@touch $@
+
+$(VENV)/has-torch: $(VENV)/has-pip
+	$(PIP) torch==2.13.0
+	@touch $@
+
+# The rest may be missing. Their tests are then skipped, and the next run tries again.
+$(VENV)/has-opencl: pyproject.toml $(VENV)/has-pip
+	$(EXTRAS) '.[opencl]' && touch $@ || echo "skipping OpenCL: PyOpenCL did not install"
+
+$(VENV)/has-mpi: pyproject.toml $(VENV)/has-pip
+	$(EXTRAS) '.[mpi]' && $(PIP) mpich && touch $@ || echo "skipping MPI: it did not install"
+
+$(VENV)/has-pycuda: $(VENV)/has-pip
+	@echo "PyCUDA needs the CUDA toolkit, and takes a few minutes to build the first time"
+	wheel=$$($(PY) tests/support/cuda_double.py --pycuda) && $(PIP) "$$wheel" && touch $@ \
+	  || echo "skipping CUDA: PyCUDA did not build"
+
+# Never written, so that it is checked every time, and before anything is downloaded.
+$(VENV)/has-card:
+	@nvidia-smi -L || { echo "this needs an NVIDIA GPU and its driver"; exit 1; }
