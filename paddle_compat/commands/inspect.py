@@ -60,7 +60,7 @@ def main(argv: Sequence[str]) -> int:
     for name in options.keys() - accepted.keys():
         parser.error(f"--{name.replace('_', '-')} does not apply to the format of {path}")
 
-    summaries = []
+    summaries: list[Summary] = []
     for summary in _summaries(path, options):
         print("\n" * bool(summaries) + "\n".join(_describe(summary)), flush=True)
         summaries.append(summary)

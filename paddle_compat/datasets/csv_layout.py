@@ -29,16 +29,19 @@ _NUMBERS = {
 }
 
 
+def quoted_fields(line: str, delimiter: str) -> list[str]:
+    """The fields of a line, which may be in quotes. A space stands for any run of blanks."""
+    if '"' not in line:
+        return line.split(None if delimiter == " " else delimiter)
+    try:
+        return next(csv.reader([line.strip(" ")], delimiter=delimiter, skipinitialspace=True))
+    except csv.Error:  # a quote that is never closed
+        return [line]
+
+
 def split_fields(line: str, delimiter: str) -> list[str]:
     """The fields of a line, without the empty ones that spreadsheets add at the end."""
-    if '"' in line:
-        try:
-            fields = next(csv.reader([line.strip(" ")], delimiter=delimiter, skipinitialspace=True))
-        except csv.Error:
-            fields = [line]
-    else:
-        fields = line.split(None if delimiter == " " else delimiter)
-    fields = [field.strip() for field in fields]
+    fields = [field.strip() for field in quoted_fields(line, delimiter)]
     while fields and not fields[-1]:
         fields.pop()
     return fields

@@ -242,11 +242,11 @@ class _Unpickler(pickle._Unpickler):
         match target, state:
             case np.dtype(), (int(), "<" | ">" | "|" | "=" as byte_order, None, None, None, *_):
                 # Only the byte order is believed. The rest follows from the type's code.
-                target.__setstate__(target.newbyteorder(byte_order).__reduce__()[2])
+                _set_state(target, target.newbyteorder(byte_order).__reduce__()[2])
             case np.ndarray(), (*_, tuple(shape), np.dtype() as dtype, fortran_order, content):
                 self._awaiting_state.pop(id(dtype), None)
                 content = self._array_content(shape, dtype, content)
-                target.__setstate__((1, shape, dtype, bool(fortran_order), content))
+                _set_state(target, (1, shape, dtype, bool(fortran_order), content))
             case _:
                 raise ValueError("it sets the state of something other than a plain array")
 
@@ -289,3 +289,8 @@ def _keys(keys: Any) -> Any:
                     raise ValueError(f"a key has more than {MAX_KEY_SIZE} parts")
                 pending.extend(part)
     return keys
+
+
+def _set_state(target: Any, state: Any) -> None:
+    # In place, because the memo and the containers built so far already refer to `target`.
+    target.__setstate__(state)

@@ -1,0 +1,1 @@
+"""The batch code of four other old trainers: `fastnet`, `convnet`, `darknet` and `ann`."""
