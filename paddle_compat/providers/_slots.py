@@ -10,7 +10,7 @@ import numpy as np
 from paddle_compat._native import Arguments
 from paddle_compat.devices import get_device
 from paddle_compat.devices.base import Device
-from paddle_compat.devices.slots import matrix_of, vector_of
+from paddle_compat.devices.slots import ivector_of, matrix_of
 from paddle_compat.devices.tensor import INT, Tensor
 
 DeviceName = str | Device | None
@@ -24,7 +24,7 @@ def arguments_of(slots: Sequence[np.ndarray | Tensor], device: DeviceName) -> Ar
     for index, slot in enumerate(slots):
         tensor = slot if isinstance(slot, Tensor) else target.from_host(slot)
         if tensor.dtype == INT:
-            arguments.setSlotIds(index, vector_of(tensor))
+            arguments.setSlotIds(index, ivector_of(tensor))
         else:
             arguments.setSlotValue(index, matrix_of(tensor))
     return arguments

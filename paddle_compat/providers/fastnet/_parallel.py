@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
+import time
 from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 
-from paddle_compat.devices import get_device
 from paddle_compat.feeding.background import Background
 from paddle_compat.providers._checks import matrix, real_array, whole
 from paddle_compat.providers._slots import DeviceName
@@ -24,10 +24,14 @@ class ParallelDataProvider:
         curr_epoch: The epoch of the next minibatch.
     """
 
+    _reader: Background[BatchData] | None
+    _chunk: BatchData | None
+    _reserved: tuple[DeviceArray, DeviceArray] | None
+    _failure: Exception | None
+
     def __init__(self, dp: Any, *, device: DeviceName = None) -> None:
         self.dp = dp
         self._device_name = device
-        self._reader: Background[BatchData] | None = None
         self._rewind()
 
     def __enter__(self) -> ParallelDataProvider:
@@ -90,15 +94,15 @@ class ParallelDataProvider:
     def _rewind(self) -> None:
         self.index = 0
         self.curr_epoch = getattr(self.dp, "curr_epoch", 1)
-        self._chunk: BatchData | None = None
-        self._reserved: tuple[DeviceArray, DeviceArray] | None = None
-        self._failure: Exception | None = None
+        self._reader = self._chunk = self._reserved = self._failure = None
         self._in_mid_epoch = bool(getattr(self.dp, "curr_batch_index", 0))
 
     def _stop_reader(self) -> None:
         if self._reader is not None:
             self._reader.close()
-            self._reader = None
+            # However long its chunk takes: until then, the inner provider is the thread's.
+            while self._reader.running:
+                time.sleep(0.01)
 
     def _current_chunk(self) -> BatchData:
         if self._failure is not None:
@@ -139,7 +143,7 @@ class ParallelDataProvider:
         return [self._upload(views).reshape(dim, -1), self._upload(chunk.labels[start:stop])]
 
     def _upload(self, values: np.ndarray) -> DeviceArray:
-        return copy_to_gpu(values, device=get_device(self._device_name))
+        return copy_to_gpu(values, device=self._device_name)
 
 
 def read_chunks(dp: Any) -> Iterator[BatchData]:
