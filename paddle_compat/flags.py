@@ -19,6 +19,7 @@ _TRUTHS = dict.fromkeys(["1", "true", "t", "yes", "y"], True) | dict.fromkeys(
 _KINDS = {bool: "true, false, 1 or 0", int: "an integer", float: "a number"}
 
 _values = dict(DEFAULTS)
+_initialisations = 0
 
 
 def initPaddle(*args: str | Iterable[str]) -> None:
@@ -27,6 +28,7 @@ def initPaddle(*args: str | Iterable[str]) -> None:
     Calling it is optional. A flag that is not named keeps its value. If a flag is wrong, or the
     GPU that is asked for cannot be used, this raises and changes nothing.
     """
+    global _initialisations
     argv = [word for arg in args for word in (arg if isinstance(arg, list | tuple) else [arg])]
     changes, others = _read(argv)
     for word in others:
@@ -34,6 +36,12 @@ def initPaddle(*args: str | Iterable[str]) -> None:
         if word.partition("=")[0] in DEFAULTS and "=" in word:
             warnings.warn(f"{word!r} is ignored: a flag starts with '--'", stacklevel=2)
     _update_and_open_gpu(changes)
+    _initialisations += 1
+
+
+def initialisations() -> int:
+    """How often `initPaddle` has succeeded. The random stream restarts each time."""
+    return _initialisations
 
 
 def isUsingGpu() -> bool:

@@ -66,7 +66,7 @@ class CLASS {
         "Take the values of a vector of the same type and size, on any device.";
     void copyFrom(const CLASS& src) { $self->copy_from(src); }
 
-    static CLASS _from_storage(const Storage& storage, bool resizable = true) {
+    static CLASS _from_storage(const Storage& storage, bool resizable = false) {
       return CLASS(storage, resizable);
     }
   }

@@ -68,7 +68,6 @@ def share(class_name: str, array: Any) -> Array:
     if isinstance(array, Array):
         _check_type(class_name, array.dtype.name, dtype)
         storage, shape = array._storage, array.shape
-        storage.drop_host_copy()
     else:
         foreign = _describe(array)
         _check_type(class_name, foreign.dtype, dtype)
@@ -80,7 +79,7 @@ def share(class_name: str, array: Any) -> Array:
         return Matrix._from_storage(storage, shape[0], math.prod(shape[1:]))
     if len(shape) != 1:
         raise ValueError(f"{class_name} needs 1 dimension, got shape {shape}")
-    return (IVector if class_name == "IVector" else Vector)._from_storage(storage)
+    return (IVector if class_name == "IVector" else Vector)._from_storage(storage, resizable=True)
 
 
 def _check_type(class_name: str, dtype: str, wanted: str) -> None:

@@ -39,9 +39,12 @@ def get(array: Array, key: Any) -> Any:
         return _row(array, operator.index(key))
     if _is_viewable(array):
         return _select(np.asarray(array), key)
+    # Rows are fetched alone, since all of a wide sparse matrix may not fit in memory.
     if isinstance(array, Matrix) and isinstance(key, slice) and key.step in (None, 1):
-        rows = range(len(array))[key]
-        return _read_only(array._host_rows(rows.start, len(rows)))
+        chosen = range(len(array))[key]
+        return _read_only(array._host_rows(chosen.start, len(chosen)))
+    if isinstance(array, Matrix) and isinstance(key, tuple) and key and type(key[0]) is int:
+        return _select(_row(array, key[0]), key[1:])
     part = _select(np.asarray(_dense(array.to("cpu"))), key)
     return _read_only(part) if isinstance(part, np.ndarray) else part
 

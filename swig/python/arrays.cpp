@@ -135,6 +135,15 @@ bool is_array_like(PyObject* data) {
          PyObject_HasAttrString(data, "__array_interface__");
 }
 
+// `__array__` may make a new array for each call, and writes to that would be lost.
+bool has_memory_of_its_own(PyObject* data, const char* name) {
+  if (PyArray_Check(data)) return true;
+  if (!is_array_like(data)) return false;
+  Ref first = as_array(data, name);
+  Ref second = as_array(data, name);
+  return PyArray_DATA(raw(first)) == PyArray_DATA(raw(second)) || PyArray_SIZE(raw(first)) == 0;
+}
+
 template <class T>
 Ref new_array(const Shape& shape, void* data) {
   npy_intp sizes[NPY_MAXDIMS];
@@ -182,7 +191,7 @@ HostValues flat_values(PyObject* data, const char* name) {
 template <class T>
 HostValues shared_values(PyObject* data, const char* name, int ndim) {
   const char* advice = "; pass copy=True to convert it";
-  if (!is_array_like(data)) {
+  if (!has_memory_of_its_own(data, name)) {
     throw TypeError(message("only an array can share its memory, got ", describe(data), advice));
   }
   Ref array = as_array(data, name);
