@@ -48,6 +48,12 @@ def gpu(request, monkeypatch):
 
 
 @pytest.fixture
+def cuda(monkeypatch):
+    """Like `device`, for CUDA alone."""
+    return _make_default("cuda", monkeypatch)
+
+
+@pytest.fixture
 def no_gpu(monkeypatch):
     """A machine with no GPU of either kind, also for the processes that the test starts."""
 

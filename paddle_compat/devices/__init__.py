@@ -63,7 +63,7 @@ def _open_gpu(name: str, preferred_kind: str, gpu_id: int) -> Device:
         return back_end(kind).open(int(match[2]))
     count = len(back_end(kind).devices())
     # A wrong --gpu_id is left as it is, to be refused.
-    index = (gpu_id + _local_rank()) % count if 0 <= gpu_id < count else gpu_id
+    index = (gpu_id + _local_rank()) % count if gpu_id < count else gpu_id
     return back_end(kind).open(index)
 
 

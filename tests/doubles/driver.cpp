@@ -87,7 +87,7 @@ CUresult cuDevicePrimaryCtxRetain(CUcontext* context, CUdevice device) {
 }
 
 CUresult cuDevicePrimaryCtxRelease(CUdevice) { return CUDA_SUCCESS; }
-CUresult cuCtxDetach(CUcontext) { return CUDA_SUCCESS; }
+CUresult cuCtxDetach(CUcontext context) { return cuCtxPopCurrent(&context); }
 
 #if CUDA_VERSION >= 13000
 CUresult cuCtxCreate(CUcontext* context, CUctxCreateParams*, unsigned, CUdevice device) {

@@ -40,3 +40,11 @@ def require_card():
     card = require_device("cuda")
     assert back_end("cuda").devices()[card.index].model != cuda_double.MODEL
     return card
+
+
+def require_double():
+    """The double of the CUDA driver, as a library whose variables a test may set."""
+    if not cuda_double.activate():
+        skip_or_fail("double", "the driver double needs a CUDA toolkit and a machine with no card")
+    require_device("cuda")
+    return cuda_double.activate()
