@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from typing import Any
 
+from paddle_compat.config import source
 from paddle_compat.config.registry import register
 from paddle_compat.config.values import as_list, number, whole
-from paddle_compat.errors import UnsupportError
 
 NORMAL, UNIFORM = 0, 1  # values of ParameterConfig.initial_strategy
 
@@ -24,7 +24,7 @@ class HookAttribute:
 
     def __init__(self, type: str, sparsity_ratio: float | None = None) -> None:
         if type != "pruning":
-            raise UnsupportError(f"the update hook {type!r} is not supported")
+            source.refuse(f"the update hook {type!r}")
         if sparsity_ratio is not None and not 0 <= number(sparsity_ratio, "sparsity_ratio") <= 1:
             raise ValueError(f"sparsity_ratio must be from 0 to 1, not {sparsity_ratio}")
         self.type = type

@@ -105,6 +105,9 @@ class Builder:
     def trainer_config(self) -> messages.TrainerConfig:
         """Everything declared, as one message."""
         self._check_ends()
+        return self.unchecked_trainer_config()
+
+    def unchecked_trainer_config(self) -> messages.TrainerConfig:
         config = messages.TrainerConfig()
         config.CopyFrom(self.trainer)
         model = self.model_config(self.layers, self.input_names, self.output_names)

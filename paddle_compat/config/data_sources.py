@@ -171,5 +171,6 @@ def _list_file(files: str | Sequence[str], list_name: str) -> str:
     """The message holds a list file's name, so a list of data files is written to one."""
     if not isinstance(files, list | tuple):
         return str(files)
-    Path(list_name).write_text("".join(f"{str(name).rstrip()}\n" for name in files), "utf-8")
+    if current().unsupported is None:  # a survey changes no file
+        Path(list_name).write_text("".join(f"{str(name).rstrip()}\n" for name in files), "utf-8")
     return list_name

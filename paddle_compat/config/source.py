@@ -12,6 +12,7 @@ from types import FrameType
 from typing import Any
 
 from paddle_compat.config.builder import current
+from paddle_compat.errors import UnsupportError
 
 # A config's `__name__`. As in the legacy parser, `if __name__ == "__main__"` does not run.
 CONFIG_MODULE = "__config__"
@@ -45,9 +46,12 @@ def _calling_line() -> tuple[str, int]:
     return _first_user_line(traceback.walk_stack(None)) or ("<config>", 0)
 
 
-def calling_location() -> str:
-    """The innermost line of the user's code that is running now."""
-    return "{}, line {}".format(*_calling_line())
+def refuse(what: str) -> None:
+    """Raise `UnsupportError`; or, while a config is surveyed, note the user's line and return."""
+    found = current().unsupported
+    if found is None:
+        raise UnsupportError(f"{what} is not supported")
+    found.append((what, "{}, line {}".format(*_calling_line())))
 
 
 def warn(message: str) -> None:

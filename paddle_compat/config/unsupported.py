@@ -7,11 +7,9 @@ from collections.abc import Callable
 from typing import Any
 
 from paddle_compat.config import registry, source
-from paddle_compat.config.builder import current
 from paddle_compat.config.graph import LayerOutput, add_stand_in
 from paddle_compat.config.registry import Entry, Kind
 from paddle_compat.config.values import as_list
-from paddle_compat.errors import UnsupportError
 
 _NAMES: dict[Kind, str] = {
     "layer": """
@@ -53,10 +51,7 @@ _NAMES: dict[Kind, str] = {
 
 def _refusal(name: str, kind: Kind) -> Callable[..., Any]:
     def refuse(*args: Any, **kwargs: Any) -> Any:
-        found = current().unsupported
-        if found is None:
-            raise UnsupportError(f"{name} is not supported")
-        found.append((name, source.calling_location()))
+        source.refuse(name)
         return _carry_on(name, kind, args, kwargs)
 
     refuse.__name__ = refuse.__qualname__ = name

@@ -5,13 +5,13 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from typing import Any
 
+from paddle_compat.config import source
 from paddle_compat.config.activations import SoftmaxActivation
 from paddle_compat.config.attributes import ExtraLayerAttribute
 from paddle_compat.config.calls import AUTO_NAME, define
 from paddle_compat.config.evaluators import classification_error_evaluator
 from paddle_compat.config.graph import LayerOutput, Layers, add_layer, layer_list, require_size
 from paddle_compat.config.values import as_list
-from paddle_compat.errors import UnsupportError
 
 EvaluatorFunction = Callable[..., None]
 
@@ -26,7 +26,7 @@ def _add_cost(
     **fields: Any,
 ) -> LayerOutput:
     if extra is not None and set(extra.attr) - {"device"}:
-        raise UnsupportError(f"cost {name!r}: {extra} is not supported on a cost")
+        source.refuse(f"{extra} on the cost {name!r}")
     if weight is not None:
         require_size(name, weight, 1)
         layers = [*layers, weight]

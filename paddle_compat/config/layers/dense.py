@@ -5,13 +5,13 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any
 
+from paddle_compat.config import source
 from paddle_compat.config.activations import BaseActivation, IdentityActivation, TanhActivation
 from paddle_compat.config.attributes import BiasAttribute, ExtraLayerAttribute, ParameterAttribute
 from paddle_compat.config.calls import AUTO_NAME, define
 from paddle_compat.config.graph import LayerOutput, Layers, Link, add_layer, frame_of, layer_list
 from paddle_compat.config.parameters import bias, weights
 from paddle_compat.config.values import positive
-from paddle_compat.errors import UnsupportError
 
 
 @define("layer")
@@ -25,7 +25,7 @@ def data_layer(
 ) -> LayerOutput:
     """An input slot. `size` is the length of a vector, or the number of distinct ids."""
     if layer_attr is not None and set(layer_attr.attr) - {"device"}:
-        raise UnsupportError(f"data layer {name!r}: {layer_attr} is not supported on a data layer")
+        source.refuse(f"{layer_attr} on the data layer {name!r}")
     channels = None
     if height and width:
         channels, rest = divmod(size, height * width * (depth or 1))

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
+from paddle_compat.config import source
 from paddle_compat.config.activations import BaseActivation, ReluActivation
 from paddle_compat.config.attributes import BiasAttribute, ExtraLayerAttribute, ParameterAttribute
 from paddle_compat.config.calls import AUTO_NAME, define
@@ -12,7 +13,6 @@ from paddle_compat.config.layers.geometry import Image, Window, add_image_layer,
 from paddle_compat.config.parameters import Weights, bias, options_of
 from paddle_compat.config.poolings import AvgPooling, BasePoolingType, MaxPooling
 from paddle_compat.config.values import positive
-from paddle_compat.errors import UnsupportError
 
 # Each of these names is the same computation here, on every device.
 _BATCH_NORM_TYPES = ("batch_norm", "cudnn_batch_norm", "mkldnn_batch_norm")
@@ -161,7 +161,7 @@ def batch_norm_layer(
     `use_global_stats` says always or never.
     """
     if img3D:
-        raise UnsupportError(f"{name!r}: batch_norm_layer with img3D is not supported")
+        source.refuse("batch_norm_layer with img3D")
     if batch_norm_type not in (None, *_BATCH_NORM_TYPES):
         raise ValueError(f"{name!r}: batch_norm_type must be one of {_BATCH_NORM_TYPES}")
     if epsilon < _SMALLEST_EPSILON:

@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
+from paddle_compat.config import source
 from paddle_compat.config.activations import BaseActivation, SigmoidActivation, TanhActivation
 from paddle_compat.config.attributes import BiasAttribute, ExtraLayerAttribute, ParameterAttribute
 from paddle_compat.config.calls import AUTO_NAME, define
 from paddle_compat.config.graph import LayerOutput, Link, add_layer, require_size
 from paddle_compat.config.parameters import bias, weights
-from paddle_compat.errors import UnsupportError
 
 
 def _cell_size(name: str, input: LayerOutput, size: int | None, gates: int) -> int:
@@ -22,7 +22,7 @@ def _cell_size(name: str, input: LayerOutput, size: int | None, gates: int) -> i
 
 def _cell_activation(name: str, act: BaseActivation) -> BaseActivation:
     if act.name and not act.support_hppl:
-        raise UnsupportError(f"{name!r}: the activation {act} is not supported in a gated cell")
+        source.refuse(f"the activation {act} in the gated cell {name!r}")
     return act
 
 
