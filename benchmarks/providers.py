@@ -51,9 +51,9 @@ def _cropping(rng: np.random.Generator) -> Iterator[Ratio]:
     images = rng.integers(256, size=(3, 32, 32, 10_000), dtype=np.uint8)
     mean = rng.random((3, 32, 32), np.float32)
     places = rng.integers([2 * _BORDER + 1, 2 * _BORDER + 1, 2], size=(1, 10_000, 3))
-    np.testing.assert_array_equal(
-        crops.crop(images, *places[0].T, _SIDE, _SIDE, mean), _crop_each_case(images, mean, places)
-    )
+    tops, lefts, mirrors = places[0].T
+    cropped = crops.crop(images, tops, lefts, mirrors, _SIDE, _SIDE, mean)
+    np.testing.assert_array_equal(cropped, _crop_each_case(images, mean, places))
     yield _compare(
         "random crops of 10,000 CIFAR cases",
         "a NumPy loop over the cases",

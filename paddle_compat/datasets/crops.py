@@ -7,16 +7,21 @@ subtracted, wherever the crop came from.
 
 from __future__ import annotations
 
+import itertools
 from collections.abc import Sequence
 
 import numpy as np
 from numpy.typing import ArrayLike
 
+from paddle_compat.devices.cpu import CPU, host_view
+from paddle_compat.devices.tensor import FLOAT, INT, ITEM_SIZE, Tensor
+
 # Top and left in units of the border, and whether the view is mirrored.
 _CORNERS = ((0, 0), (0, 2), (1, 1), (2, 0), (2, 2))
 TEN_VIEWS = tuple((top, left, mirror) for mirror in (False, True) for top, left in _CORNERS)
 CENTRE = TEN_VIEWS[2]
-_CASES_AT_ONCE = 2048
+_STRIP_BYTES = 1 << 18
+_FEWEST_CASES = 16
 
 
 def crop(
@@ -29,25 +34,30 @@ def crop(
     mean: np.ndarray | None = None,
     out: np.ndarray | None = None,
 ) -> np.ndarray:
-    """Cut `height` x `width` from each image. A place is one value for all, or one per case."""
+    """Cut `height` x `width` from each image. A place is one value for all, or one per case.
+
+    With one place for all, the crops can be written to `out`.
+    """
     channels, full_height, full_width, cases = images.shape
     top, left, mirror = np.broadcast_arrays(tops, lefts, mirrors)
     inside = (top >= 0) & (top + height <= full_height) & (left >= 0) & (left + width <= full_width)
     if min(height, width) < 1 or not inside.all():
         raise ValueError(f"a {height} x {width} crop falls outside {full_height} x {full_width}")
-    if out is None:
-        out = np.empty((channels * height * width, cases), np.float32)
-    planes = out.reshape(channels, height, width, cases)
     if mean is None:
         centre = np.zeros((channels, height, width, 1), np.float32)
     else:
         centre = centre_of(mean.reshape(images.shape[:3]), height, width)[..., None]
+    if top.ndim and top.shape != (cases,):
+        raise ValueError(f"{cases} cases need one place or {cases}, not {top.shape}")
+    if top.ndim and cases:
+        return host_view(_gather(images, top, left, mirror, centre))
 
-    if top.ndim == 0:
+    if out is None:
+        out = np.empty((centre.size, cases), np.float32)
+    if cases:
         window = images[:, top : top + height, left : left + width]
+        planes = out.reshape(channels, height, width, cases)
         np.subtract(window[:, :, ::-1] if mirror else window, centre, planes, dtype=np.float32)
-    elif cases:
-        _gather(images, top, left, mirror, centre, planes)
     return out
 
 
@@ -83,26 +93,32 @@ def fixed_crops(
 
 
 def _gather(
-    images: np.ndarray,
-    tops: np.ndarray,
-    lefts: np.ndarray,
-    mirrors: np.ndarray,
-    centre: np.ndarray,
-    planes: np.ndarray,
-) -> None:
-    """One table of offsets serves every row of the crops: only its starting point moves."""
-    if not (images.flags.c_contiguous or np.moveaxis(images, 3, 0).flags.c_contiguous):
-        images = np.ascontiguousarray(images)
-    flat = images.ravel("K")
-    channel_step, y_step, x_step, case_step = (step // images.itemsize for step in images.strides)
-    channels, height, width, cases = planes.shape
-    across = np.arange(width)[:, None]
-    for start in range(0, cases, _CASES_AT_ONCE):
-        some = slice(start, min(start + _CASES_AT_ONCE, cases))
-        xs = lefts[some] + np.where(mirrors[some], width - 1 - across, across)
-        offsets = tops[some] * y_step + xs * x_step + np.arange(start, some.stop) * case_step
-        row = np.empty(offsets.shape, images.dtype)
-        for channel, y in np.ndindex(channels, height):
-            # The places were checked; any mode but "raise" spares NumPy a copy.
-            flat[channel * channel_step + y * y_step :].take(offsets, out=row, mode="wrap")
-            np.subtract(row, centre[channel, y], planes[channel, y, :, some], dtype=np.float32)
+    images: np.ndarray, tops: np.ndarray, lefts: np.ndarray, mirrors: np.ndarray, centre: np.ndarray
+) -> Tensor:
+    """Neighbouring cases read different rows, so a strip of them is first copied into the cache."""
+    channels, full_height, full_width, cases = images.shape
+    _, height, width, _ = centre.shape
+    is_bytes = images.dtype == np.uint8
+    dtype = np.dtype(np.uint8 if is_bytes else np.float32)
+    kernel = CPU.kernels.crop_bytes if is_bytes else CPU.kernels.crop_floats
+    plane_bytes = full_height * full_width * dtype.itemsize
+    strip = min(cases, max(_STRIP_BYTES // plane_bytes, _FEWEST_CASES))
+    if plane_bytes * strip >= 2**31:
+        raise ValueError(f"images of {full_height} x {full_width} are too large to crop")
+    scratch = CPU.empty(1, plane_bytes * strip // ITEM_SIZE + 1, INT if is_bytes else FLOAT)
+    plane: np.ndarray = np.ndarray((full_height, full_width, strip), dtype, host_view(scratch))
+
+    firsts = tops.astype(np.int64) * full_width + lefts + np.where(mirrors, width - 1, 0)
+    corners = CPU.from_host(firsts * strip + np.arange(cases) % strip)
+    steps = CPU.from_host(np.where(mirrors, -strip, strip))
+    means = CPU.from_host(centre)
+    pixels = height * width
+    out = CPU.empty(channels * pixels, cases)
+    for channel, start in itertools.product(range(channels), range(0, cases, strip)):
+        stop = min(start + strip, cases)
+        plane[..., : stop - start] = images[channel, :, :, start:stop]
+        target = out.row_slice(channel * pixels, (channel + 1) * pixels).col_slice(start, stop)
+        places = corners.row_slice(start, stop), steps.row_slice(start, stop)
+        mean = means.row_slice(channel, channel + 1)
+        kernel(*target.shape, target, cases, scratch, full_width * strip, width, *places, mean)
+    return out

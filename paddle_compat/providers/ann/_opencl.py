@@ -17,9 +17,11 @@ from paddle_compat.errors import DeviceError
 from paddle_compat.providers._checks import whole
 
 _DEVICE_TYPES = ("ALL", "CPU", "GPU")
+_MOST_UNROLLED_WEIGHTS = 512
 _ENTRY = """
 __kernel void population(FLOATS out, Index out_offset, CONST_FLOATS weights, Index weights_offset,
-                         CONST_FLOATS cases, Index cases_offset, float lowest, __local float* cache) {
+                         CONST_FLOATS cases, Index cases_offset, float lowest,
+                         __local float* cache) {
   const Index col = get_global_id(0), row = get_global_id(1), cols = get_global_size(0);
   ANN_WEIGHTS network;
   weights += weights_offset + row * LENGTH;
@@ -152,6 +154,7 @@ def _build(device: Any, network: Network, cached: bool) -> tuple[Any, Any]:
         "NODES": network.nodes,
         "KIND": network.activation,
         "LENGTH": network.length,
+        "ANN_UNROLLED": '_Pragma("unroll")' if network.length <= _MOST_UNROLLED_WEIGHTS else "",
         "CACHED": int(cached),
         "ANN_WEIGHTS": "__local const float*" if cached else "CONST_FLOATS",
     }

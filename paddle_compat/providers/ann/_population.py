@@ -90,7 +90,7 @@ class ann:
         rows = np.atleast_2d(real_array("weights", given))
         if rows.ndim != 2 or rows.shape[1] != length or not len(rows):
             raise ValueError(
-                f"weights must have shape (networks, {length}) or ({length},), not {np.shape(given)}"
+                f"weights must be (networks, {length}) or ({length},), not {np.shape(given)}"
             )
         self.weightsOpenCL = rows = rows.astype(np.result_type(rows, np.float32), order="C")
         starts = np.arange(self._inputs, self._inputs + 3) * self.nodes
