@@ -29,6 +29,8 @@ _IN_EFFECT: dict[str, FlagValue] = {
     "predict_output_dir": "",
     "feat_file": "",
     "with_cost": True,
+    "local": True,
+    "num_gradient_servers": 1,
     "checkgrad_eps": 1e-5,
     "feed_data": False,
     "log_period": 100,
@@ -41,10 +43,6 @@ _IN_EFFECT: dict[str, FlagValue] = {
 
 # Accepted at their defaults. Any other value asks for something that is not built.
 NOT_BUILT: dict[str, FlagValue] = {
-    "local": True,
-    "start_pserver": False,
-    "loadsave_parameters_in_pserver": False,
-    "distribute_test": False,
     "prev_batch_state": False,
     "diy_beam_search_prob_so": "",
     "predict_file": "",
@@ -88,7 +86,7 @@ _LIBRARY_PATHS: dict[str, FlagValue] = {
     "warpctc_dir": "",
 }
 
-# These mean something only with --local=0.
+# These set up the parameter servers, whose work MPI does.
 _CLUSTER: dict[str, FlagValue] = {
     "async_lagged_ratio_default": 1.5,
     "async_lagged_ratio_min": 1.0,
@@ -97,12 +95,13 @@ _CLUSTER: dict[str, FlagValue] = {
     "check_sparse_distribution_ratio": 0.6,
     "check_sparse_distribution_unbalance_degree": 2.0,
     "data_server_port": 21134,
+    "distribute_test": False,
+    "loadsave_parameters_in_pserver": False,
     "log_barrier_abstract": True,
     "log_barrier_lowest_nodes": 5,
     "log_barrier_show_log": False,
     "log_period_server": 500,
     "nics": "xgbe0,xgbe1",
-    "num_gradient_servers": 1,
     "port": 20134,
     "ports_num": 1,
     "ports_num_for_sparse": 0,
@@ -114,6 +113,7 @@ _CLUSTER: dict[str, FlagValue] = {
     "sock_listen_queue_size": 1024,
     "sock_recv_buf_size": 40 * 2**20,
     "sock_send_buf_size": 40 * 2**20,
+    "start_pserver": False,
     "trainer_id": 0,
 }
 
@@ -163,7 +163,7 @@ MINIMUMS = {
     "test_period": 0,
     "average_test_period": 0,
     "log_period": 1,
-    "dot_period": 1,
+    "dot_period": 0,
     "show_parameter_stats_period": 0,
 }
 CHOICES = {"load_missing_parameter_strategy": ("fail", "rand", "zero")}

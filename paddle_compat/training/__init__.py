@@ -1,0 +1,1 @@
+"""Optimizers, updaters, the trainer and saved models."""

@@ -1,0 +1,157 @@
+"""The processes that train together, over MPI."""
+
+from __future__ import annotations
+
+import atexit
+import contextlib
+import enum
+import functools
+import os
+import sys
+import time
+from types import TracebackType
+from typing import Any, NoReturn, TypeVar
+
+import numpy as np
+
+from paddle_compat import flags
+from paddle_compat.errors import UnsupportError
+
+T = TypeVar("T")
+
+_MOST_NUMBERS = 4
+_PIECE = 2**30  # Counts in MPI before version 4 are 32-bit.
+
+
+class Purpose(enum.IntEnum):
+    """What a rank has come to the others for."""
+
+    STEP = 0
+    GATHER = 1
+    BROADCAST = 2
+    EXIT = 3
+
+
+def launched_count() -> int:
+    """How many processes `mpiexec` started, this one included; 1 without it."""
+    for name in ("PMI_SIZE", "OMPI_COMM_WORLD_SIZE"):
+        if os.environ.get(name, "").isdecimal():
+            return int(os.environ[name])
+    return 1
+
+
+class Ranks:
+    """One process on its own. `MpiRanks` has the same calls for several."""
+
+    rank = 0
+    size = 1
+
+    def gather(self, item: T) -> list[T]:
+        """Every rank's item, on every rank."""
+        return [item]
+
+    def broadcast(self, item: T) -> T:
+        """Rank 0's item."""
+        return item
+
+
+class MpiRanks(Ranks):
+    """Every exchange starts with `meet`, so ranks that have parted ways fail and never hang."""
+
+    def __init__(self, mpi: Any) -> None:
+        self._mpi = mpi
+        self._comm = mpi.COMM_WORLD.Dup()  # The program may use the original for its own ends.
+        self.rank = self._comm.Get_rank()
+        self.size = self._comm.Get_size()
+        self._pid = os.getpid()
+        self._previous_hook = sys.excepthook
+        sys.excepthook = self._abort_on_error
+        atexit.register(self._leave)
+
+    def meet(self, purpose: Purpose, *numbers: float) -> list[float]:
+        """Wait for the other ranks, and return the sums of everybody's numbers."""
+        first = len(Purpose)
+        message = np.zeros(first + _MOST_NUMBERS)
+        message[purpose] = 1
+        message[first : first + len(numbers)] = numbers
+        self._comm.Allreduce(self._mpi.IN_PLACE, message)
+        if message[purpose] != self.size:
+            calls = [f"{message[p]:.0f} came to {p.name.lower()}" for p in Purpose if message[p]]
+            raise RuntimeError(f"the MPI ranks must make the same calls, but {', '.join(calls)}")
+        return message[first : first + len(numbers)].tolist()
+
+    def add_up(self, values: np.ndarray) -> None:
+        """Sum a flat array over the ranks, in place. They have met for a `STEP`."""
+        for start in range(0, len(values), _PIECE):
+            self._comm.Allreduce(self._mpi.IN_PLACE, values[start : start + _PIECE])
+
+    def gather(self, item: T) -> list[T]:
+        self.meet(Purpose.GATHER)
+        return self._comm.allgather(item)
+
+    def broadcast(self, item: T) -> T:
+        self.meet(Purpose.BROADCAST)
+        return self._comm.bcast(item)
+
+    def broadcast_array(self, values: np.ndarray) -> None:
+        """Overwrite a flat array with rank 0's."""
+        self.meet(Purpose.BROADCAST)
+        for start in range(0, len(values), _PIECE):
+            self._comm.Bcast(values[start : start + _PIECE])
+
+    def _is_running(self) -> bool:
+        return os.getpid() == self._pid and not self._mpi.Is_finalized()
+
+    def abort(self, status: int = 1) -> NoReturn:
+        """End every rank."""
+        for stream in (sys.stdout, sys.stderr):
+            with contextlib.suppress(OSError, ValueError):
+                stream.flush()
+        time.sleep(0.1)  # A launcher drops the output that it has not yet passed on.
+        self._mpi.COMM_WORLD.Abort(status)
+        os._exit(status)
+
+    def _abort_on_error(
+        self, kind: type[BaseException], error: BaseException, trace: TracebackType | None
+    ) -> None:
+        self._previous_hook(kind, error, trace)
+        if self._is_running():
+            self.abort()
+
+    def _leave(self) -> None:
+        if self._is_running():
+            try:
+                self.meet(Purpose.EXIT)
+            except RuntimeError:
+                print(f"rank {self.rank} ended while others were still training", file=sys.stderr)
+                self.abort()
+
+
+@functools.cache
+def _world() -> Ranks:
+    try:
+        from mpi4py import MPI
+    except (ImportError, RuntimeError) as error:  # RuntimeError: mpi4py found no MPI library.
+        raise UnsupportError(
+            "training on several ranks needs mpi4py and an MPI library: "
+            f"pip install 'paddle-compat[mpi]' mpich ({error})"
+        ) from error
+    size = MPI.COMM_WORLD.Get_size()
+    if size == 1 and launched_count() > 1:
+        raise RuntimeError(
+            f"mpiexec started {launched_count()} processes, but MPI sees one: "
+            "mpiexec and mpi4py belong to different MPI libraries"
+        )
+    return MpiRanks(MPI) if size > 1 else Ranks()
+
+
+def join_ranks() -> Ranks:
+    """The ranks of this MPI job. Outside one, this process alone."""
+    ranks = _world()
+    trainers = flags.get("num_gradient_servers")
+    if trainers > 1 and trainers != ranks.size:
+        raise UnsupportError(
+            f"--num_gradient_servers={trainers}, but this job has {ranks.size} MPI rank(s). "
+            f"There is no parameter server: start the trainers with `mpiexec -n {trainers}`"
+        )
+    return ranks
