@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
+import functools
 import gc
 import weakref
 from collections import defaultdict, deque
 from collections.abc import Callable, Iterator
-from contextlib import suppress
 from typing import Any, TypeVar
 
 from paddle_compat.devices.driver import Driver, Fence, Memory
@@ -21,6 +21,7 @@ _SPARE_BLOCKS = 32
 _SPARE_BYTES = 1 << 30
 
 
+@functools.lru_cache(maxsize=1024)
 def size_class(nbytes: int) -> int:
     """`nbytes` rounded up to one of four sizes per doubling, so that near sizes share blocks."""
     if nbytes <= _SMALLEST_BLOCK:
@@ -29,11 +30,17 @@ def size_class(nbytes: int) -> int:
     return -(-nbytes // step) * step
 
 
+def _oldest(queue: deque[Item]) -> Item | None:
+    """Take an item from a queue that other threads may be emptying too."""
+    try:
+        return queue.popleft() if queue else None
+    except IndexError:
+        return None
+
+
 def drain(queue: deque[Item]) -> Iterator[Item]:
-    """Take the items of a queue that other threads may be emptying too."""
-    with suppress(IndexError):
-        while queue:
-            yield queue.popleft()
+    while (item := _oldest(queue)) is not None:
+        yield item
 
 
 class Block:
@@ -171,12 +178,14 @@ class BatchPool(Pool):
     def take(self, nbytes: int) -> tuple[Loan, Fence]:
         """A block, and the fence behind its last use."""
         size = size_class(nbytes)
-        block = next((claim.held for claim in drain(self._spare[size])), None)
-        for claim in drain(self._returned):
+        rested = _oldest(self._spare[size])
+        while (claim := _oldest(self._returned)) is not None:
             self._put_to_rest(claim)
-        if block is None:
+        if rested is None:
             block = self._new_block(size)
-            block.fence = next(drain(self._spare_fences), None) or self._driver.new_fence()
+            block.fence = _oldest(self._spare_fences) or self._driver.new_fence()
+        else:
+            block = rested.held
         return self._lend(block, self._returned), block.fence
 
     def _put_to_rest(self, claim: Claim) -> None:

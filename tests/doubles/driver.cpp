@@ -1,5 +1,6 @@
 // The double of libcuda: devices, contexts, streams, events and kernels.
 #include <dlfcn.h>
+#include <pthread.h>
 #include <unistd.h>
 
 #include <cstdio>
@@ -22,8 +23,6 @@ struct CUfunc_st {
   CUcontext context;
 };
 
-bool machine::is_initialised() { return initialised_in_process == getpid(); }
-
 extern "C" {
 
 // For tests: how often the host has waited for a whole card, and a driver from before CUDA 12.5.
@@ -33,7 +32,12 @@ int double_is_old_driver = 0;
 CUresult cuInit(unsigned) {
   const char* visible = getenv("CUDA_VISIBLE_DEVICES");
   if (visible && !*visible) return CUDA_ERROR_NO_DEVICE;
-  if (!initialised_in_process) initialised_in_process = getpid();
+  // Only once: like the real driver, it cannot be started again in a forked child.
+  static std::once_flag once;
+  std::call_once(once, [] {
+    is_initialised = true;
+    pthread_atfork(nullptr, nullptr, [] { is_initialised = false; });
+  });
   return api([] {});
 }
 

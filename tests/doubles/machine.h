@@ -7,6 +7,7 @@
 
 #include <cuda.h>
 
+#include <atomic>
 #include <cstdint>
 #include <deque>
 #include <functional>
@@ -77,8 +78,7 @@ struct Failure {
 inline std::recursive_mutex mutex;
 inline thread_local std::vector<CUcontext> context_stack;
 inline std::map<uintptr_t, Allocation>& allocations = *new std::map<uintptr_t, Allocation>;
-inline int initialised_in_process = 0;
-bool is_initialised();
+inline std::atomic<bool> is_initialised = false;
 
 inline void require(bool condition, CUresult status = CUDA_ERROR_INVALID_VALUE) {
   if (!condition) throw Failure{status};
@@ -88,7 +88,7 @@ inline void require(bool condition, CUresult status = CUDA_ERROR_INVALID_VALUE) 
 template <typename Body>
 CUresult api(Body body) {
   // Before the lock, which a thread that did not survive a fork may hold.
-  if (!is_initialised()) return CUDA_ERROR_NOT_INITIALIZED;
+  if (!is_initialised) return CUDA_ERROR_NOT_INITIALIZED;
   const std::lock_guard lock(mutex);
   try {
     body();
