@@ -1,0 +1,108 @@
+"""Applies a feeder's `map`, here or in a worker, with random numbers that can be repeated."""
+
+from __future__ import annotations
+
+import random
+import sys
+import threading
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from time import perf_counter
+from typing import Any
+
+import numpy as np
+
+from paddle_compat.feeding.stages import Entry
+
+_running = threading.local()
+
+
+def item_rng() -> np.random.Generator:
+    """Inside a feeder's `map`: a generator that depends only on the feeder's seed, the pass and
+    the item's position in the reader. Calls for the same item give the same object.
+    """
+    stream: SampleStream | None = getattr(_running, "stream", None)
+    if stream is None:
+        raise RuntimeError("item_rng() can only be called inside the `map` of a Feeder")
+    return stream.rng()
+
+
+class MapTime:
+    seconds = 0.0
+
+
+class SampleStream:
+    """Turns the entries of one pass into samples, and remembers which item it is at."""
+
+    def __init__(
+        self,
+        function: Callable[[Any], Any] | None,
+        sample_name: Callable[[int], str],
+        pass_key: tuple[int, int],
+        time: MapTime,
+    ) -> None:
+        self._function = function
+        self._sample_name = sample_name
+        self._pass_key = pass_key
+        self._time = time
+        self._position = 0
+        self._rng: np.random.Generator | None = None
+
+    def locate(self, row: int) -> str:
+        """The packer never reads ahead, so a bad sample is the latest one."""
+        return self._sample_name(self._position)
+
+    def rng(self) -> np.random.Generator:
+        if self._rng is None:
+            self._rng = np.random.default_rng(_entropy(*self._pass_key, self._position))
+        return self._rng
+
+    def samples(self, entries: Iterable[Entry]) -> Iterator[Any]:
+        function = self._function
+        for entry in entries:
+            self._position = entry[0]
+            yield entry[1] if function is None else self._apply(function, entry[1])
+
+    def _apply(self, function: Callable[[Any], Any], item: Any) -> Any:
+        self._rng = None
+        outer = getattr(_running, "stream", None)
+        _running.stream = self
+        start = perf_counter()
+        try:
+            return function(item)
+        except Exception as error:
+            _add_remark(error, f"raised by `map` on item {self.locate(0)} of the reader")
+            raise
+        finally:
+            self._time.seconds += perf_counter() - start
+            _running.stream = outer
+
+
+@contextmanager
+def seeded_globals(*key: int) -> Iterator[None]:
+    """Seeds `random` and `numpy.random` for a while, and then gives them their old state back."""
+    python_state, numpy_state = random.getstate(), np.random.get_state()
+    entropy = _entropy(*key)
+    random.seed(entropy)
+    # The two are the same algorithm, so the same seed would give both the same numbers.
+    np.random.seed([random.getrandbits(32) for _ in range(4)])
+    try:
+        yield
+    finally:
+        random.setstate(python_state)
+        np.random.set_state(numpy_state)
+
+
+def _entropy(*key: int) -> int:
+    return int.from_bytes(" ".join(map(str, key)).encode(), "big")
+
+
+def _add_remark(error: Exception, remark: str) -> None:
+    """Keeps the type, which the user may want to catch, and any `args` that hold data."""
+    has_plain_message = len(error.args) == 1 and error.args[0].__class__ is str
+    if has_plain_message and type(error).__str__ is BaseException.__str__:
+        error.args = (f"{error.args[0]} ({remark})",)
+    elif sys.version_info >= (3, 11):
+        error.add_note(remark)
+    elif error.__cause__ is None:
+        error.__cause__ = RuntimeError(remark)

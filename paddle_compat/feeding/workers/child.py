@@ -1,0 +1,144 @@
+"""The program of a worker process."""
+
+from __future__ import annotations
+
+import os
+import pickle
+import select
+import socket
+import sys
+import threading
+import traceback
+from collections.abc import Iterator
+from queue import SimpleQueue
+from time import perf_counter
+from typing import Any
+
+import _paddle_compat_hook
+from paddle_compat._native import Storage
+from paddle_compat.feeding.mapping import MapTime, SampleStream, seeded_globals
+from paddle_compat.feeding.packer import Packer
+from paddle_compat.feeding.stages import Entry
+from paddle_compat.feeding.workers import segments
+from paddle_compat.feeding.workers.messages import Cancel, Channel, Failed, Job, Packed, Task
+
+_PARENT_CHECK_MILLISECONDS = 500
+
+
+def main(descriptor: int, parent: int) -> None:
+    os.set_inheritable(descriptor, False)
+    inbox = _Inbox(Channel(socket.socket(fileno=descriptor)), parent)
+    sys.argv, segments_in_all, pickled_job = inbox.messages.get()
+    packer: _TaskPacker | None = None
+    while True:
+        task = inbox.next_task()
+        descriptor_to_send = None
+        answer: Packed | Failed
+        try:
+            if packer is None:
+                _paddle_compat_hook.inherit()
+                packer = _TaskPacker(pickle.loads(pickled_job), segments_in_all)
+            answer = packer.pack(task, inbox.while_wanted(pickle.loads(task.entries)))
+            descriptor_to_send = packer.take_new_descriptor(task.segment)
+        except BaseException as error:
+            answer = _failure(error)
+        # The parent ends a worker without warning.
+        for stream in filter(None, (sys.stdout, sys.stderr)):
+            stream.flush()
+        try:
+            inbox.channel.send(answer, descriptor_to_send)
+        except OSError:
+            os._exit(0)
+        if descriptor_to_send is not None:
+            os.close(descriptor_to_send)
+
+
+class _Inbox:
+    """Reads on a thread of its own, so that the parent never waits to send, and so that the worker
+    ends with its parent even in the middle of a `map`.
+    """
+
+    def __init__(self, channel: Channel, parent: int) -> None:
+        self.channel = channel
+        self.messages: SimpleQueue[Any] = SimpleQueue()
+        self._parent = parent
+        self._received = self._started = self._cancelled = 0
+        threading.Thread(target=self._listen, daemon=True).start()
+
+    def next_task(self) -> Task:
+        self._started += 1
+        return self.messages.get()
+
+    def while_wanted(self, entries: list[Entry]) -> Iterator[Entry]:
+        for entry in entries:
+            if self._started <= self._cancelled:
+                return
+            yield entry
+
+    def _listen(self) -> None:
+        poller = select.poll()
+        poller.register(self.channel.socket, select.POLLIN)
+        try:
+            # A fork of the parent may keep the socket open after the parent has gone.
+            while os.getppid() == self._parent:
+                if poller.poll(_PARENT_CHECK_MILLISECONDS):
+                    self._accept(self.channel.receive()[0])
+        finally:
+            os._exit(0)
+
+    def _accept(self, message: object) -> None:
+        if isinstance(message, Cancel):
+            self._cancelled = self._received
+            return
+        self._received += isinstance(message, Task)
+        self.messages.put(message)
+
+
+class _TaskPacker:
+    def __init__(self, job: Job, segments_in_all: int) -> None:
+        self._job = job
+        self._segments_in_all = segments_in_all
+        self._packer = Packer(job.schema, job.rules, self._allocate)
+        self._segments: dict[int, segments.Segment] = {}
+        self._unsent_descriptors: dict[int, int] = {}
+        self._segment_number = 0
+        self._has_block = False
+
+    def pack(self, task: Task, entries: Iterator[Entry]) -> Packed:
+        self._segment_number = task.segment
+        self._has_block = False
+        time = MapTime()
+        stream = SampleStream(self._job.function, self._job.sample_name, task.pass_key, time)
+        start = perf_counter()
+        with seeded_globals(*task.batch_key):
+            size = task.padded_size
+            self._packer.fill(stream.samples(entries), size, size, stream.locate)
+        block, layout = self._packer.native.seal(size)
+        return Packed(block.nbytes, layout, time.seconds, perf_counter() - start - time.seconds)
+
+    def take_new_descriptor(self, number: int) -> int | None:
+        return self._unsent_descriptors.pop(number, None)
+
+    def _allocate(self, nbytes: int) -> Storage:
+        number = self._segment_number
+        segment = self._segments.get(number)
+        # A batch that has outgrown its block is copied from there, so it needs another.
+        if segment is None or segment.nbytes < nbytes or self._has_block:
+            segment, descriptor = segments.create(nbytes, self._segments_in_all)
+            self._segments[number] = segment
+            if (unsent := self.take_new_descriptor(number)) is not None:
+                os.close(unsent)
+            self._unsent_descriptors[number] = descriptor
+        self._has_block = True
+        return segment.storage(nbytes, segment)
+
+
+def _failure(error: BaseException) -> Failed:
+    from paddle_compat.feeding.workers.pickling import dumps
+
+    text = "".join(traceback.format_exception(error))
+    summary = "".join(traceback.format_exception_only(error)).strip()
+    try:
+        return Failed(dumps(error), summary, text)
+    except Exception:
+        return Failed(None, summary, text)

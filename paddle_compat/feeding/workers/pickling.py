@@ -1,0 +1,56 @@
+"""Pickles for a worker: lambdas, closures, and whatever comes from a module it cannot import."""
+
+from __future__ import annotations
+
+import io
+import sys
+import types
+from typing import Any
+
+import cloudpickle
+
+_importable: dict[str, bool] = {"__main__": True}  # cloudpickle sees to `__main__` itself
+
+
+class _Pickler(cloudpickle.Pickler):
+    def __init__(self, file: io.BytesIO) -> None:
+        super().__init__(file)
+        self.sent_by_value: list[types.ModuleType] = []
+
+    def reducer_override(self, value: Any) -> Any:
+        if isinstance(value, types.ModuleType):
+            self._consider(value.__name__)
+        elif isinstance(value, type | types.FunctionType):
+            self._consider(value.__module__)
+        return super().reducer_override(value)
+
+    def _consider(self, name: str) -> None:
+        module = sys.modules.get(name)
+        if module is None or _can_import(name):
+            return
+        if module.__name__ not in cloudpickle.list_registry_pickle_by_value():
+            cloudpickle.register_pickle_by_value(module)
+            self.sent_by_value.append(module)
+
+
+def dumps(value: object) -> bytes:
+    file = io.BytesIO()
+    pickler = _Pickler(file)
+    try:
+        pickler.dump(value)
+    finally:
+        for module in pickler.sent_by_value:
+            cloudpickle.unregister_pickle_by_value(module)
+    return file.getvalue()
+
+
+def _can_import(name: str) -> bool:
+    """False for a module that was loaded from its path, as test runners and plugins are."""
+    if name not in _importable:
+        top = name.partition(".")[0]
+        finders = (finder for finder in sys.meta_path if hasattr(finder, "find_spec"))
+        spec = next(filter(None, (finder.find_spec(top, None) for finder in finders)), None)
+        loaded_from = getattr(sys.modules.get(top), "__file__", None)
+        is_other_file = spec and spec.has_location and loaded_from not in (None, spec.origin)
+        _importable[name] = spec is not None and not is_other_file
+    return _importable[name]

@@ -1,0 +1,128 @@
+"""One worker process as the feeder sees it, with the shared memory that it fills."""
+
+from __future__ import annotations
+
+import os
+import select
+import signal
+import socket
+import subprocess
+import sys
+from collections import deque
+from contextlib import suppress
+from typing import Any
+
+from paddle_compat._native import Storage
+from paddle_compat.feeding.errors import WorkerError
+from paddle_compat.feeding.workers.messages import Cancel, Channel, Failed, Task
+from paddle_compat.feeding.workers.segments import Segment
+
+# A fresh interpreter is safe after a device is in use. It does not run the user's script again.
+_PROGRAM = (
+    "import sys; sys.path[:] = sys.argv[3:]; from paddle_compat.feeding.workers.child import main; "
+    "main(int(sys.argv[1]), int(sys.argv[2]))"
+)
+# The workers are the parallelism; a pool of threads in each would only fight over the cores.
+_ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
+
+
+class Lease:
+    """Keeps a segment mapped, and keeps its worker from writing to it again."""
+
+    def __init__(self, segment: Segment, number: int, free: list[int]) -> None:
+        self._segment = segment
+        self._number = number
+        self._free = free
+
+    def __del__(self) -> None:
+        self._free.append(self._number)
+
+
+class Worker:
+    """Answers its tasks in order. A call raises WorkerError if the process has died."""
+
+    def __init__(self, number: int) -> None:
+        self.number = number
+        own_end, other_end = socket.socketpair()
+        self._channel = Channel(own_end)
+        with other_end:
+            arguments = [other_end.fileno(), os.getpid(), *sys.path]
+            self._process = subprocess.Popen(
+                [sys.executable, "-c", _PROGRAM, *map(str, arguments)],
+                stdin=subprocess.DEVNULL,
+                env={**_ONE_THREAD, **os.environ},
+                pass_fds=[other_end.fileno()],
+                start_new_session=True,  # Ctrl-C is for the parent, which then ends the workers
+            )
+        self._poller = select.poll()
+        self._poller.register(own_end, select.POLLIN)
+        self._segments: list[Segment | None] = []
+        self._free: list[int] = []
+        self._filling: deque[int] = deque()
+
+    def free_segment(self) -> int:
+        if self._free:
+            return self._free.pop()
+        self._segments.append(None)
+        return len(self._segments) - 1
+
+    def segments_lent(self) -> int:
+        return len(self._segments) - len(self._free) - len(self._filling)
+
+    def submit(self, task: Task) -> None:
+        self.send(task)
+        self._filling.append(task.segment)
+
+    def send(self, message: object) -> None:
+        try:
+            self._channel.send(message)
+        except OSError as error:
+            raise self._death(error) from None
+
+    def cancel(self) -> None:
+        with suppress(OSError):  # the next pass reports a death
+            self._channel.send(Cancel())
+
+    def has_answer(self, milliseconds: int) -> bool:
+        return bool(self._poller.poll(milliseconds))
+
+    def receive(self) -> tuple[Any, Storage | None]:
+        """`Packed` and its block, or `Failed` and None."""
+        try:
+            answer, descriptor = self._channel.receive()
+        except (EOFError, OSError) as error:
+            raise self._death(error) from None
+        number = self._filling.popleft()
+        if descriptor is not None:
+            try:
+                self._segments[number] = Segment(descriptor)
+            finally:
+                os.close(descriptor)
+        segment = self._segments[number]
+        if segment is None or isinstance(answer, Failed):
+            self._free.append(number)
+            return answer, None
+        return answer, segment.storage(answer.nbytes, Lease(segment, number, self._free))
+
+    def check_alive(self) -> None:
+        if self._process.poll() is not None:
+            raise self._death(None)
+
+    def close(self, kill: bool) -> None:
+        if kill:
+            self._process.kill()
+            self._process.wait()
+        self._channel.socket.close()
+        self._segments.clear()
+
+    def _death(self, error: Exception | None) -> WorkerError:
+        worker = f"worker {self.number} (process {self._process.pid})"
+        try:
+            status = self._process.wait(1)
+        except subprocess.TimeoutExpired:
+            return WorkerError(f"{worker} cannot be reached: {error}")
+        if status >= 0:
+            return WorkerError(f"{worker} died: it exited with status {status}")
+        name = next((known.name for known in signal.Signals if known == -status), -status)
+        hint = "; the system does that when memory runs out" if name == "SIGKILL" else ""
+        return WorkerError(f"{worker} died: it was killed by signal {name}{hint}")

@@ -1,0 +1,125 @@
+#include "pack/columns.h"
+
+#include <algorithm>
+#include <cmath>
+#include <cstdint>
+#include <cstring>
+#include <utility>
+
+#include "core/errors.h"
+
+namespace paddle_compat::pack {
+
+namespace {
+
+constexpr std::size_t kAlignment = 64 / kItemSize;
+// A declared size alone claims no more than this; only real samples do.
+constexpr double kLargestGuess = 1 << 24;
+constexpr double kHeadroom = 1.2;
+
+std::size_t aligned(std::size_t items) {
+  return (items + kAlignment - 1) / kAlignment * kAlignment;
+}
+
+}  // namespace
+
+std::size_t Columns::add(std::size_t items_per_sample, bool starts) {
+  Column column;
+  column.items_per_sample = static_cast<double>(items_per_sample);
+  column.starts = starts;
+  columns_.push_back(column);
+  return columns_.size() - 1;
+}
+
+void Columns::begin(std::size_t expected_samples) {
+  begun_ = false;
+  expected_samples_ = std::max<std::size_t>(expected_samples, 1);
+  for (Column& column : columns_) {
+    double guess = std::ceil(column.items_per_sample * expected_samples_);
+    if (first_batch_ && guess > kLargestGuess) {
+      guess = kLargestGuess;
+      column.items_per_sample = guess / expected_samples_;
+    }
+    guess = std::min(guess, static_cast<double>(kMaxValues));
+    column.capacity = aligned(static_cast<std::size_t>(guess) + column.starts);
+    column.size = column.committed = 0;
+    column.overflowed = false;
+  }
+  first_batch_ = false;
+  move_to_new_block(nullptr, 0);
+  for (std::size_t number = 0; number < count(); ++number) {
+    if (columns_[number].starts) *extend<std::int32_t>(number, 1) = 0;
+  }
+  commit();
+  begun_ = true;
+}
+
+void Columns::grow(Column& column, std::size_t count) {
+  check_limit(count, kMaxValues, "values");
+  std::size_t needed = check_limit(column.size + count, kMaxValues, "values");
+  move_to_new_block(&column, aligned(std::max(needed, column.capacity * 2)));
+  column.overflowed = true;
+}
+
+// Changes nothing if the allocation fails.
+void Columns::move_to_new_block(const Column* grown, std::size_t capacity) {
+  std::size_t total = 0;
+  for (const Column& column : columns_) total += &column == grown ? capacity : column.capacity;
+  Storage block = allocate_(total * kItemSize);
+  char* base = block.data<char>();
+  std::size_t offset = 0;
+  for (Column& column : columns_) {
+    if (column.size) {
+      std::memcpy(base + offset * kItemSize, base_ + column.offset * kItemSize,
+                  column.size * kItemSize);
+    }
+    if (&column == grown) column.capacity = capacity;
+    column.offset = offset;
+    offset += column.capacity;
+  }
+  base_ = base;
+  std::swap(block_, block);
+}
+
+Extent Columns::uncommitted(std::size_t number) const {
+  const Column& column = columns_[number];
+  return {column.offset + column.committed, column.size - column.committed};
+}
+
+Storage Columns::finish(std::size_t samples, std::vector<Extent>& extents) {
+  begun_ = false;
+  extents.clear();
+  std::size_t end = 0;
+  for (Column& column : columns_) {
+    if (column.starts) accumulate(column);
+    // The short batch at the end of a pass says nothing about the next one.
+    if (column.overflowed || samples >= expected_samples_) {
+      learn(column, std::max(samples, expected_samples_));
+    }
+    extents.push_back(column);
+    end = column.offset + column.size;
+  }
+  return std::exchange(block_, Storage()).slice(0, end * kItemSize);
+}
+
+void Columns::accumulate(const Column& column) {
+  auto* lengths = reinterpret_cast<std::int32_t*>(base_) + column.offset;
+  std::size_t position = 0;
+  for (std::size_t i = 0; i < column.size; ++i) {
+    position += lengths[i];
+    lengths[i] = static_cast<std::int32_t>(position);
+  }
+  check_limit(position, kMaxExtent, "steps or sparse entries in one slot");
+}
+
+// The room follows a rise at once and a fall slowly, so it settles and the blocks can be reused.
+void Columns::learn(Column& column, std::size_t samples) {
+  double used = static_cast<double>(column.size) / samples;
+  if (column.overflowed) {
+    column.items_per_sample = std::max(column.items_per_sample, used * kHeadroom);
+  } else if (used * 4 < column.items_per_sample) {
+    column.items_per_sample *= 0.9;
+  }
+}
+
+}  // namespace paddle_compat::pack

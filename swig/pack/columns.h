@@ -1,0 +1,89 @@
+// The one block of a batch, divided into arrays that grow while samples are added.
+#pragma once
+
+#include <cstddef>
+#include <functional>
+#include <vector>
+
+#include "core/sizes.h"
+#include "core/storage.h"
+
+namespace paddle_compat::pack {
+
+// Where a column lies in its block, in 4-byte items.
+struct Extent {
+  std::size_t offset = 0;
+  std::size_t size = 0;
+};
+
+// Each column gets the room that earlier batches needed, so a steady loop writes every value once,
+// straight to where it stays. A column that runs out of room moves the batch to a larger block.
+class Columns {
+ public:
+  using Allocate = std::function<Storage(std::size_t nbytes)>;
+
+  explicit Columns(Allocate allocate) : allocate_(std::move(allocate)) {}
+
+  // `items_per_sample` is a first guess. A column of `starts` is given lengths, and `finish`
+  // turns them into start positions. Returns the column's number.
+  std::size_t add(std::size_t items_per_sample, bool starts = false);
+  std::size_t count() const { return columns_.size(); }
+
+  // Starts a batch in a new block. `expected_samples` is only a hint.
+  void begin(std::size_t expected_samples);
+  bool begun() const { return begun_; }
+  Storage allocate(std::size_t nbytes) const { return allocate_(nbytes); }
+
+  // Room for `count` more items, valid until the next call.
+  template <class T>
+  T* extend(std::size_t number, std::size_t count) {
+    static_assert(sizeof(T) == kItemSize);
+    Column& column = columns_[number];
+    if (count > column.capacity - column.size) grow(column, count);
+    T* room = reinterpret_cast<T*>(base_) + column.offset + column.size;
+    column.size += count;
+    return room;
+  }
+
+  std::size_t size(std::size_t number) const { return columns_[number].size; }
+
+  // `roll_back` forgets what was added since the last `commit`.
+  void commit() {
+    for (Column& column : columns_) column.committed = column.size;
+  }
+  void roll_back() {
+    for (Column& column : columns_) column.size = column.committed;
+  }
+  Extent uncommitted(std::size_t number) const;
+  template <class T>
+  const T* items(Extent extent) const {
+    return reinterpret_cast<const T*>(base_) + extent.offset;
+  }
+
+  // Ends the batch, and gives the used part of its block.
+  Storage finish(std::size_t samples, std::vector<Extent>& extents);
+
+ private:
+  struct Column : Extent {
+    std::size_t capacity = 0;
+    std::size_t committed = 0;
+    double items_per_sample = 0;
+    bool starts = false;
+    bool overflowed = false;
+  };
+
+  void grow(Column& column, std::size_t count);
+  void move_to_new_block(const Column* grown, std::size_t capacity);
+  void accumulate(const Column& column);
+  static void learn(Column& column, std::size_t samples);
+
+  Allocate allocate_;
+  std::vector<Column> columns_;
+  Storage block_;
+  char* base_ = nullptr;
+  std::size_t expected_samples_ = 0;
+  bool begun_ = false;
+  bool first_batch_ = true;
+};
+
+}  // namespace paddle_compat::pack

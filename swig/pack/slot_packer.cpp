@@ -1,0 +1,126 @@
+#include "pack/slot_packer.h"
+
+#include <algorithm>
+
+#include "core/errors.h"
+#include "pack/misfit.h"
+
+namespace paddle_compat::pack {
+
+namespace {
+
+const char* expected_sequence(int depth) {
+  return depth == 2 ? "a sequence of sub-sequences" : "a sequence of steps";
+}
+
+void check_length(std::size_t length) {
+  if (length > kMaxExtent) throw Misfit(message("at most ", kMaxExtent, " items"), message(length));
+}
+
+}  // namespace
+
+std::unique_ptr<SlotPacker> SlotPacker::create(SlotType type, Rules rules, Columns& columns) {
+  switch (type.kind) {
+    case SlotKind::kDense: return dense_packer(type, rules, columns);
+    case SlotKind::kIds: return ids_packer(type, rules, columns);
+    default: return sparse_packer(type, rules, columns);
+  }
+}
+
+SlotPacker::SlotPacker(SlotType type, Rules rules, Columns& columns)
+    : type_(type), rules_(rules), columns_(columns) {
+  if (type.depth >= 1) sequence_starts_ = columns.add(1, true);
+  if (type.depth == 2) sub_sequence_starts_ = columns.add(2, true);
+}
+
+std::size_t SlotPacker::starts_column(int depth) const {
+  return depth == type_.depth ? sequence_starts_ : sub_sequence_starts_;
+}
+
+void SlotPacker::add_length(std::size_t column, std::size_t length) {
+  check_length(length);
+  *columns_.extend<std::int32_t>(column, 1) = static_cast<std::int32_t>(length);
+}
+
+void SlotPacker::add_zeros(std::size_t column, std::size_t count) {
+  std::fill_n(columns_.extend<std::int32_t>(column, count), count, 0);
+}
+
+template <class AddPart>
+std::size_t SlotPacker::add_sub_sequences(std::size_t count, AddPart add_part) {
+  std::size_t steps = 0;
+  for (std::size_t i = 0; i < count; ++i) {
+    try {
+      steps += add_part(i);
+    } catch (Misfit& misfit) {
+      misfit.locate("sub-sequence", i);
+      throw;
+    }
+  }
+  return steps;
+}
+
+std::size_t SlotPacker::add_sequence(PyObject* sequence, int depth) {
+  Ref container = is_text(sequence) ? Ref() : as_container(sequence);
+  if (!container) throw Misfit(expected_sequence(depth), sequence);
+  if (PyArray_Check(container.get())) return add_sequence(ArrayView(container.get()), depth);
+  Items items(container.get());
+  std::size_t steps = items.size();
+  if (depth == 1) {
+    add_steps(items);
+  } else {
+    steps = add_sub_sequences(steps, [&](auto i) { return add_sequence(items[i].get(), 1); });
+  }
+  items.check_unchanged();
+  add_length(starts_column(depth), steps);
+  return steps;
+}
+
+std::size_t SlotPacker::add_sequence(const ArrayView& sequence, int depth) {
+  if (sequence.shape.rank == 0) throw Misfit(expected_sequence(depth), sequence.shape.text());
+  std::size_t steps = sequence.length();
+  check_length(steps);
+  if (depth == 2) {
+    if (sequence.shape.rank > 1) {
+      check_length(sequence.shape.extents[1]);
+      check_length(steps * sequence.shape.extents[1]);
+    }
+    steps = add_sub_sequences(steps, [&](auto i) { return add_sequence(sequence.at(i), 1); });
+  } else if (steps > 0) {
+    add_steps(sequence);
+  }
+  add_length(starts_column(depth), steps);
+  return steps;
+}
+
+void SlotPacker::add_steps(const Items& steps) {
+  for (std::size_t i = 0; i < steps.size(); ++i) {
+    Ref step = steps[i];
+    try {
+      add_step(step.get());
+    } catch (Misfit& misfit) {
+      misfit.locate("step", i);
+      throw;
+    }
+  }
+}
+
+void SlotPacker::pad(std::size_t samples) {
+  if (type_.depth == 0) {
+    pad_steps(samples);
+  } else {
+    add_zeros(sequence_starts_, samples);
+  }
+}
+
+Slot SlotPacker::assemble(const PackedBlock& block, RowShape shape) const {
+  Slot slot;
+  assemble_steps(block, shape, slot);
+  if (type_.depth >= 1) slot.sequence_starts.emplace(block.part(block.host, sequence_starts_));
+  if (type_.depth == 2) {
+    slot.sub_sequence_starts.emplace(block.part(block.host, sub_sequence_starts_));
+  }
+  return slot;
+}
+
+}  // namespace paddle_compat::pack
