@@ -13,11 +13,6 @@
 %typemap(out) paddle_compat::Ref "$result = $1.release();"
 %feature("novaluewrapper") paddle_compat::Ref;
 
-// Only `Storage` can be made without being initialised, but no method should run on nothing.
-%typemap(check) SWIGTYPE* self {
-  if (!$1) SWIG_exception_fail(SWIG_TypeError, "the object is not initialised");
-}
-
 %define %wrapped_class(CLASS)
 %typemap(in) const paddle_compat::CLASS& {
   %guarded($1 = &expect<paddle_compat::CLASS>($input, "$1_name");)

@@ -10,6 +10,11 @@
 %property(Storage, host_copy, "A read-only mirror of device bytes on the host, or None.",
           wrap_or_none(object->host_copy()))
 
+// SWIG's own constructor works in two steps, and `__new__` alone would leave an object that crashes.
+%nodefaultctor paddle_compat::Storage;
+%feature("python:tp_new") paddle_compat::Storage "new_storage";
+%feature("python:tp_init") paddle_compat::Storage "nothing_to_initialise";
+
 namespace paddle_compat {
 
 %feature("docstring") Storage "A range of bytes in a shared block, on the host or on a GPU.";
@@ -17,13 +22,6 @@ class Storage {
  public:
   Storage slice(std::size_t offset, std::size_t nbytes) const;
   void drop_host_copy() const;
-
-  %extend {
-    Storage(PyObject* device, PyObject* handle, std::size_t offset, std::size_t nbytes,
-            PyObject* owner, PyObject* host_copy = nullptr) {
-      return new Storage(storage_from(device, handle, offset, nbytes, owner, host_copy));
-    }
-  }
 };
 
 Ref take_dlpack(PyObject* capsule);

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from paddle_compat._native import IVector, Matrix, Storage, Vector, take_dlpack
-from paddle_compat.devices import back_end, get_device
+from paddle_compat.devices import get_device
 
 Array = Matrix | Vector | IVector
 
@@ -171,12 +171,14 @@ def _device_of(device_type: int, index: int) -> Any:
 
 
 def _from_cuda_array(array: Any) -> _Foreign:
+    from paddle_compat.devices.cuda import device_of_pointer
+
     interface = array.__cuda_array_interface__
     if interface.get("mask") is not None:
         raise BufferError("a masked array cannot be shared")
     address, read_only = interface["data"]
     address = int(address or 0)
-    device = back_end("cuda").device_of_pointer(address) if address else get_device("cuda")
+    device = device_of_pointer(address)
     owner = device.adopt(array, interface.get("stream"))
     dtype = str(np.dtype(interface["typestr"]))
     shape = tuple(interface["shape"])

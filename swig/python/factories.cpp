@@ -96,13 +96,19 @@ template IVector vector_from_list<std::int32_t>(PyObject*, Device*);
 template Vector vector_from_array<float>(PyObject*, bool, bool);
 template IVector vector_from_array<std::int32_t>(PyObject*, bool, bool);
 
-Storage storage_from(PyObject* device, PyObject* handle, std::size_t offset, std::size_t nbytes,
-                     PyObject* owner, PyObject* host_copy) {
+Storage storage_from(PyObject* args, PyObject* keywords) {
+  const char* names[] = {"device", "handle", "offset", "nbytes", "owner", "host_copy", nullptr};
+  PyObject *device, *handle, *offset, *nbytes, *owner, *host_copy = nullptr;
+  if (!PyArg_ParseTupleAndKeywords(args, keywords, "OOOOO|O:Storage", const_cast<char**>(names),
+                                   &device, &handle, &offset, &nbytes, &owner, &host_copy)) {
+    throw PythonError();
+  }
   std::uintptr_t address = PyLong_AsUnsignedLongLong(Ref(PyNumber_Index(handle)).get());
   if (PyErr_Occurred()) throw PythonError();
   std::optional<Storage> mirror;
   if (is_given(host_copy)) mirror = expect<Storage>(host_copy, "host_copy");
-  return Storage(device_from(device), address, offset, nbytes, python_owner(owner), mirror);
+  return Storage(device_from(device), address, count_from(offset, "offset"),
+                 count_from(nbytes, "nbytes"), python_owner(owner), mirror);
 }
 
 Arguments labelled(const Arguments& arguments, PyObject* names, PyObject* num_samples) {

@@ -22,8 +22,8 @@ BasicVector<T> vector_from_list(PyObject* data, Device* device);
 template <class T>
 BasicVector<T> vector_from_array(PyObject* data, bool copy, bool use_gpu);
 
-Storage storage_from(PyObject* device, PyObject* handle, std::size_t offset, std::size_t nbytes,
-                     PyObject* owner, PyObject* host_copy);
+// From the arguments of `Storage(device, handle, offset, nbytes, owner, host_copy=None)`.
+Storage storage_from(PyObject* args, PyObject* keywords);
 
 // The same slots, with names and a count of real samples. Either may be None.
 Arguments labelled(const Arguments& arguments, PyObject* names, PyObject* num_samples);

@@ -3,6 +3,7 @@
 #include "core/long_call.h"
 #include "python/arrays.h"
 #include "python/errors.h"
+#include "python/factories.h"
 #include "python/objects.h"
 #include "python/parameters.h"
 
@@ -156,6 +157,10 @@ PyObject* slot_repr(PyObject* self) {
 PyObject* refuse_new(PyTypeObject* type, PyObject*, PyObject*) {
   return PyErr_Format(PyExc_TypeError, "%s has no constructor; call one of its create methods",
                       type->tp_name);
+}
+
+PyObject* new_storage(PyTypeObject*, PyObject* args, PyObject* keywords) {
+  return guarded([=] { return wrap(storage_from(args, keywords)); });
 }
 
 void hide_pointer_members(PyTypeObject* base) {

@@ -22,6 +22,8 @@ PyObject* slot_repr(PyObject* self);
 inline int always_true(PyObject*) { return 1; }
 // An object that no factory has made would wrap nothing.
 PyObject* refuse_new(PyTypeObject* type, PyObject*, PyObject*);
+PyObject* new_storage(PyTypeObject*, PyObject* args, PyObject* keywords);
+inline int nothing_to_initialise(PyObject*, PyObject*, PyObject*) { return 0; }
 
 // Takes from SWIG's base class the members that expose or disown the C++ pointer.
 void hide_pointer_members(PyTypeObject* base);
