@@ -65,6 +65,7 @@ class _Foreign:
 def share(class_name: str, array: Any) -> Array:
     """`from_array` of the class with that name."""
     dtype = "int32" if class_name == "IVector" else "float32"
+    shape: tuple[int, ...]
     if isinstance(array, Array):
         _check_type(class_name, array.dtype.name, dtype)
         storage, shape = array._storage, array.shape
