@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Protocol
 
 import numpy as np
@@ -38,8 +38,24 @@ class Kernels:
         return kernel
 
 
+class Queue(Protocol):
+    """Takes kernel launches and matrix products, and runs them in order. A device is one."""
+
+    @property
+    def kernels(self) -> Kernels: ...
+
+    @property
+    def gemm(self) -> Callable[..., None]: ...
+
+
 class Device(ABC):
     """Memory, kernels and matrix products on the CPU or on one GPU."""
+
+    # For work that is cut into blocks: how many values a block should hold, how many jobs
+    # `side_by_side` runs at once now, and how many it is worth planning for.
+    block_values = 2**24
+    threads = 1
+    most_jobs = 1
 
     def __init__(self, kind: str, index: int = 0) -> None:
         self.kind = kind
@@ -96,6 +112,11 @@ class Device(ABC):
 
         Any dimension may be 0. With `beta == 0`, `out` is not read.
         """
+
+    def side_by_side(self, jobs: Sequence[Callable[[Queue], None]]) -> None:
+        """Run what each job asks of its queue. No job may write what another reads or writes."""
+        for job in jobs:
+            job(self)
 
     def empty(self, rows: int, cols: int, dtype: np.dtype = FLOAT) -> Tensor:
         allocation = self.allocate(rows * cols * ITEM_SIZE)

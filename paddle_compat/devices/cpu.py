@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import ctypes
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
 from paddle_compat import _compute
-from paddle_compat.devices.base import Device
+from paddle_compat.devices.base import Device, Kernels, Queue
 from paddle_compat.devices.numpy_blas import find_blas
 from paddle_compat.devices.tensor import FLOAT, INT, ITEM_SIZE, Tensor
 
@@ -61,7 +61,35 @@ def _usable_cores() -> int:
     return os.cpu_count() or 1
 
 
+class _Recording:
+    """A queue that only notes its calls, for a native thread to make later."""
+
+    def __init__(self, device: Device) -> None:
+        calls: list[tuple[Callable[..., None], tuple[object, ...]]] = []
+
+        def noted(function: Callable[..., None]) -> Callable[..., None]:
+            return lambda *args: calls.append((function, args))
+
+        self.calls = calls
+        self.kernels = Kernels(lambda name: noted(getattr(device.kernels, name)))
+
+    def gemm(
+        self,
+        a: Tensor,
+        b: Tensor,
+        out: Tensor,
+        trans_a: bool = False,
+        trans_b: bool = False,
+        alpha: float = 1.0,
+        beta: float = 0.0,
+    ) -> None:
+        self.calls.append((_compute.gemm, (a, b, out, trans_a, trans_b, alpha, beta)))
+
+
 class CpuDevice(Device):
+    block_values = 2**16  # 256 KB, which stays in a core's own cache
+    most_jobs = 16
+
     def __init__(self) -> None:
         super().__init__("cpu")
         self._trainer_count = 0
@@ -77,7 +105,8 @@ class CpuDevice(Device):
             self._trainer_count = trainer_count
             asked = os.environ.get("OMP_NUM_THREADS", "")
             threads = max(trainer_count, int(asked) if asked.isdecimal() else 1)
-            _compute.set_threads(min(threads, _usable_cores()))
+            self.threads = min(threads, _usable_cores())
+            _compute.set_threads(self.threads)
 
     def allocate(self, nbytes: int) -> HostAllocation:
         return HostAllocation(nbytes)
@@ -113,6 +142,16 @@ class CpuDevice(Device):
         beta: float = 0.0,
     ) -> None:
         self._gemm(a, b, out, trans_a, trans_b, alpha, beta)
+
+    def side_by_side(self, jobs: Sequence[Callable[[Queue], None]]) -> None:
+        # A job on its own has each of its operations split over the threads instead.
+        if self._gemm is _numpy_gemm or (len(jobs) == 1 and self.threads > 1):
+            super().side_by_side(jobs)
+            return
+        recordings = [_Recording(self) for _ in jobs]
+        for job, recording in zip(jobs, recordings, strict=True):
+            job(recording)
+        _compute.run_side_by_side(*(recording.calls for recording in recordings))
 
 
 CPU = CpuDevice()

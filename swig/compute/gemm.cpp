@@ -14,26 +14,8 @@ constexpr int kRowMajor = 101, kPlain = 111, kTransposed = 112;
 
 Blas blas;
 
-// Holds the library to one thread while any product runs. Its own threads spin when they are idle,
-// and would fight ours for the cores.
-class SingleThreadedBlas {
- public:
-  SingleThreadedBlas() {
-    if (!blas.set_threads) return;
-    const std::lock_guard<std::mutex> lock(mutex_);
-    if (users_++ == 0 && (saved_ = blas.get_threads()) > 1) blas.set_threads(1);
-  }
-
-  ~SingleThreadedBlas() {
-    if (!blas.set_threads) return;
-    const std::lock_guard<std::mutex> lock(mutex_);
-    if (--users_ == 0 && saved_ > 1) blas.set_threads(saved_);
-  }
-
- private:
-  static inline std::mutex mutex_;
-  static inline int users_ = 0, saved_ = 1;
-};
+std::mutex blas_mutex;
+int blas_users = 0, saved_blas_threads = 1;
 
 template <class Size>
 void call_sgemm(const Product& p) {
@@ -69,9 +51,25 @@ void scale_output(const Product& p) {
 
 void use_blas(const Blas& library) { blas = library; }
 
-void gemm(const Product& product) {
+SingleThreadedBlas::SingleThreadedBlas() {
+  if (!blas.set_threads) return;
+  const std::lock_guard<std::mutex> lock(blas_mutex);
+  if (blas_users++ == 0 && (saved_blas_threads = blas.get_threads()) > 1) blas.set_threads(1);
+}
+
+SingleThreadedBlas::~SingleThreadedBlas() {
+  if (!blas.set_threads) return;
+  const std::lock_guard<std::mutex> lock(blas_mutex);
+  if (--blas_users == 0 && saved_blas_threads > 1) blas.set_threads(saved_blas_threads);
+}
+
+void gemm_on_this_thread(const Product& product) {
   if (product.m == 0 || product.n == 0) return;
   if (product.k == 0) return scale_output(product);
+  blas.wide_integers ? call_sgemm<int64_t>(product) : call_sgemm<int32_t>(product);
+}
+
+void gemm(const Product& product) {
   const SingleThreadedBlas single_threaded;
   const int parts =
       blas.set_threads ? parts_for(product.m * product.n * product.k, kMultipliesPerThread) : 1;
@@ -81,7 +79,7 @@ void gemm(const Product& product) {
                  [&](Index first, Index last) {
                    const Product part =
                        by_rows ? rows_of(product, first, last) : columns_of(product, first, last);
-                   blas.wide_integers ? call_sgemm<int64_t>(part) : call_sgemm<int32_t>(part);
+                   gemm_on_this_thread(part);
                  });
 }
 

@@ -27,4 +27,14 @@ struct Product {
 
 void gemm(const Product& product);
 
+// Holds the library to one thread while any product runs. Its own threads spin when they are idle,
+// and would fight ours for the cores.
+struct SingleThreadedBlas {
+  SingleThreadedBlas();
+  ~SingleThreadedBlas();
+};
+
+// Uncut, for a caller that holds a `SingleThreadedBlas` and keeps the other threads busy itself.
+void gemm_on_this_thread(const Product& product);
+
 }  // namespace paddle_compat::compute

@@ -8,6 +8,7 @@
 #include <cstring>
 
 #include "compute/gemm.h"
+#include "compute/queues.h"
 #include "compute/registry.h"
 #include "compute/threads.h"
 
@@ -17,7 +18,6 @@ namespace {
 // Taking the GIL back from a busy thread can cost 5 ms, so only calls of about that length drop it.
 constexpr Index kLongLaunchCells = 4'000'000;
 constexpr Index kLongProductMultiplies = 150'000'000;
-constexpr size_t kMostArguments = 48;
 
 // Thrown when a Python exception has been set.
 struct PythonError {};
@@ -88,19 +88,25 @@ void run(bool release_gil, const Work& work) {
   if (state) PyEval_RestoreThread(state);
 }
 
-PyObject* launch_kernel(PyObject* capsule, PyObject* const* args, Py_ssize_t count) try {
+Launch to_launch(PyObject* capsule, PyObject* const* args, Py_ssize_t count) {
   const char* name = PyCapsule_GetName(capsule);
-  const auto& kernel = *static_cast<const Kernel*>(PyCapsule_GetPointer(capsule, name));
-  const size_t expected = kernel.types.size();
-  if (static_cast<size_t>(count) != expected + 2 || expected > kMostArguments) {
-    fail(PyExc_TypeError, "kernel %s takes %zu arguments, got %zd", name, expected + 2, count);
+  Launch call;
+  call.kernel = static_cast<const Kernel*>(PyCapsule_GetPointer(capsule, name));
+  const std::vector<Type>& types = call.kernel->types;
+  if (static_cast<size_t>(count) != types.size() + 2 || types.size() > kMostArguments) {
+    fail(PyExc_TypeError, "kernel %s takes %zu arguments, got %zd", name, types.size() + 2, count);
   }
-  const Index rows = to_index(args[0]), cols = to_index(args[1]);
-  if (rows < 0 || cols < 0) fail(PyExc_ValueError, "kernel %s got a negative grid", name);
-  Argument arguments[kMostArguments];
-  for (size_t i = 0; i < expected; ++i) arguments[i] = to_argument(args[i + 2], kernel.types[i]);
-  run(rows * cols >= kLongLaunchCells,
-      [&] { launch(kernel, instruction_set, rows, cols, arguments); });
+  call.rows = to_index(args[0]);
+  call.cols = to_index(args[1]);
+  if (call.rows < 0 || call.cols < 0) fail(PyExc_ValueError, "kernel %s got a negative grid", name);
+  for (size_t i = 0; i < types.size(); ++i) call.arguments[i] = to_argument(args[i + 2], types[i]);
+  return call;
+}
+
+PyObject* launch_kernel(PyObject* capsule, PyObject* const* args, Py_ssize_t count) try {
+  const Launch call = to_launch(capsule, args, count);
+  run(call.rows * call.cols >= kLongLaunchCells,
+      [&] { launch(*call.kernel, instruction_set, call.rows, call.cols, call.arguments); });
   Py_RETURN_NONE;
 } catch (const PythonError&) {
   return nullptr;
@@ -135,25 +141,60 @@ struct Operand {
         stride(to_index(field(tensor, names.stride))) {}
 };
 
-PyObject* multiply(PyObject*, PyObject* args) try {
+Product to_product(PyObject* args) {
   PyObject *left, *right, *result;
   int trans_a, trans_b;
   float alpha, beta;
   if (!PyArg_ParseTuple(args, "OOOppff", &left, &right, &result, &trans_a, &trans_b, &alpha, &beta)) {
-    return nullptr;
+    throw PythonError{};
   }
   const Operand a(left, trans_a), b(right, trans_b), out(result, false);
   if (a.cols != b.rows || out.rows != a.rows || out.cols != b.cols) {
     fail(PyExc_ValueError, "cannot multiply %lldx%lld by %lldx%lld into %lldx%lld", a.rows, a.cols,
          b.rows, b.cols, out.rows, out.cols);
   }
-  const Product product{a.values,     b.values,     out.values, a.stride, b.stride,
-                        out.stride,   trans_a != 0, trans_b != 0, out.rows, out.cols,
-                        a.cols,       alpha,        beta};
+  return {a.values,     b.values, out.values, a.stride, b.stride, out.stride, trans_a != 0,
+          trans_b != 0, out.rows, out.cols,   a.cols,   alpha,    beta};
+}
+
+PyObject* multiply(PyObject*, PyObject* args) try {
+  const Product product = to_product(args);
   run(product.m * product.n * product.k >= kLongProductMultiplies, [&] { gemm(product); });
   Py_RETURN_NONE;
 } catch (const PythonError&) {
   return nullptr;
+}
+
+// `call` is a kernel's launcher or `gemm`, and the tuple of its arguments.
+Step to_step(PyObject* call) {
+  PyObject *function, *args;
+  if (!PyArg_ParseTuple(call, "O!O!", &PyCFunction_Type, &function, &PyTuple_Type, &args)) {
+    throw PythonError{};
+  }
+  if (PyCFunction_GetFunction(function) == multiply) return to_product(args);
+  if (PyCFunction_GetFunction(function) != as_method(launch_kernel)) {
+    fail(PyExc_TypeError, "expected a kernel or gemm, got %R", function);
+  }
+  return to_launch(PyCFunction_GetSelf(function), &PyTuple_GET_ITEM(args, 0), PyTuple_GET_SIZE(args));
+}
+
+PyObject* run_side_by_side(PyObject*, PyObject* const* lists, Py_ssize_t count) try {
+  std::vector<Queue> queues(count);
+  for (Py_ssize_t i = 0; i < count; ++i) {
+    if (!PyList_Check(lists[i])) fail(PyExc_TypeError, "expected a list of calls");
+    queues[i].reserve(PyList_GET_SIZE(lists[i]));
+    for (Py_ssize_t position = 0; position < PyList_GET_SIZE(lists[i]); ++position) {
+      queues[i].push_back(to_step(PyList_GET_ITEM(lists[i], position)));
+    }
+  }
+  const Effort effort = effort_of(queues);
+  run(effort.cells >= kLongLaunchCells || effort.multiplies >= kLongProductMultiplies,
+      [&] { run_queues(queues, instruction_set); });
+  Py_RETURN_NONE;
+} catch (const PythonError&) {
+  return nullptr;
+} catch (const std::bad_alloc&) {
+  return PyErr_NoMemory();
 }
 
 // Not ctypes.memmove and memset, which drop the GIL however short they are.
@@ -214,6 +255,7 @@ PyMethodDef methods[] = {
     {"gemm", multiply, METH_VARARGS, nullptr},
     {"limit_instruction_set", limit_instruction_set, METH_VARARGS, nullptr},
     {"load_kernel", load_kernel, METH_O, nullptr},
+    {"run_side_by_side", as_method(run_side_by_side), METH_FASTCALL, nullptr},
     {"set_threads", set_threads, METH_VARARGS, nullptr},
     {"zero_bytes", zero_bytes, METH_VARARGS, nullptr},
     {nullptr, nullptr, 0, nullptr},
