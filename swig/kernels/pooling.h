@@ -85,3 +85,21 @@ MAP pool_means_backward(CELL, FLOATS in_grad, CONST_FLOATS grad, CONST_INTS shap
   }
   in_grad[AT] = sum;
 }
+
+// In the next two, a row is a group of channels, and the first of equal values wins.
+MAP largest_of_channels(CELL, FLOATS out, CONST_FLOATS in, int group) {
+  CONST_FLOATS values = in + row * group * cols + col;
+  float largest = values[0];
+  for (int i = 1; i < group; ++i) largest = larger_value(largest, values[i * cols]);
+  out[AT] = largest;
+}
+
+MAP largest_of_channels_backward(CELL, FLOATS in_grad, CONST_FLOATS in, CONST_FLOATS grad,
+                                 int group) {
+  const Index start = row * group * cols + col;
+  Index winner = start;
+  for (int i = 1; i < group; ++i) {
+    winner = in[start + i * cols] > in[winner] ? start + i * cols : winner;
+  }
+  in_grad[winner] += grad[AT];
+}
