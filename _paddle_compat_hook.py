@@ -90,6 +90,13 @@ def inherit() -> None:
         inherit_translation()
 
 
+def run_config(path: str, namespace: "dict[str, object]") -> None:
+    """Gives a config Python 2 meaning, for the config language, which knows no Python 2."""
+    from paddle_compat.legacy.python2 import configs
+
+    configs.run_config(path, namespace)
+
+
 def shadow() -> None:
     """From now on `paddle` means the legacy interface, here and in worker processes."""
     present = sys.modules.get("paddle")

@@ -1,0 +1,109 @@
+"""`paddle-compat run`: runs a legacy program, a Python 2 script or a shell script."""
+
+from __future__ import annotations
+
+import io
+import os
+import sys
+import warnings
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from paddle_compat.legacy import python2
+from paddle_compat.legacy.python2 import program, shell
+
+USAGE = """\
+usage: paddle-compat run [--python3] [-u] (SCRIPT | -m MODULE | -c SOURCE | -) [ARGUMENTS]
+
+Runs a Python 2 script and the modules beside it, unchanged; `paddle` means the 0.11 interface.
+SCRIPT may be a shell script: its `paddle train`, `paddle_trainer` and `python` lead here.
+
+  --python3  run Python files as they are, with no translation
+  -u         do not buffer the output"""
+
+# Options of Python 2 that change no result here.
+_IGNORED_LETTERS = "BEORdsStv3"
+
+
+@dataclass
+class _Request:
+    translate: bool = True
+    as_python: bool = False  # called as `python`, from a script
+    unbuffered: bool = False
+    ignores_warnings: bool = False
+    kind: str = "script"  # or "-m", "-c", "--help", "--version"
+    words: list[str] = field(default_factory=list)
+
+
+def _parse(argv: list[str]) -> _Request:
+    request = _Request(words=list(argv))
+    words = request.words
+    while request.kind == "script" and words and words[0].startswith("-") and words[0] != "-":
+        option = words.pop(0)
+        if option == "--":
+            break
+        if option == "--python3":
+            request.translate = False
+        elif option == "--as-python":
+            request.as_python = True
+        elif option in ("-h", "--help", "-V", "--version"):
+            request.kind = "--help" if "h" in option else "--version"
+        elif option[1] in "cmW":
+            words[:0] = [option[2:]] if option[2:] else []
+            if not words:
+                raise ValueError(f"{option} needs an argument")
+            if option[1] == "W":
+                request.ignores_warnings |= words.pop(0).startswith("i")
+            else:
+                request.kind = option[:2]
+        elif option[1] in "u" + _IGNORED_LETTERS:
+            request.unbuffered |= option[1] == "u"
+            words[:0] = ["-" + option[2:]] if option[2:] else []
+        else:
+            raise ValueError(f"unknown option {option}")
+    return request
+
+
+def _script_path(path: str) -> str:
+    path = os.path.join(path, "__main__.py") if os.path.isdir(path) else path
+    if not os.path.exists(path):
+        raise FileNotFoundError(f"there is no script {path!r}")
+    return path
+
+
+def _start(request: _Request, folder: str, argv: list[str]) -> None:
+    python2.start([folder], request.translate)
+    shell.put_commands_on_path(request.translate)
+    if request.translate:
+        argv = [os.fsencode(word).decode("ascii", "surrogateescape") for word in argv]
+    sys.argv = argv
+    if request.unbuffered and isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(line_buffering=True)
+    if request.ignores_warnings:
+        warnings.simplefilter("ignore")
+
+
+def main(argv: list[str]) -> int:
+    request = _parse(argv)
+    if request.kind == "--version":
+        print("Python", "2.7.18" if request.translate else sys.version.split()[0], file=sys.stderr)
+        return 0
+    if request.kind == "--help":
+        print(USAGE)
+        return 0
+    if not request.words and not request.as_python:
+        print(USAGE, file=sys.stderr)
+        return 2
+    target, *arguments = request.words or ["-"]
+    if request.kind == "script" and target != "-":
+        path = _script_path(target)
+        if not request.as_python and shell.is_shell_script(Path(path)):
+            shell.run_shell_script(path, arguments, request.translate)
+        _start(request, os.path.dirname(os.path.realpath(path)), [target, *arguments])
+        return program.run_script(path)
+    _start(request, os.getcwd(), ["-" if target == "-" else request.kind, *arguments])
+    if request.kind == "-m":
+        return program.run_module(target)
+    if request.kind == "-c":
+        return program.run_source(os.fsencode(target), "<string>")
+    return program.run_source(sys.stdin.buffer.read(), "<stdin>")
