@@ -3,13 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from pathlib import Path
 from typing import Any
 
 from paddle_compat.devices.base import Device
 from paddle_compat.devices.driver import GROUP_SIZE, Driver
 from paddle_compat.devices.gpu_source import SEGMENT_DEPTH, entry_codes, entry_name, program_source
-from paddle_compat.devices.kernel_source import PACKAGED_KERNELS, KernelSpec, kernel_specs
+from paddle_compat.devices.kernel_source import KernelSpec, kernel_specs
 from paddle_compat.devices.tensor import FLOAT, INT, Tensor
 
 _GROUP_BITS = GROUP_SIZE.bit_length() - 1
@@ -123,18 +122,17 @@ class Kernel:
 class KernelLibrary:
     """The kernels of one GPU. A file is compiled when one of its kernels is first used."""
 
-    def __init__(self, device: Device, driver: Driver, folder: Path = PACKAGED_KERNELS) -> None:
+    def __init__(self, device: Device, driver: Driver) -> None:
         self._device = device
         self._driver = driver
-        self._folder = folder
         self._programs: dict[str, Any] = {}
 
     def load(self, name: str) -> Callable[..., None]:
-        spec = kernel_specs(self._folder).get(name)
+        spec = kernel_specs().get(name)
         if spec is None:
             raise AttributeError(f"no kernel {name!r}")
         if spec.file not in self._programs:
-            source = program_source(spec.file, self._folder)
+            source = program_source(spec.file)
             self._programs[spec.file] = self._driver.call(self._driver.build, source)
         kernel = Kernel(self._device, self._driver, spec, self._programs[spec.file])
         return getattr(kernel, spec.driver.lower())

@@ -7,13 +7,11 @@ Sums are trees of a fixed shape, without atomics, so a run repeats exactly.
 
 from __future__ import annotations
 
-from pathlib import Path
 from string import Template
 
 from paddle_compat.devices.driver import GROUP_SIZE, POINTER
 from paddle_compat.devices.kernel_source import (
     DRIVER_PARAMETERS,
-    PACKAGED_KERNELS,
     POINTER_TYPES,
     KernelSpec,
     Parameter,
@@ -156,10 +154,10 @@ def entry_codes(spec: KernelSpec) -> list[str]:
     return [_CODES[parameter.type] for parameter in _GRID + spec.launch_parameters]
 
 
-def program_source(file: str, folder: Path = PACKAGED_KERNELS) -> str:
+def program_source(file: str) -> str:
     """A kernel file, and an entry for each of its kernels."""
-    entries = [_entry(spec) for spec in kernel_specs(folder).values() if spec.file == file]
-    return "".join([_INFINITY, file_source(file, folder), _WORDS, *entries])
+    entries = [_entry(spec) for spec in kernel_specs().values() if spec.file == file]
+    return "".join([_INFINITY, file_source(file), _WORDS, *entries])
 
 
 def standalone_source(text: str) -> str:

@@ -24,9 +24,10 @@ _SPARE_BYTES = 1 << 30
 @functools.lru_cache(maxsize=1024)
 def size_class(nbytes: int) -> int:
     """`nbytes` rounded up to one of four sizes per doubling, so that near sizes share blocks."""
+    nbytes = int(nbytes)
     if nbytes <= _SMALLEST_BLOCK:
         return _SMALLEST_BLOCK
-    step = min(1 << (int(nbytes - 1).bit_length() - 3), _LARGEST_STEP)
+    step = min(1 << ((nbytes - 1).bit_length() - 3), _LARGEST_STEP)
     return -(-nbytes // step) * step
 
 

@@ -79,9 +79,17 @@ def test_the_sum_of_a_row_does_not_depend_on_its_batch(gpu):
 
 
 def test_numpy_numbers_are_numbers(device):
-    out = device.empty(2, 3)
-    device.kernels.fill(np.int32(2), np.int64(3), out, np.float64(1.5))
-    assert (out.read() == 1.5).all()
+    one, two = np.int64(1), np.int32(2)
+    whole = device.zeros(3 * one, two)
+    first, second, third = (whole.row_slice(i, i + one) for i in np.arange(3))
+    device.kernels.fill(one, two, first, np.float32(1.5))
+    device.kernels.copy_columns(one, two, second, two, first, True)
+    device.gemm(first.col_slice(0, one), second, third, alpha=two)
+    first.copy_from(get_device("cpu").from_host([[0.0, 0.0], [7.0, 8.0]]).row_slice(one, 2))
+    second.copy_from(third)
+    third.zero()
+    assert whole.read().tolist() == [[7, 8], [4.5, 4.5], [0, 0]]
+    assert second.read().tolist() == [[4.5, 4.5]]
 
 
 def test_a_number_beyond_float32_is_infinite(device):

@@ -5,7 +5,7 @@ from __future__ import annotations
 import ctypes
 import importlib.util
 from collections.abc import Iterator
-from ctypes import POINTER, byref, c_float, c_int, c_void_p
+from ctypes import POINTER, byref, c_float, c_int, c_uint64, c_void_p
 from pathlib import Path
 
 from paddle_compat.devices.cuda.compiler import toolkit_folders
@@ -59,8 +59,8 @@ def load_gemm(device_name: str, stream: int) -> Gemm:
     sgemm.argtypes = [
         *(c_void_p, c_int, c_int),
         *(c_int, c_int, c_int),
-        *(POINTER(c_float), c_void_p, c_int, c_void_p, c_int),
-        *(POINTER(c_float), c_void_p, c_int),
+        *(POINTER(c_float), c_uint64, c_int, c_uint64, c_int),
+        *(POINTER(c_float), c_uint64, c_int),
     ]
 
     def gemm(
