@@ -32,7 +32,6 @@ def start(folders: Iterable[str | os.PathLike[str]], translate: bool = True) -> 
         os.environ[_paddle_compat_hook.PYTHON2_VARIABLE] = json.dumps(libraries)
     else:
         os.environ.pop(_paddle_compat_hook.PYTHON2_VARIABLE, None)
-    _pass_on_to_feeder_workers()
 
 
 def inherit_translation() -> None:
@@ -41,16 +40,6 @@ def inherit_translation() -> None:
 
     _enable(json.loads(os.environ[_paddle_compat_hook.PYTHON2_VARIABLE]))
     adapt_worker()
-
-
-def _pass_on_to_feeder_workers() -> None:
-    try:
-        from paddle_compat.feeding.inheritance import WORKER_SETUP
-    except ImportError:
-        return
-
-    if _paddle_compat_hook.inherit not in WORKER_SETUP:
-        WORKER_SETUP.append(_paddle_compat_hook.inherit)
 
 
 def _restart_with_python2_options() -> None:

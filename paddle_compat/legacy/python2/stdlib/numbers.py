@@ -113,12 +113,6 @@ def _seed_of(value: Any) -> Any:
 
 
 class Random(_Draws, random.Random):  # type: ignore[misc]
-    random = random.Random.random
-    getrandbits = random.Random.getrandbits
-
-    def __new__(cls, *args: Any) -> Random:
-        return super().__new__(cls)
-
     def seed(self, a: Any = None) -> None:  # type: ignore[override]
         super().seed(_seed_of(a))
 

@@ -33,7 +33,7 @@ def decode(data: bytes, filename: str) -> tuple[str, str]:
 
 
 def future_names(tree: ast.AST) -> set[str]:
-    imports = (node for node in getattr(tree, "body", ()) if isinstance(node, ast.ImportFrom))
+    imports = (node for node in ast.iter_child_nodes(tree) if isinstance(node, ast.ImportFrom))
     return {alias.name for node in imports if node.module == "__future__" for alias in node.names}
 
 

@@ -146,9 +146,9 @@ class _Writer:
         return f" ({self.write(*children)})"  # [x for x in 1, 2]
 
     def _tfpdef(self, *children: Any) -> str:
-        names = self.write(*children)
-        pattern = re.sub(r"[\s\\]", "", names).encode().hex()
-        return f" {UNPACK}{pattern}__" + " \\\n" * names.count("\n")
+        leaves = [leaf for child in children for leaf in child.leaves()]
+        pattern = "".join(ALIASES.get(leaf.value, leaf.value) for leaf in leaves).encode().hex()
+        return f" {UNPACK}{pattern}__" + " \\\n" * sum(leaf.prefix.count("\n") for leaf in leaves)
 
     _vfpdef = _tfpdef
 
