@@ -75,6 +75,22 @@ CUresult cuDeviceGetName(char* name, int size, CUdevice) {
   return api([&] { snprintf(name, size, "CUDA driver double"); });
 }
 
+CUresult cuDeviceGetAttribute(int* value, CUdevice_attribute attribute, CUdevice) {
+  static const std::map<CUdevice_attribute, int> known = {
+      {CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR, 9},
+      {CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR, 0},
+      {CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_BLOCK, kMostThreads},
+      {CU_DEVICE_ATTRIBUTE_WARP_SIZE, 32},
+      {CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT, 1},
+      {CU_DEVICE_ATTRIBUTE_MAX_REGISTERS_PER_BLOCK, 65536},
+      {CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK, 49152},
+  };
+  return api([&] {
+    require(known.count(attribute), CUDA_ERROR_NOT_SUPPORTED);
+    *value = known.at(attribute);
+  });
+}
+
 CUresult cuDeviceComputeCapability(int* major, int* minor, CUdevice) {
   return api([&] {
     *major = 9;

@@ -122,9 +122,10 @@ def pycuda_wheel():
                 **dict.fromkeys(["CFLAGS", "CXXFLAGS"], "-O1 -g0"),
             }
             no_curand = "--config-settings=--global-option=--conf:CUDA_ENABLE_CURAND=False"
-            command = [sys.executable, "-m", "pip", "wheel", "-q", "--no-deps", "-w", wheels]
+            # pip's own cache would offer a wheel that was built for another toolkit.
+            command = [sys.executable, "-m", "pip", "wheel", "-q", "--no-deps", "--no-cache-dir"]
             subprocess.run(
-                [*command, no_curand, PYCUDA],
+                [*command, "-w", wheels, no_curand, PYCUDA],
                 env=os.environ | variables,
                 stdout=sys.stderr,
                 check=True,

@@ -1,0 +1,138 @@
+"""Feeding and training on a CUDA card, beside PyTorch on the same card."""
+
+from __future__ import annotations
+
+import sys
+from collections.abc import Callable, Iterator
+
+import numpy as np
+import torch
+from torch import nn
+from torch.utils.data import DataLoader, IterableDataset
+
+from benchmarks.harness import Ratio, best_rates
+from paddle_compat import Feeder, dense_vector, integer_value
+from paddle_compat import swig_paddle as api
+from paddle_compat.config import helpers, parse_config
+from paddle_compat.devices import get_device
+from paddle_compat.flags import overridden
+
+BATCH = 100
+Reader = Callable[[], Iterator[tuple[np.ndarray, int]]]
+
+
+class Samples(IterableDataset):
+    def __init__(self, reader: Reader) -> None:
+        self._reader = reader
+
+    def __iter__(self) -> Iterator[tuple[np.ndarray, int]]:
+        return self._reader()
+
+
+def make_reader(width: int, batches: int) -> Reader:
+    rows = list(np.random.default_rng(0).random((4 * BATCH, width), np.float32))
+    return lambda: ((rows[i % len(rows)], i % 10) for i in range(batches * BATCH))
+
+
+def feeder_of(reader: Reader, width: int, device: str) -> Feeder:
+    return Feeder(reader, [dense_vector(width), integer_value(10)], BATCH, device=device)
+
+
+def finish(place: str) -> None:
+    """Wait for both libraries. `place` is PyTorch's device, which only a test sets to the CPU."""
+    get_device("cuda").synchronize()
+    if place != "cpu":
+        torch.cuda.synchronize()
+
+
+def drain(feeder: Feeder, place: str) -> None:
+    for _ in feeder:
+        pass
+    finish(place)
+
+
+def feed_mnist_rows(place: str, batches: int, rounds: int) -> Ratio:
+    reader = make_reader(784, batches)
+    feeder = feeder_of(reader, 784, "cuda")
+    loader = DataLoader(Samples(reader), BATCH, pin_memory=place != "cpu")
+
+    def load() -> None:
+        for rows, labels in loader:
+            rows.to(place, non_blocking=True)
+            labels.to(place, non_blocking=True)
+        finish(place)
+
+    jobs = {"ours": lambda: drain(feeder, place), "theirs": load}
+    rates = best_rates(jobs, batches * BATCH, rounds)
+    return Ratio("feed MNIST rows to a card", "pinned DataLoader", *rates.values(), goal=5)
+
+
+def feed_images(place: str, batches: int, rounds: int, width: int = 3 * 224 * 224) -> Ratio:
+    reader = make_reader(width, batches)
+    to_card, to_host = feeder_of(reader, width, "cuda"), feeder_of(reader, width, "cpu")
+    pinned = torch.zeros(BATCH, width, pin_memory=place != "cpu")
+    target = torch.empty(BATCH, width, device=place)
+
+    def copy() -> None:
+        for _ in range(batches):
+            target.copy_(pinned, non_blocking=True)
+        finish(place)
+
+    jobs = {
+        "ours": lambda: drain(to_card, place),
+        "packing on the host": lambda: drain(to_host, place),
+        "a bare pinned copy": copy,
+    }
+    rates = best_rates(jobs, batches * BATCH, rounds)
+    ours = rates.pop("ours")
+    slower = min(rates, key=rates.__getitem__)
+    return Ratio("feed 3x224x224 rows to a card", slower, ours, rates[slower], goal=0.8)
+
+
+def perceptron() -> None:
+    helpers.settings(batch_size=BATCH, learning_method=helpers.AdamOptimizer())
+    hidden = helpers.fc_layer(helpers.fc_layer(helpers.data_layer("x", 784), 100), 100)
+    scores = helpers.fc_layer(hidden, 10, act=helpers.SoftmaxActivation())
+    helpers.outputs(helpers.classification_cost(scores, helpers.data_layer("y", 10)))
+
+
+def train_perceptron(place: str, steps: int, rounds: int) -> Ratio:
+    """784-100-100-10 with Adam, on a batch that is already on the card."""
+    batch, _ = feeder_of(make_reader(784, 1), 784, "cuda").next_batch()
+    config = parse_config(perceptron)
+    machine = api.GradientMachine.createFromConfigProto(config.model_config)
+    trainer = api.Trainer.create(config, machine)
+    trainer.startTrain()
+    trainer.startTrainPass()
+
+    rows = torch.from_numpy(batch[0].copyToNumpyMat()).to(place)
+    labels = torch.from_numpy(batch[1].copyToNumpyArray()).long().to(place)
+    layers = [nn.Linear(784, 100), nn.Tanh(), nn.Linear(100, 100), nn.Tanh(), nn.Linear(100, 10)]
+    model = nn.Sequential(*layers).to(place)
+    optimizer = torch.optim.Adam(model.parameters(), fused=True)
+
+    def ours() -> None:
+        for _ in range(steps):
+            trainer.trainOneDataBatch(BATCH, batch)
+        finish(place)
+
+    def theirs() -> None:
+        for _ in range(steps):
+            optimizer.zero_grad()
+            nn.functional.cross_entropy(model(rows), labels).backward()
+            optimizer.step()
+        finish(place)
+
+    rates = best_rates({"ours": ours, "theirs": theirs}, steps * BATCH, rounds)
+    return Ratio("train a perceptron on a card", "eager PyTorch", *rates.values(), goal=1.5)
+
+
+def run() -> Iterator[Ratio]:
+    if not torch.cuda.is_available():
+        print("gpu: skipped, since PyTorch finds no CUDA card", file=sys.stderr)
+        return
+    yield feed_mnist_rows("cuda", batches=600, rounds=7)
+    yield feed_images("cuda", batches=30, rounds=5)
+    with overridden(use_gpu=True, log_period=10**9, dot_period=10**9):
+        ratio = train_perceptron("cuda", steps=500, rounds=7)
+    yield ratio
