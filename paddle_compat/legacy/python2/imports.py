@@ -135,10 +135,10 @@ def import_module(
     if is_standard and not is_built_in and (own_name := _program_module(top)):
         return builtins.__import__(own_name + dot + rest, globals, locals, fromlist)
     if fromlist and (name in ADAPTERS or name in MOVED):
+        builtins.__import__(MOVED.get(name, name), fromlist=fromlist)  # they may be submodules
         return adapted(name)
-    if top in MOVED or name in ADAPTERS:
-        adapted(name)
-        return adapted(top)
+    if name in MOVED:
+        return adapted(name)
     return _adapted_if_known(builtins.__import__(name, globals, locals, fromlist))
 
 

@@ -155,6 +155,14 @@ def _send(owner: Any) -> Any:
     return _taking_bytes("send")(owner) if hasattr(type(owner), "sendall") else owner.send
 
 
+def _resize(owner: Any) -> Any:
+    method = owner.resize
+    if not type(owner).__module__.startswith("PIL."):
+        return method
+    # PIL took the nearest pixel unless told otherwise, and models were trained on the result.
+    return lambda size, resample=0, *args: method(tuple(size), resample, *args)
+
+
 def _message(error: Any) -> Any:
     if not isinstance(error, BaseException):
         raise AttributeError
@@ -248,6 +256,7 @@ GETTERS: dict[str, Getter] = {
     "write": _write,
     "update": _update,
     "send": _send,
+    "resize": _resize,
     "most_common": _most_common,
     "sort": _of_type(list, "sort", operators.sort),
     "encode": _of_type(str, "encode", strings.encode),

@@ -13,6 +13,8 @@ import operator
 from collections.abc import Iterable, Iterator
 from typing import Any
 
+import numpy as np
+
 from paddle_compat.legacy.python2.runtime.strings import has_high_bytes, to_bytes
 
 _MASK = 2**64 - 1

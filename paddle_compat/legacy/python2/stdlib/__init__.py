@@ -37,7 +37,7 @@ MOVED = {
 }
 
 _HOMES = {
-    "arrays": "numpy PIL.Image",
+    "arrays": "numpy PIL PIL.Image",
     "binary": "array base64 binascii hashlib marshal md5 sha struct zlib",
     "containers": "collections itertools operator sets types UserDict",
     "interpreter": "ast imp importlib inspect multiprocessing six six.moves sys unittest",

@@ -12,6 +12,7 @@ from typing import Any
 
 import numpy as np
 
+from paddle_compat.legacy.python2 import imports
 from paddle_compat.legacy.python2.runtime import operators
 from paddle_compat.legacy.python2.runtime.files import File, binary_stream
 from paddle_compat.legacy.python2.runtime.strings import to_bytes
@@ -223,6 +224,10 @@ def _set_printoptions(*args: Any, **options: Any) -> None:
     if isinstance(threshold, str) or threshold != threshold:  # NaN, for "print everything"
         options["threshold"] = math.inf
     np.set_printoptions(*args, **options)
+
+
+def adapt_pil(package: Any) -> Names:
+    return {"Image": imports.adapted("PIL.Image")}
 
 
 def adapt_pil_image(image: Any) -> Names:
