@@ -10,6 +10,7 @@
 
 %{
 #include "core/transfer.h"
+#include "python/arrays.h"
 #include "python/devices.h"
 #include "python/dlpack.h"
 #include "python/errors.h"

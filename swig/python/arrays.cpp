@@ -4,7 +4,6 @@
 #include <type_traits>
 
 #include "core/long_call.h"
-#include "python/objects.h"
 #include "python/parameters.h"
 
 namespace paddle_compat {
@@ -12,11 +11,7 @@ namespace paddle_compat {
 namespace {
 
 template <class T>
-constexpr int kTypeNumber = std::is_same_v<T, float> ? NPY_FLOAT32 : NPY_INT32;
-template <class T>
 constexpr const char* kTypeName = std::is_same_v<T, float> ? "float32" : "int32";
-
-PyArrayObject* raw(const Ref& array) { return reinterpret_cast<PyArrayObject*>(array.get()); }
 
 Shape shape_of(const Ref& array) {
   const npy_intp* sizes = PyArray_DIMS(raw(array));
@@ -72,19 +67,46 @@ T element_of(const Ref& array, std::size_t index, const char* name) {
   return number_from<T>(element.get(), {name, index});
 }
 
-// Through doubles, which hold every int32 and float32 exactly and so show what does not fit.
-template <class T>
+// Each of these narrows `count` values, and tells whether all of them certainly fit. The common
+// two have no branch, so that they are vectorised.
+bool narrow(const double* source, float* target, std::size_t count) {
+  int infinities = 0;
+  for (std::size_t index = 0; index < count; ++index) {
+    target[index] = static_cast<float>(source[index]);
+    infinities |= std::fabs(target[index]) == HUGE_VALF;
+  }
+  return !infinities;
+}
+
+bool narrow(const std::int64_t* source, std::int32_t* target, std::size_t count) {
+  std::uint64_t excess = 0;
+  for (std::size_t index = 0; index < count; ++index) {
+    target[index] = static_cast<std::int32_t>(source[index]);
+    excess |= (static_cast<std::uint64_t>(source[index]) - INT32_MIN) >> 32;
+  }
+  return !excess;
+}
+
+bool narrow(const double* source, std::int32_t* target, std::size_t count) {
+  if (!std::all_of(source, source + count, fits<std::int32_t>)) return false;
+  std::copy(source, source + count, target);
+  return true;
+}
+
+// Through a Wide type that holds every T exactly, and so shows what does not fit.
+template <class T, class Wide>
 void convert_checked(const Ref& array, const Storage& target, const char* name) {
-  constexpr int kLayout = NPY_ARRAY_CARRAY_RO | NPY_ARRAY_FORCECAST;
-  Ref doubles(PyArray_FromArray(raw(array), PyArray_DescrFromType(NPY_DOUBLE), kLayout));
-  const auto* source = static_cast<const double*>(PyArray_DATA(raw(doubles)));
-  T* values = target.data<T>();
+  PyArray_Descr* type = PyArray_DescrFromType(std::is_integral_v<Wide> ? NPY_INT64 : NPY_DOUBLE);
+  Ref wide(PyArray_FromArray(raw(array), type, NPY_ARRAY_CARRAY_RO | NPY_ARRAY_FORCECAST));
+  const auto* source = static_cast<const Wide*>(PyArray_DATA(raw(wide)));
   std::size_t count = target.nbytes() / kItemSize;
-  std::size_t done = 0;
-  run_over_bytes(target.nbytes(), [&] {
-    for (; done < count && fits<T>(source[done]); ++done) values[done] = T(source[done]);
-  });
-  for (; done < count; ++done) values[done] = element_of<T>(array, done, name);
+  bool all_fit = false;
+  run_over_bytes(target.nbytes(), [&] { all_fit = narrow(source, target.data<T>(), count); });
+  if (all_fit) return;
+  for (std::size_t index = 0; index < count; ++index) {
+    bool does_fit = fits<T>(static_cast<double>(source[index]));
+    target.data<T>()[index] = does_fit ? T(source[index]) : element_of<T>(array, index, name);
+  }
 }
 
 template <class T>
@@ -103,8 +125,10 @@ HostValues values_of(const Ref& array, const char* name) {
   } else if (always_fits) {
     Ref target = numpy_view<T>(values.storage, values.shape);
     if (PyArray_CopyInto(raw(target), raw(array)) < 0) throw PythonError();
+  } else if (std::is_integral_v<T> && PyArray_CanCastSafely(type, NPY_INT64)) {
+    convert_checked<std::int32_t, std::int64_t>(array, values.storage, name);
   } else {
-    convert_checked<T>(array, values.storage, name);
+    convert_checked<T, double>(array, values.storage, name);
   }
   return values;
 }
@@ -144,14 +168,6 @@ bool has_memory_of_its_own(PyObject* data, const char* name) {
   return PyArray_DATA(raw(first)) == PyArray_DATA(raw(second)) || PyArray_SIZE(raw(first)) == 0;
 }
 
-template <class T>
-Ref new_array(const Shape& shape, void* data) {
-  npy_intp sizes[NPY_MAXDIMS];
-  std::copy(shape.begin(), shape.end(), sizes);
-  return Ref(PyArray_New(&PyArray_Type, shape.size(), sizes, kTypeNumber<T>, nullptr, data, 0,
-                         data ? NPY_ARRAY_CARRAY : 0, nullptr));
-}
-
 }  // namespace
 
 template <class T>
@@ -171,7 +187,10 @@ HostValues listed_values(PyObject* data, const char* name, std::size_t limit) {
   Storage storage = Storage::allocate(nullptr, vector_bytes(count));
   T* values = storage.data<T>();
   for (std::size_t index = 0; index < count; ++index) {
-    Ref item = Ref::borrow(PySequence_Fast_GET_ITEM(items.get(), index));
+    PyObject* element = PySequence_Fast_GET_ITEM(items.get(), index);
+    if (read_plain_number(element, values[index])) continue;
+
+    Ref item = Ref::borrow(element);
     values[index] = number_from<T>(item.get(), {name, index});
     item = Ref();  // its finaliser, like its `__float__`, may change the list
     if (static_cast<std::size_t>(PySequence_Fast_GET_SIZE(items.get())) != count) {
@@ -210,33 +229,6 @@ HostValues shared_values(PyObject* data, const char* name, int ndim) {
   return borrowed(array);
 }
 
-template <class T>
-Ref numpy_view(const Storage& storage, const Shape& shape) {
-  Ref array = new_array<T>(shape, storage.data<void>());
-  if (!storage.data<void>()) return array;  // empty, and NumPy has allocated for it
-  if (PyArray_SetBaseObject(raw(array), wrap(storage).release()) < 0) throw PythonError();
-  return array;
-}
-
-template <class T>
-Ref numpy_copy(const Storage& storage, const Shape& shape) {
-  Ref array = new_array<T>(shape, nullptr);
-  storage.read(PyArray_DATA(raw(array)));
-  return array;
-}
-
-template <class T>
-Ref list_of(const Storage& storage) {
-  Storage readable = storage.readable();
-  const T* values = readable.data<T>();
-  std::size_t count = readable.nbytes() / kItemSize;
-  Ref list(PyList_New(count));
-  for (std::size_t index = 0; index < count; ++index) {
-    PyList_SET_ITEM(list.get(), index, to_python(values[index]).release());
-  }
-  return list;
-}
-
 std::string shape_text(const Shape& shape) {
   std::string sizes;
   for (std::size_t size : shape) sizes += message(sizes.empty() ? "" : ", ", size);
@@ -247,10 +239,7 @@ std::string shape_text(const Shape& shape) {
   template HostValues array_values<T>(PyObject*, const char*, int);          \
   template HostValues listed_values<T>(PyObject*, const char*, std::size_t); \
   template HostValues flat_values<T>(PyObject*, const char*);                \
-  template HostValues shared_values<T>(PyObject*, const char*, int);         \
-  template Ref numpy_view<T>(const Storage&, const Shape&);                  \
-  template Ref numpy_copy<T>(const Storage&, const Shape&);                  \
-  template Ref list_of<T>(const Storage&);
+  template HostValues shared_values<T>(PyObject*, const char*, int);
 
 INSTANTIATE(float)
 INSTANTIATE(std::int32_t)

@@ -1,17 +1,15 @@
-// Many Python values as host storage of float32 or int32, and back.
+// Many Python values as host storage of float32 or int32.
 #pragma once
 
-#include "python/ref.h"
+#include "python/views.h"
 
 #include <cstddef>
-#include <vector>
+#include <string>
 
 #include "core/sizes.h"
 #include "core/storage.h"
 
 namespace paddle_compat {
-
-using Shape = std::vector<std::size_t>;
 
 struct HostValues {
   Storage storage;
@@ -40,16 +38,6 @@ HostValues flat_values(PyObject* data, const char* name);
 // The very memory of an array; throws if its type or its layout rules that out.
 template <class T>
 HostValues shared_values(PyObject* data, const char* name, int ndim);
-
-// A NumPy array that shares host storage and keeps it alive.
-template <class T>
-Ref numpy_view(const Storage& storage, const Shape& shape);
-
-template <class T>
-Ref numpy_copy(const Storage& storage, const Shape& shape);
-
-template <class T>
-Ref list_of(const Storage& storage);
 
 std::string shape_text(const Shape& shape);
 

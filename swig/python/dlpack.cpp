@@ -150,7 +150,8 @@ Ref export_dlpack(DenseValues values, PyObject* stream, PyObject* max_version, P
 
   if (is_copied) values.storage = values.storage.clone(device);
   if (device) {
-    call_python("exchange", "prepare_export", wrap(values.storage).get(), stream ? stream : Py_None);
+    Ref storage = wrap(values.storage);
+    call_python("exchange", "prepare_export", storage.get(), stream ? stream : Py_None);
   }
   if (!is_versioned) return make_capsule(values, location, dlpack::Unversioned{});
   dlpack::Versioned header{};

@@ -26,7 +26,7 @@ Ref array_protocol(const DenseValues& values, PyObject* dtype, PyObject* copy) {
 
   PyArray_Descr* type = nullptr;
   if (!PyArray_DescrConverter(dtype, &type)) throw PythonError();
-  auto* source = reinterpret_cast<PyArrayObject*>(array.get());
+  PyArrayObject* source = raw(array);
   bool needs_cast = !PyArray_EquivTypes(PyArray_DESCR(source), type);
   Ref result(PyArray_FromArray(source, type, NPY_ARRAY_FORCECAST));
   if (needs_cast && is_given(copy) && !must_copy) {

@@ -1,7 +1,7 @@
 // Hands the values of a slot to NumPy and to DLPack consumers.
 #pragma once
 
-#include "python/arrays.h"
+#include "python/views.h"
 
 #include "core/arguments.h"
 

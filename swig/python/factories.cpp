@@ -122,7 +122,8 @@ Arguments labelled(const Arguments& arguments, PyObject* names, PyObject* num_sa
   std::optional<std::size_t> count;
   if (is_given(num_samples)) count = count_from(num_samples, "num_samples");
   if (texts->size() > arguments.size()) {
-    throw ValueError(message(texts->size(), " names are too many for ", arguments.size(), " slots"));
+    throw ValueError(message(texts->size(), " names are too many for ", arguments.size(),
+                             " slots"));
   }
   return Arguments(arguments.slots(), texts, count);
 }

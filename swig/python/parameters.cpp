@@ -95,8 +95,7 @@ bool flag_from(PyObject* object, const char* name) {
 
 template <>
 float number_from<float>(PyObject* object, const Place& place) {
-  double value = PyFloat_CheckExact(object) ? PyFloat_AS_DOUBLE(object)
-                                            : real_from(object, place, "be a number");
+  double value = real_from(object, place, "be a number");
   if (!fits<float>(value)) throw OverflowError(complaint(place, "fit float32", object));
   return static_cast<float>(value);
 }

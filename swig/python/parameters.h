@@ -47,6 +47,24 @@ inline bool fits<std::int32_t>(double value) {
   return value >= INT32_MIN && value <= INT32_MAX && static_cast<std::int32_t>(value) == value;
 }
 
+// The quick way for a float or an int that fits. It runs no Python code, and sets no error.
+template <class T>
+bool read_plain_number(PyObject* object, T& number) {
+  double value = 0;
+  if (PyFloat_CheckExact(object) || Py_IS_TYPE(object, &PyDoubleArrType_Type)) {
+    value = PyFloat_AS_DOUBLE(object);
+  } else if (PyLong_CheckExact(object)) {
+    int overflow = 0;
+    value = static_cast<double>(PyLong_AsLongAndOverflow(object, &overflow));
+    if (overflow) return false;
+  } else {
+    return false;
+  }
+  if (!fits<T>(value)) return false;
+  number = static_cast<T>(value);
+  return true;
+}
+
 inline Ref to_python(float value) { return Ref(PyFloat_FromDouble(value)); }
 inline Ref to_python(std::int32_t value) { return Ref(PyLong_FromLong(value)); }
 inline Ref to_python(std::size_t value) { return Ref(PyLong_FromSize_t(value)); }

@@ -1,11 +1,11 @@
 #include "python/protocols.h"
 
 #include "core/long_call.h"
-#include "python/arrays.h"
 #include "python/errors.h"
 #include "python/factories.h"
 #include "python/objects.h"
 #include "python/parameters.h"
+#include "python/views.h"
 
 namespace paddle_compat {
 
