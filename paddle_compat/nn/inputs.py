@@ -8,7 +8,7 @@ from paddle_compat._native import Arguments, IVector, Matrix, Vector
 from paddle_compat.constants import SPARSE_CSR
 from paddle_compat.devices.slots import read_ints, tensor_of
 from paddle_compat.devices.tensor import Tensor
-from paddle_compat.nn.signals import Ids, Sequences, Signal, SparseRows
+from paddle_compat.nn.signals import Ids, Sequences, Signal, SparseRows, owners_of_rows
 from paddle_compat.nn.workspace import Workspace
 
 
@@ -104,7 +104,7 @@ def _transposed(matrix: SparseRows, workspace: Workspace) -> SparseRows:
     order = np.argsort(old_columns, kind="stable")
     starts = np.searchsorted(old_columns[order], np.arange(matrix.width + 1)).astype(np.int32)
     width = len(old_starts) - 1
-    columns = np.repeat(np.arange(width, dtype=np.int32), np.diff(old_starts))[order]
+    columns = owners_of_rows(old_starts)[order]
     values = None
     if matrix.values is not None:
         values = workspace.empty(len(order), 1)

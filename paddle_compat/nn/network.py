@@ -18,7 +18,7 @@ from paddle_compat.nn import randomness
 from paddle_compat.nn.inputs import read_slot
 from paddle_compat.nn.layers import LAYERS, Layer
 from paddle_compat.nn.run import Run
-from paddle_compat.nn.signals import Signal
+from paddle_compat.nn.signals import Signal, require_aligned
 from paddle_compat.nn.support import unsupported_parts
 from paddle_compat.nn.weights import Weights
 from paddle_compat.nn.workspace import Workspace
@@ -155,6 +155,8 @@ class Network:
                 unfed = ValueError(f"the data layer {error} is not among the model's inputs")
                 raise _in_layer(layer.config, unfed) from None
             try:
+                if len(arriving) > 1 and layer.aligned_inputs:
+                    require_aligned(arriving)
                 output = layer.forward(run, arriving)
                 output.name = layer.name
                 if run.training:

@@ -6,7 +6,7 @@ import numpy as np
 
 from paddle_compat.devices.tensor import Tensor
 from paddle_compat.nn.run import Run
-from paddle_compat.nn.signals import Signal
+from paddle_compat.nn.signals import Signal, owners_of_rows
 from paddle_compat.nn.weights import ShapedWeights
 
 
@@ -29,7 +29,7 @@ def multiply(run: Run, signal: Signal, matrix: ShapedWeights, out: Tensor, keep:
 def multiply_backward(run: Run, signal: Signal, matrix: ShapedWeights, grad: Tensor) -> None:
     if signal.sparse is not None:
         starts, columns = signal.sparse.starts.host, signal.sparse.columns.host
-        entry_rows = np.repeat(np.arange(grad.rows, dtype=np.int32), np.diff(starts))
+        entry_rows = owners_of_rows(starts)
         add_to_weight_rows(run, matrix, columns, grad, entry_rows, signal.sparse.values)
         return
     if matrix.grad is not None:

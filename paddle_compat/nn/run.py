@@ -24,6 +24,7 @@ class Run:
         workspace.rewind()
         self.empty = workspace.empty
         self.zeros = workspace.zeros
+        self.copy_of = workspace.copy_of
         self.scratch = workspace.scratch
         self.upload = workspace.upload
         self.device = workspace.device
@@ -53,3 +54,13 @@ class Run:
             signal.grad = self.empty(signal.value.rows, signal.value.cols)
             return signal.grad, 0.0
         return signal.grad, 1.0
+
+    def add_grad(self, signal: Signal, values: Tensor, scale: float = 1.0) -> None:
+        """Add `scale * values`, which has the size of the signal, to its gradient."""
+        grad, keep = self.grad_to_write(signal)
+        if grad is None:
+            return
+        if keep:
+            self.kernels.add_scaled(1, grad.size, grad, values, scale)
+        else:
+            self.kernels.scale_and_shift(1, grad.size, grad, values, scale, 0.0)

@@ -6,6 +6,7 @@ and plan their work without waiting for a GPU.
 
 from __future__ import annotations
 
+import itertools
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -60,6 +61,29 @@ class Sequences(NamedTuple):
     @property
     def innermost(self) -> np.ndarray:
         return self.starts if self.sub_starts is None else self.sub_starts
+
+
+def owners_of_rows(starts: np.ndarray) -> np.ndarray:
+    """For each row, the number of the segment that it lies in."""
+    return np.repeat(np.arange(len(starts) - 1, dtype=np.int32), np.diff(starts))
+
+
+def require_aligned(signals: list[Signal]) -> None:
+    """Those of the signals that are sequences must have sequences of the same lengths."""
+    cuts = [(each.name, each.sequences.starts) for each in signals if each.sequences is not None]
+    for (name, starts), (other_name, other) in itertools.pairwise(cuts):
+        if starts is other or np.array_equal(starts, other):
+            continue
+        if len(starts) != len(other):
+            raise ValueError(
+                f"input {name!r} has {len(starts) - 1} sequences, "
+                f"but {other_name!r} has {len(other) - 1}"
+            )
+        index = int((starts != other).argmax()) - 1
+        raise ValueError(
+            f"sequence {index} has {np.diff(starts)[index]} steps in input {name!r}, but "
+            f"{np.diff(other)[index]} in {other_name!r} ({starts[-1]} and {other[-1]} rows in all)"
+        )
 
 
 class Signal:

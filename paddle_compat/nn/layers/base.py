@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import warnings
 import zlib
 from collections.abc import Mapping
 from typing import Any, ClassVar
@@ -27,9 +28,13 @@ class Layer:
     input_count: ClassVar[tuple[int, int | None]] = (1, 1)
     # A cost starts the backward pass, so it runs without a gradient of its own.
     is_cost: ClassVar[bool] = False
+    # False if it does not pair its inputs' rows, so that their sequences may differ in length.
+    aligned_inputs: ClassVar[bool] = True
     # False for a layer that does this step itself, in `forward` and `backward`.
     standard_bias: ClassVar[bool] = True
     standard_activation: ClassVar[bool] = True
+    # False where the legacy layer skipped dropout and error clipping: its saved models rely on that.
+    regularised: ClassVar[bool] = True
 
     def __init_subclass__(cls, types: list[str] | None = None) -> None:
         LAYERS.update(dict.fromkeys(types or (), cls))
@@ -56,6 +61,13 @@ class Layer:
         if self.drop_rate and config.active_type.endswith("softmax"):
             raise ValueError("dropout cannot follow a softmax in the same layer")
         self._error_limit: float = config.error_clipping_threshold
+        if not self.regularised and (self.drop_rate or self._error_limit):
+            warnings.warn(
+                f"layer {self.name!r}: as in PaddlePaddle, drop_rate and error_clipping_threshold "
+                f"have no effect on a {self.type} layer; add a dropout_layer after it",
+                stacklevel=2,
+            )
+            self.drop_rate = self._error_limit = 0.0
         self._dropout_key = zlib.crc32(self.name.encode())
         self.set_up()
 
@@ -78,7 +90,7 @@ class Layer:
             if name not in earlier:
                 raise ValueError(f"its input {name!r} is not an earlier layer")
 
-    def _parameter(self, name: str, rows: int, cols: int) -> ShapedWeights:
+    def parameter(self, name: str, rows: int, cols: int) -> ShapedWeights:
         if name not in self._parameters:
             raise ValueError(f"its parameter {name!r} is not in the model")
         weights = self._parameters[name]
@@ -90,11 +102,11 @@ class Layer:
 
     def weight(self, index: int, rows: int, cols: int) -> ShapedWeights:
         """The parameter of input `index`, which must have this many values."""
-        return self._parameter(self.config.inputs[index].input_parameter_name, rows, cols)
+        return self.parameter(self.config.inputs[index].input_parameter_name, rows, cols)
 
     def bias(self, size: int) -> ShapedWeights | None:
         name = self.config.bias_parameter_name
-        return self._parameter(name, 1, size) if name else None
+        return self.parameter(name, 1, size) if name else None
 
     def set_up(self) -> None:
         """Read the config and fetch the parameters."""
@@ -150,3 +162,4 @@ class Data(Layer, types=["data"]):
     """Stands for a slot of the batch; the network fills it."""
 
     input_count = (0, 0)
+    regularised = False

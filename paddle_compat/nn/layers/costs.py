@@ -16,6 +16,7 @@ class LabelCost(Layer):
 
     input_count = (2, 3)
     is_cost = True
+    regularised = False
 
     def set_up(self) -> None:
         self._coefficient: float = self.config.coeff
@@ -143,6 +144,7 @@ class RankCost(Layer, types=["rank-cost"]):
 
     input_count = (3, 4)
     is_cost = True
+    regularised = False
 
     def forward(self, run: Run, inputs: list[Signal]) -> Signal:
         rows = inputs[0].rows
@@ -162,6 +164,7 @@ class RankCost(Layer, types=["rank-cost"]):
 
 class SumCost(Layer, types=["sum_cost"]):
     is_cost = True
+    regularised = False
 
     def forward(self, run: Run, inputs: list[Signal]) -> Signal:
         value = inputs[0].dense()

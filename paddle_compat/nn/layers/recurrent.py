@@ -1,0 +1,183 @@
+"""The simple recurrent layer, the LSTM and the GRU.
+
+Their inputs are already multiplied by the input weights. A time step is one product with the
+recurrent weights (two for the GRU) and one kernel, for all sequences together. That kernel reads
+the input and writes the output in the batch's own order, so neither is ever rearranged.
+"""
+
+from __future__ import annotations
+
+from typing import Any, ClassVar
+
+from paddle_compat.devices.tensor import Tensor
+from paddle_compat.nn.activations import KINDS, SLOPE_NEEDS_INPUT
+from paddle_compat.nn.layers.base import Layer
+from paddle_compat.nn.run import Run
+from paddle_compat.nn.schedule import Schedule
+from paddle_compat.nn.signals import Signal
+
+
+class Recurrent(Layer):
+    standard_bias = False
+    standard_activation = False
+    gates: ClassVar[int]  # the input has this many values for each unit
+    biases: ClassVar[int]
+    activation_fields: ClassVar[tuple[str, ...]]
+
+    @classmethod
+    def unsupported(cls, config: Any) -> list[str]:
+        names = [getattr(config, field) for field in cls.activation_fields]
+        refused = [name for name in names if name not in KINDS or name in SLOPE_NEEDS_INPUT]
+        return super().unsupported(config) + [f"recurrent activation {x!r}" for x in refused]
+
+    def set_up(self) -> None:
+        self._matrix = self.weight(0, self.size, self.gates * self.size)
+        self._biases = self.bias(self.biases * self.size)
+        self._kinds = [KINDS[getattr(self.config, field)] for field in self.activation_fields]
+
+    def begin(self, run: Run, signal: Signal) -> tuple[Tensor, Schedule, Tensor]:
+        """The input's values, the schedule, and the output to fill."""
+        schedule = Schedule(run, signal.checked_sequences().starts, self.config.reversed)
+        return signal.dense(self.gates * self.size), schedule, run.empty(signal.rows, self.size)
+
+    def bias_values(self, run: Run) -> Tensor:
+        return run.zeros(1, self.biases * self.size) if self._biases is None else self._biases.value
+
+    def input_grad(self, run: Run, signal: Signal) -> tuple[Tensor, int]:
+        """Where the steps put the input's gradient, and whether they add to what is there."""
+        grad, keep = run.grad_to_write(signal)
+        if grad is None:
+            return run.scratch("unused gradient", *signal.dense().shape), 0
+        return grad, int(keep)
+
+    def add_bias_grad(self, run: Run, parts: Tensor, left: int = 0) -> None:
+        if self._biases is not None and self._biases.grad is not None:
+            run.kernels.sum_columns(
+                *parts.shape, self._biases.grad.view(left, 1, parts.cols), parts
+            )
+
+
+class SimpleRecurrent(Recurrent, types=["recurrent"]):
+    gates = biases = 1
+    activation_fields = ("active_type",)
+    regularised = False
+
+    def forward(self, run: Run, inputs: list[Signal]) -> Signal:
+        value, schedule, out = self.begin(run, inputs[0])
+        table, hidden = schedule.states(run, self.size)
+        fixed = (hidden, out, value, self.bias_values(run), schedule.places, *self._kinds)
+        for first, count, before in schedule.steps:
+            previous = table.row_slice(before, before + count)
+            run.gemm(previous, self._matrix.value, hidden.row_slice(first, first + count))
+            run.kernels.recurrent_step(count, self.size, first, *fixed)
+        signal = Signal(out, inputs[0].sequences)
+        signal.saved = (schedule, table, hidden)
+        return signal
+
+    def backward(self, run: Run, inputs: list[Signal], output: Signal) -> None:
+        schedule, table, hidden = output.saved
+        slopes, carried = run.empty(*hidden.shape), run.zeros(schedule.width, self.size)
+        fixed = (slopes, *self.input_grad(run, inputs[0]), carried, output.grad, hidden)
+        for first, count, _ in reversed(schedule.steps):
+            run.kernels.recurrent_step_backward(
+                count, self.size, first, *fixed, schedule.places, *self._kinds
+            )
+            own = slopes.row_slice(first, first + count)
+            run.gemm(own, self._matrix.value, carried.row_slice(0, count), False, True)
+        if self._matrix.grad is not None:
+            run.gemm(schedule.previous(run, table), slopes, self._matrix.grad, True, beta=1.0)
+        self.add_bias_grad(run, slopes)
+
+
+class Lstm(Recurrent, types=["lstmemory"]):
+    """The columns are the candidate, then the input, forget and output gates.
+
+    The bias holds those four, then the peephole weights of the three gates.
+    """
+
+    gates, biases = 4, 7
+    activation_fields = ("active_type", "active_gate_type", "active_state_type")
+
+    def forward(self, run: Run, inputs: list[Signal]) -> Signal:
+        value, schedule, out = self.begin(run, inputs[0])
+        table, hidden = schedule.states(run, self.size)
+        cell_table, cells = schedule.states(run, self.size)
+        gates, bias = run.empty(*value.shape), self.bias_values(run)
+        fixed = (gates, cells, hidden, out, value, cell_table, bias, schedule.places, *self._kinds)
+        for first, count, before in schedule.steps:
+            previous = table.row_slice(before, before + count)
+            run.gemm(previous, self._matrix.value, gates.row_slice(first, first + count))
+            run.kernels.lstm_step(count, self.size, first, before, *fixed)
+        signal = Signal(out, inputs[0].sequences)
+        signal.saved = (schedule, table, cell_table, cells, gates, bias)
+        return signal
+
+    def backward(self, run: Run, inputs: list[Signal], output: Signal) -> None:
+        # Each step replaces its gates with their gradients.
+        schedule, table, cell_table, cells, gates, bias = output.saved
+        carried, carried_cells = (run.zeros(schedule.width, self.size) for _ in range(2))
+        bias_parts = run.zeros(schedule.width, bias.cols)
+        written = (gates, *self.input_grad(run, inputs[0]), carried_cells, bias_parts)
+        read = (carried, output.grad, cells, cell_table, bias, schedule.places, *self._kinds)
+        for first, count, before in reversed(schedule.steps):
+            run.kernels.lstm_step_backward(count, self.size, first, before, *written, *read)
+            own = gates.row_slice(first, first + count)
+            run.gemm(own, self._matrix.value, carried.row_slice(0, count), False, True)
+        if self._matrix.grad is not None:
+            run.gemm(schedule.previous(run, table), gates, self._matrix.grad, True, beta=1.0)
+        self.add_bias_grad(run, bias_parts)
+
+
+class Gru(Recurrent, types=["gated_recurrent"]):
+    """The columns are the update gate, the reset gate and the candidate.
+
+    The parameter is two whole matrices, one after the other: the gates', then the candidate's.
+    """
+
+    gates = biases = 3
+    activation_fields = ("active_type", "active_gate_type")
+    regularised = False
+
+    def _split(self, matrix: Tensor) -> tuple[Tensor, Tensor]:
+        size = self.size
+        return matrix.view(0, size, 2 * size), matrix.view(2 * size * size, size, size)
+
+    def forward(self, run: Run, inputs: list[Signal]) -> Signal:
+        value, schedule, out = self.begin(run, inputs[0])
+        size, (gate_matrix, candidate_matrix) = self.size, self._split(self._matrix.value)
+        table, hidden = schedule.states(run, size)
+        gates = run.empty(out.rows, 2 * size)
+        candidates, after_reset = run.empty(*out.shape), run.empty(*out.shape)
+        read = (table, value, self.bias_values(run), schedule.places)
+        kind, gate_kind = self._kinds
+        for first, count, before in schedule.steps:
+            grid, rows = (count, size, first, before), (first, first + count)
+            run.gemm(table.row_slice(before, before + count), gate_matrix, gates.row_slice(*rows))
+            run.kernels.gru_gates(*grid, gates, after_reset, *read, gate_kind)
+            run.gemm(after_reset.row_slice(*rows), candidate_matrix, candidates.row_slice(*rows))
+            run.kernels.gru_output(*grid, candidates, hidden, out, gates, *read, kind)
+        signal = Signal(out, inputs[0].sequences)
+        signal.saved = (schedule, table, gates, candidates, after_reset)
+        return signal
+
+    def backward(self, run: Run, inputs: list[Signal], output: Signal) -> None:
+        # Each step replaces its gates and candidates with their gradients.
+        schedule, table, gates, candidates, after_reset = output.saved
+        size, (gate_matrix, candidate_matrix) = self.size, self._split(self._matrix.value)
+        carried, reset_grad = run.zeros(schedule.width, size), run.empty(schedule.width, size)
+        written = (gates, *self.input_grad(run, inputs[0]), carried)
+        read, kinds = (table, schedule.places), self._kinds
+        for first, count, before in reversed(schedule.steps):
+            grid, rows = (count, size, first, before), (first, first + count)
+            run.kernels.gru_output_backward(*grid, *written, candidates, output.grad, *read, *kinds)
+            own = reset_grad.row_slice(0, count)
+            run.gemm(candidates.row_slice(*rows), candidate_matrix, own, False, True)
+            run.kernels.gru_reset_backward(*grid, *written, reset_grad, *read, kinds[1])
+            own = carried.row_slice(0, count)
+            run.gemm(gates.row_slice(*rows), gate_matrix, own, False, True, beta=1.0)
+        if self._matrix.grad is not None:
+            gate_grad, candidate_grad = self._split(self._matrix.grad)
+            run.gemm(schedule.previous(run, table), gates, gate_grad, True, beta=1.0)
+            run.gemm(after_reset, candidates, candidate_grad, True, beta=1.0)
+        self.add_bias_grad(run, gates)
+        self.add_bias_grad(run, candidates, 2 * size)
