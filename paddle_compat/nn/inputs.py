@@ -5,10 +5,9 @@ from __future__ import annotations
 import numpy as np
 
 from paddle_compat._native import Arguments, IVector, Matrix, Vector
-from paddle_compat.constants import SPARSE_CSR
 from paddle_compat.devices.slots import read_ints, tensor_of
 from paddle_compat.devices.tensor import Tensor
-from paddle_compat.nn.signals import Ids, Sequences, Signal, SparseRows, owners_of_rows
+from paddle_compat.nn.signals import Ids, Sequences, Signal, SparseRows
 from paddle_compat.nn.workspace import Workspace
 
 
@@ -79,41 +78,17 @@ def _sequences(args: Arguments, index: int, rows: int) -> Sequences | None:
 
 
 def _sparse_rows(matrix: Matrix, workspace: Workspace) -> SparseRows:
-    start_vector, index_vector, value_vector = matrix._sparse_parts()
-    starts, indices = _ids(start_vector, workspace), _ids(index_vector, workspace)
+    start_vector, column_vector, value_vector = matrix._sparse_parts()
+    starts, columns = _ids(start_vector, workspace), _ids(column_vector, workspace)
     values = None if value_vector is None else _floats(value_vector, workspace)
-    height, width = matrix.shape
-    by_rows = matrix.getSparseFormat() == SPARSE_CSR
+    width = matrix.getWidth()
     # The matrix may have room for more entries than it holds.
-    count = min(int(starts.host[-1]), indices.tensor.rows)
-    _check_starts(starts.host, count, "sparse start positions")
-    indices = Ids(indices.tensor.row_slice(0, count), indices.host[:count])
-    limit, kind = (width, "column") if by_rows else (height, "row")
-    if (entry := indices.first_outside(limit)) is not None:
+    count = min(int(starts.host[-1]), columns.tensor.rows)
+    _check_starts(starts.host, count, "sparse row start positions")
+    columns = Ids(columns.tensor.row_slice(0, count), columns.host[:count])
+    if (entry := columns.first_outside(width)) is not None:
         raise ValueError(
-            f"it has sparse {kind} {indices.host[entry]}, "
-            f"outside the range 0 to {limit - 1} (size {limit})"
+            f"it has sparse column {columns.host[entry]}, "
+            f"outside the range 0 to {width - 1} (size {width})"
         )
-    if by_rows:
-        return SparseRows(starts, indices, values, width)
-    return _transposed(SparseRows(starts, indices, values, height), workspace)
-
-
-def _transposed(matrix: SparseRows, workspace: Workspace) -> SparseRows:
-    old_starts, old_columns = matrix.starts.host, matrix.columns.host
-    order = np.argsort(old_columns, kind="stable")
-    starts = np.searchsorted(old_columns[order], np.arange(matrix.width + 1)).astype(np.int32)
-    width = len(old_starts) - 1
-    columns = owners_of_rows(old_starts)[order]
-    values = None
-    if matrix.values is not None:
-        values = workspace.empty(len(order), 1)
-        workspace.device.kernels.gather_rows(
-            len(order), 1, values, matrix.values, workspace.upload(order)
-        )
-    return SparseRows(
-        Ids(workspace.upload(starts), starts),
-        Ids(workspace.upload(columns), columns),
-        values,
-        width,
-    )
+    return SparseRows(starts, columns, values, width)

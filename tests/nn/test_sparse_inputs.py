@@ -3,7 +3,6 @@
 import numpy as np
 import pytest
 
-from paddle_compat._native import Matrix
 from paddle_compat.config import helpers as h
 from support.networks import (
     assert_gradients,
@@ -23,14 +22,6 @@ def connected(**options):
     return scalar_cost(h.fc_layer(h.data_layer("x", 6), 19, param_attr=h.ParamAttr(**options)))
 
 
-def by_columns(dense):
-    columns, rows = np.nonzero(dense.T)
-    matrix = Matrix.createSparse(*dense.shape, len(rows), False, True)
-    starts = np.searchsorted(columns, np.arange(dense.shape[1] + 1))
-    matrix.sparseCopyFrom(starts, rows, dense[rows, columns])
-    return matrix
-
-
 @pytest.mark.parametrize("binary", [False, True])
 def test_sparse_rows_act_as_their_dense_form(device, binary):
     dense = batch_of((DENSE != 0) * 1.0 if binary else DENSE)
@@ -39,12 +30,6 @@ def test_sparse_rows_act_as_their_dense_form(device, binary):
     np.testing.assert_allclose(output_of(first, sparse), output_of(second, dense), 1e-5, 1e-6)
     for got, want in zip(gradients_of(first, sparse), gradients_of(second, dense), strict=True):
         np.testing.assert_allclose(got, want, 1e-5, 1e-6)
-
-
-def test_compressed_columns_act_as_their_dense_form(device):
-    machine = machine_of(connected)
-    expected = output_of(machine, batch_of(DENSE))
-    np.testing.assert_allclose(output_of(machine, batch_of(by_columns(DENSE))), expected, 1e-5)
 
 
 def test_embedding_adds_up_a_repeated_id(device):

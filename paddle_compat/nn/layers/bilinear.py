@@ -88,7 +88,7 @@ class Cosine(Pair, types=["cos", "cos_vm"]):
     def forward(self, run: Run, inputs: list[Signal]) -> Signal:
         many, one = self._roles(inputs)
         vectors = one.dense()
-        if self.type == "cos" and vectors.rows == 1:
+        if self.type == "cos" and vectors.rows == 1 and self.size == 1:
             matrices, height = many.dense(vectors.cols), many.rows
         else:
             matrices, height = many.dense(self.size * vectors.cols, vectors.rows), self.size
@@ -97,7 +97,7 @@ class Cosine(Pair, types=["cos", "cos_vm"]):
         run.kernels.sum_row_products(cosines.size, vectors.cols, row_squares, matrices, matrices)
         squares = (row_squares, vector_squares)
         run.kernels.divide_by_lengths(*cosines.shape, cosines, *squares, self.config.cos_scale)
-        signal = Signal(cosines.reshape(many.rows, cosines.size // (many.rows or 1)))
+        signal = Signal(cosines.reshape(many.rows, self.size))
         signal.sequences, signal.saved = inputs[0].sequences, squares
         return signal
 
