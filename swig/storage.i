@@ -10,7 +10,7 @@
 %property(Storage, host_copy, "A read-only mirror of device bytes on the host, or None.",
           wrap_or_none(object->host_copy()))
 
-// SWIG's own constructor works in two steps, and `__new__` alone would leave an object that crashes.
+// SWIG's own constructor takes two steps, and `__new__` alone would leave an object that crashes.
 %nodefaultctor paddle_compat::Storage;
 %feature("python:tp_new") paddle_compat::Storage "new_storage";
 %feature("python:tp_init") paddle_compat::Storage "nothing_to_initialise";

@@ -1,5 +1,7 @@
 #include "core/storage.h"
 
+#include <pthread.h>
+
 #include <cstdlib>
 #include <cstring>
 #include <utility>
@@ -15,11 +17,16 @@ struct Storage::Block {
   Owner owner;
   std::optional<Storage> host_copy;
   std::size_t host_copy_offset;  // where in the block the mirrored range starts
+  unsigned forks_before;
 };
 
 namespace {
 
 constexpr std::size_t kAlignment = 64;
+
+// A host copy may be pinned memory, which a GPU driver does not carry into a forked child.
+unsigned forks = 0;
+[[maybe_unused]] const int kCountsForks = pthread_atfork(nullptr, nullptr, [] { ++forks; });
 
 // calloc gets zero pages from the system without touching them, which no aligned allocator does.
 Storage allocate_on_host(std::size_t nbytes, bool zeroed) {
@@ -46,7 +53,7 @@ Storage::Storage(Device* device, std::uintptr_t handle, std::size_t offset, std:
     throw ValueError("a host copy must lie on the host and cover the device storage it mirrors");
   }
   block_ = std::make_shared<Block>(
-      Block{device, handle, std::move(owner), std::move(host_copy), offset});
+      Block{device, handle, std::move(owner), std::move(host_copy), offset, forks});
 }
 
 Storage Storage::on_host(void* address, std::size_t nbytes, Owner owner) {
@@ -82,7 +89,7 @@ Storage Storage::slice(std::size_t offset, std::size_t nbytes) const {
 }
 
 std::optional<Storage> Storage::host_copy() const {
-  if (!block_ || !block_->host_copy) return std::nullopt;
+  if (!block_ || !block_->host_copy || block_->forks_before != forks) return std::nullopt;
   return block_->host_copy->slice(offset_ - block_->host_copy_offset, nbytes_);
 }
 

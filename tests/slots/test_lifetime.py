@@ -84,6 +84,29 @@ def test_a_host_copy_follows_slices_and_goes_on_a_write(gpu):
     assert tail.getData() == [6, 9]
 
 
+FORKS = """
+import os
+from paddle_compat._native import IVector
+from paddle_compat.errors import DeviceError
+
+ids = IVector.create([5], True)
+if os.fork() == 0:
+    try:
+        print(ids.getData(), flush=True)
+    except DeviceError as error:
+        print("spawn" in str(error), flush=True)
+    os._exit(0)
+os.wait()
+print(ids._storage.host_copy is not None)
+"""
+
+
+@pytest.mark.subprocess
+def test_a_forked_child_does_not_read_a_host_copy(gpu):
+    result = subprocess.run([sys.executable, "-c", FORKS], capture_output=True, text=True)
+    assert result.stdout.split() == ["True", "True"], result.stderr
+
+
 @pytest.mark.parametrize("release", ["replace", "resize"])
 def test_a_finaliser_may_use_the_batch_that_releases_it(release):
     batch = Arguments.createArguments(2)
