@@ -38,12 +38,13 @@ def _translation_unit(file: str, source: str, specs: list[Any]) -> str:
     blocked = set(re.findall(r"^BLOCKED\s+(\w+)", cpu_source, re.MULTILINE))
     if strays := blocked - {spec.name for spec in specs if spec.driver == "MAP"}:
         raise ValueError(f"{cpu_file}: {sorted(strays)} are not MAP kernels of {file}")
-    registrations = [
-        f'const Registered<Blocked<blocked::{spec.name}>> {spec.name}_entry{{"{spec.name}"}};'
-        if spec.name in blocked
-        else f'const Registered<{_DRIVERS[spec.driver]}<{spec.name}>> {spec.name}_entry{{"{spec.name}"}};'
-        for spec in specs
-    ]
+    registrations = []
+    for spec in specs:
+        name = spec.name
+        driver = (
+            f"Blocked<blocked::{name}>" if name in blocked else f"{_DRIVERS[spec.driver]}<{name}>"
+        )
+        registrations.append(f'const Registered<{driver}> {name}_entry{{"{name}"}};')
     return "\n".join(
         [
             '#include "compute/drivers.h"',

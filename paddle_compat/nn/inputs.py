@@ -48,7 +48,7 @@ def _input_gradient(grad: Matrix, signal: Signal, workspace: Workspace) -> Tenso
     tensor = tensor_of(grad)
     if tensor.device is not workspace.device:
         raise ValueError(
-            f"its gradient is on {tensor.device.name}, but the network is on {workspace.device.name}"
+            f"its gradient is on {tensor.device.name}, the network on {workspace.device.name}"
         )
     return tensor
 

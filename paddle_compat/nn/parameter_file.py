@@ -13,7 +13,7 @@ import numpy as np
 from paddle_compat.errors import UnsupportError
 
 _HEADER = struct.Struct("<iIQ")  # format version, bytes a value, number of values
-_DTYPES = {4: np.dtype("<f4"), 8: np.dtype("<f8")}
+_DTYPES = {4: "<f4", 8: "<f8"}
 _CHUNK_BYTES = 1 << 24
 
 

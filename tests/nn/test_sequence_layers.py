@@ -160,5 +160,5 @@ def test_sequences_of_different_lengths():
 @pytest.mark.parametrize("starts", [[0, 4, 10], [1, 9], [0, 6, 3, 9], [0, -2, 9], []])
 def test_start_positions_that_do_not_fit_are_refused(starts):
     machine = machine_of(lambda: h.last_seq(h.data_layer("x", 11)))
-    with pytest.raises(ValueError, match="data layer 'x'.*must rise from 0 to 9"):
+    with pytest.raises(ValueError, match=r"data layer 'x'.*must rise from 0 to 9"):
         machine.forwardTest(batch_of((X, starts)))

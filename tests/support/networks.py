@@ -37,7 +37,7 @@ def buffers(machine, kind=PARAMETER_VALUE):
 
 
 def batch_of(*slots):
-    """Arguments from arrays (integers are ids), matrices, or tuples of those and start positions."""
+    """Arguments from arrays (integers are ids), matrices, or tuples of one and its starts."""
     args = Arguments.createArguments(len(slots))
     for index, slot in enumerate(slots):
         data, *starts = slot if isinstance(slot, tuple) else (slot,)

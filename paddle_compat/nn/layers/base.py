@@ -33,7 +33,7 @@ class Layer:
     # False for a layer that does this step itself, in `forward` and `backward`.
     standard_bias: ClassVar[bool] = True
     standard_activation: ClassVar[bool] = True
-    # False where the legacy layer skipped dropout and error clipping: its saved models rely on that.
+    # False where the legacy layer skipped dropout and error clipping: saved models rely on that.
     regularised: ClassVar[bool] = True
 
     def __init_subclass__(cls, types: list[str] | None = None) -> None:

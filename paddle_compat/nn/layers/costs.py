@@ -140,7 +140,7 @@ class HuberClassification(ElementwiseCost, types=["huber_classification", "huber
 
 
 class RankCost(Layer, types=["rank-cost"]):
-    """The logistic loss of the difference of two scores. As in the legacy, `coeff` has no effect."""
+    """The logistic loss of one score less another. As in the legacy, `coeff` has no effect."""
 
     input_count = (3, 4)
     is_cost = True
