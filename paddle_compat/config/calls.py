@@ -35,7 +35,7 @@ def _instance_of(expected: type, description: str) -> Check:
 _CHECKS: dict[str, Check] = {
     "int": values.whole,
     "float": values.number,
-    "str": _instance_of(str, "a string"),
+    "str": values.text,
     "LayerOutput": _instance_of(LayerOutput, "a layer"),
     "BaseActivation": _instance_of(BaseActivation, "an activation"),
     "BasePoolingType": _instance_of(BasePoolingType, "a pooling type"),

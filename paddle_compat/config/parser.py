@@ -7,6 +7,7 @@ import os
 from collections.abc import Callable
 from typing import Any
 
+import _paddle_compat_hook
 from paddle_compat.config import messages, source
 from paddle_compat.config.builder import Builder, building
 from paddle_compat.errors import UnsupportError
@@ -76,7 +77,7 @@ def run_file(path: str, variables: dict[str, Any] | None = None) -> dict[str, An
     """Execute a config file, and return its global names."""
     namespace = {**_predefined_names(), **(variables or {})}
     namespace.update(__file__=path, __name__=source.CONFIG_MODULE)
-    source.run_config(path, namespace)
+    _paddle_compat_hook.run_config(path, namespace)  # gives it Python 2 meaning
     return namespace
 
 

@@ -64,3 +64,11 @@ class CudnnAvgPooling(BasePoolingType):
 
     def __init__(self) -> None:
         super().__init__("cudnn-avg-pool")
+
+
+@register("pooling")
+class CudnnAvgInclPadPooling(BasePoolingType):
+    """The mean of an image window, with its padding counted as zeros."""
+
+    def __init__(self) -> None:
+        super().__init__("cudnn-avg-incl-pad-pool")

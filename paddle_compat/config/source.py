@@ -1,4 +1,4 @@
-"""Running a config file, and finding the user's own line behind an error."""
+"""Errors and warnings that name the line of the user's own code."""
 
 from __future__ import annotations
 
@@ -6,24 +6,14 @@ import os
 import sysconfig
 import traceback
 import warnings
-from collections.abc import Callable, Iterable
-from pathlib import Path
+from collections.abc import Iterable
 from types import FrameType
-from typing import Any
 
 from paddle_compat.config.builder import current
 from paddle_compat.errors import UnsupportError
 
 # A config's `__name__`. As in the legacy parser, `if __name__ == "__main__"` does not run.
 CONFIG_MODULE = "__config__"
-
-
-def _run_as_python3(path: str, namespace: dict[str, Any]) -> None:
-    exec(compile(Path(path).read_bytes(), path, "exec", dont_inherit=True), namespace)
-
-
-# Executes a config file in a namespace. The legacy package puts Python 2 meaning in here.
-run_config: Callable[[str, dict[str, Any]], None] = _run_as_python3
 
 
 def _is_library(frame: FrameType) -> bool:

@@ -13,7 +13,7 @@ from paddle_compat.config.builder import current
 from paddle_compat.config.calls import define
 from paddle_compat.config.graph import LayerOutput, Layers, layer_list
 from paddle_compat.config.registry import register
-from paddle_compat.config.values import as_list, fill
+from paddle_compat.config.values import as_list, fill, text
 
 _log = logging.getLogger("paddle")
 
@@ -24,15 +24,15 @@ _BOOLEANS = {"true": True, "1": True, "false": False, "0": False}
 @register("statement")
 def get_config_arg(name: str, type: Callable[[Any], Any], default: Any = None) -> Any:
     """The config argument `name` (see `--config_args`), or else `default`, converted by `type`."""
-    text = current().config_args.get(name)
+    given = current().config_args.get(name)
     if type is bool:
-        if text and text.lower() not in _BOOLEANS:
-            raise ValueError(f"the config argument {name}={text} is not true, false, 1 or 0")
-        return _BOOLEANS[text.lower()] if text else default
+        if given and given.lower() not in _BOOLEANS:
+            raise ValueError(f"the config argument {name}={given} is not true, false, 1 or 0")
+        return _BOOLEANS[given.lower()] if given else default
     try:
-        return type(default if text is None else text)
+        return type(default if given is None else given)
     except (TypeError, ValueError) as error:
-        if text is None and default is None:
+        if given is None and default is None:
             raise ValueError(f"the config argument {name} is missing and has no default") from None
         raise ValueError(f"the config argument {name} cannot be read: {error}") from None
 
@@ -90,10 +90,7 @@ def Outputs(*names: str) -> None:
 
 def _layer_names(layers: Any) -> list[str]:
     names = [layer.name if isinstance(layer, LayerOutput) else layer for layer in layers]
-    for name in names:
-        if not isinstance(name, str):
-            raise TypeError(f"expected a layer or its name, not {name!r}")
-    return names
+    return [text(name, "a layer's name") for name in names]
 
 
 @register("low-level call")

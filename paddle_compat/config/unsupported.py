@@ -24,11 +24,10 @@ _NAMES: dict[Kind, str] = {
         hsigmoid nce_layer ctc_layer warp_ctc_layer lambda_cost cross_entropy_over_beam
         multibox_loss_layer
     """,
-    "projection": "slice_projection",
     "network": """
         lstmemory_unit lstmemory_group gru_unit gru_group simple_gru multi_head_attention
     """,
-    "pooling": "MaxWithMaskPooling CudnnAvgInclPadPooling",
+    "pooling": "MaxWithMaskPooling",
     "evaluator": """
         pnpair_evaluator ctc_error_evaluator detection_map_evaluator value_printer_evaluator
         gradient_printer_evaluator maxid_printer_evaluator maxframe_printer_evaluator
@@ -62,7 +61,7 @@ def _refusal(name: str, kind: Kind) -> Callable[..., Any]:
 def _carry_on(name: str, kind: Kind, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
     """A result good enough for the rest of a surveyed config to run."""
     given = [*args, *kwargs.values()]
-    if kind in ("layer option", "projection"):
+    if kind == "layer option":
         return next((item for item in given if isinstance(item, LayerOutput)), None)
     if kind not in ("layer", "cost", "network"):
         return None

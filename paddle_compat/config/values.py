@@ -33,6 +33,16 @@ def positive(value: Any, what: str) -> int:
     return count
 
 
+def text(value: Any, what: str) -> str:
+    """`value` as a message holds it. A Python 2 byte string comes as surrogate escapes."""
+    if not isinstance(value, str):
+        raise TypeError(f"{what} must be a string, not {value!r}")
+    try:
+        return value.encode("utf-8", "surrogateescape").decode("utf-8")
+    except UnicodeError:
+        raise ValueError(f"{what} must be UTF-8 text, not {value!r}") from None
+
+
 def as_list(value: Any) -> list[Any]:
     """Most arguments take one thing, or a list or tuple of them."""
     if isinstance(value, Sequence) and not isinstance(value, str | bytes):
@@ -64,9 +74,7 @@ def fill(message: Any, **fields: Any) -> Any:
 
 def _convert(field: Any, value: Any) -> Any:
     if field.type == field.TYPE_STRING:
-        if not isinstance(value, str):
-            raise TypeError(f"{field.name} must be a string, not {value!r}")
-        return value
+        return text(value, field.name)
     if field.type == field.TYPE_BOOL:
         if value not in (0, 1):
             raise TypeError(f"{field.name} must be True or False, not {value!r}")

@@ -1,8 +1,8 @@
 import pytest
-from support.config_cases import parse_lines
 
 from paddle_compat.config import helpers, language, parse_config
 from paddle_compat.errors import UnsupportError
+from support.config_cases import parse_lines
 
 START = "x = data_layer('x', 6); image = data_layer('image', 32, height=4, width=4)"
 
@@ -28,6 +28,7 @@ MISTAKES = [
     ("mixed_layer(size=4, input=identity_projection(x, offset=3))", ValueError, "from column 3"),
     ("mixed_layer(size=4, input=x)", TypeError, "projections"),
     ("addto_layer(mixed_layer(size=3))", ValueError, "`with` block"),
+    ("slice_projection(x, [(0, 4), (3, 7)])", ValueError, "rise from 0 to 6"),
     ("lstmemory(x)", ValueError, "multiple of 4"),
     ("img_conv_layer(x, 3, 2)", ValueError, "needs num_channels"),
     ("img_conv_layer(x, 1, 2, num_channels=4)", ValueError, "6 values .* 4 channels"),

@@ -1,4 +1,5 @@
 import pytest
+
 from support.config_cases import CASES, legacy_message, parse_lines
 
 
@@ -15,11 +16,13 @@ def test_messages_equal_the_legacy_ones(name):
         ("mixed_layer(input=dotmul_operator(x=x, y=x))", "mixed_layer(0, dotmul_operator(x, x))"),
         ("fc_layer(input=x, size=64 / 2)", "fc_layer(input=x, size=32)"),
         ("fc_layer(input=(x,), size=numpy.int64(3))", "fc_layer(input=x, size=3)"),
+        ("lstmemory(x4, drop_rate=0.5)", "lstmemory(x4, layer_attr=ExtraAttr(drop_rate=0.5))"),
+        (r"addto_layer(x, name='\udcc3\udca9')", "addto_layer(x, name='é')"),
         ("numpy.float32(2) * x", "x * 2"),
     ],
 )
 def test_other_spellings_give_the_same_messages(old, new):
-    start = "import numpy; x = data_layer('x', 1)"
+    start = "import numpy; x = data_layer('x', 1); x4 = data_layer('x4', 4)"
     assert parse_lines(start, f"outputs({old})") == parse_lines(start, f"outputs({new})")
 
 

@@ -158,7 +158,7 @@ def batch_norm_layer(
     """Batch normalisation of each channel, or each column of a vector. `act` defaults to ReLU.
 
     The moving mean and variance are static parameters. They are used outside training, unless
-    `use_global_stats` says always or never.
+    `use_global_stats` is False.
     """
     if img3D:
         source.refuse("batch_norm_layer with img3D")

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -10,7 +10,7 @@ from paddle_compat.config.attributes import BiasAttribute, ParameterAttribute
 from paddle_compat.config.calls import define
 from paddle_compat.config.graph import LayerOutput, Link, require_size
 from paddle_compat.config.parameters import Weights, bias, weights
-from paddle_compat.config.values import positive
+from paddle_compat.config.values import positive, whole
 
 
 @dataclass
@@ -82,6 +82,23 @@ def identity_projection(
             )
 
     return Projection("identity_offset", input, size or 0, check_range, {"offset": offset})
+
+
+@define("projection")
+def slice_projection(input: LayerOutput, slices: Sequence[Sequence[int]]) -> Projection:
+    """Ranges `(start, end)` of a convolution's channels, or of another layer's columns."""
+    is_convolution = input.layer_type == "exconv"
+    count = input._config.num_filters if is_convolution else input.size
+    bounds = [whole(bound, "slice_projection: slices") for part in slices for bound in part]
+    are_pairs = bool(slices) and all(len(part) == 2 for part in slices)
+    if not are_pairs or [0, *bounds, count] != sorted([0, *bounds, count]):
+        raise ValueError(
+            f"slice_projection needs (start, end) pairs that rise from 0 to {count}, not {slices}"
+        )
+    unit = input.size // count
+    ranges = [{"start": start * unit, "end": end * unit} for start, end in slices]
+    size = int(sum(part["end"] - part["start"] for part in ranges))
+    return Projection("slice", input, size, fields={"slices": ranges})
 
 
 @define("projection")

@@ -38,8 +38,13 @@ def lstmemory(
     bias_attr: BiasAttribute = None,
     param_attr: ParameterAttribute | None = None,
     layer_attr: ExtraLayerAttribute | None = None,
+    *,
+    drop_rate: float | None = None,
 ) -> LayerOutput:
     """An LSTM with peepholes. Its input is four times as wide as its output."""
+    if drop_rate is not None:
+        others = layer_attr.attr if layer_attr else {}
+        layer_attr = ExtraLayerAttribute(**{**others, "drop_rate": drop_rate})
     size = _cell_size(name, input, size, gates=4)
     output = add_layer(
         name,
