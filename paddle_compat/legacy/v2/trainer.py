@@ -1,0 +1,223 @@
+"""The training loop: a reader of batches, a machine and an updater, with events in between."""
+
+from __future__ import annotations
+
+import contextlib
+import weakref
+from collections.abc import Callable, Generator, Iterable, Sized
+from functools import partial
+from typing import Any
+
+from paddle_compat.config import messages
+from paddle_compat.config.graph import Layers
+from paddle_compat.config.values import whole
+from paddle_compat.constants import CREATE_MODE_NORMAL, PASS_TEST
+from paddle_compat.legacy.v2 import event
+from paddle_compat.legacy.v2.data_feeder import DataFeeder, Feeding
+from paddle_compat.legacy.v2.optimizer import Optimizer
+from paddle_compat.legacy.v2.parameters import Parameters
+from paddle_compat.legacy.v2.topology import Topology
+from paddle_compat.nn.evaluator import Evaluator
+from paddle_compat.nn.machine import GradientMachine
+from paddle_compat.nn.run import Run
+from paddle_compat.training.averaging import SUM_KINDS
+from paddle_compat.training.costs import CostMeter
+from paddle_compat.training.parameter_tar import File
+from paddle_compat.training.updater import ParameterUpdater
+
+__all__ = ["SGD"]
+
+Reader = Callable[[], Iterable[Any]]
+Handler = Callable[[Any], object]
+
+
+class SGD:
+    """Trains `parameters` to lower `cost`, with the rule `update_equation`.
+
+    `extra_layers` are run too, for the evaluators on them. With `is_local=False` the gradients
+    are added up over all MPI ranks.
+    """
+
+    def __init__(
+        self,
+        cost: Layers,
+        parameters: Parameters,
+        update_equation: Optimizer,
+        extra_layers: Layers | None = None,
+        is_local: bool = True,
+        pserver_spec: str | None = None,
+        use_etcd: bool = True,
+    ) -> None:
+        if not isinstance(parameters, Parameters):
+            raise TypeError(f"parameters must come from parameters.create, not {parameters!r}")
+        if not isinstance(update_equation, Optimizer):
+            raise TypeError(f"update_equation must be a v2 optimizer, not {update_equation!r}")
+        topology = Topology(cost, extra_layers)
+        topology._follow_optimizer(update_equation._parameter_defaults)
+        model = topology.proto()
+        if parameters._is_from_tar:
+            parameters._require_all(model)
+        self._slots = topology.data_type()
+        self._machine = GradientMachine.createFromConfigProto(
+            model, CREATE_MODE_NORMAL, update_equation.enable_types()
+        )
+        self._machine.randParameters()
+        parameters.update_param_conf(model)
+        parameters.append_gradient_machine(self._machine)
+
+        self._parameters = parameters
+        self._make_updater = partial(
+            update_equation.create_updater, is_local, pserver_spec=pserver_spec, use_etcd=use_etcd
+        )
+        self._updater: ParameterUpdater | None = None
+        self._costs = CostMeter(self._machine._network.device, refuse_nan=False)
+        # Old programs reach for these.
+        self.__gradient_machine__ = self._machine
+        self.__topology_in_proto__ = model
+
+    def get_topology_proto(self) -> messages.ModelConfig:
+        return self.__topology_in_proto__
+
+    def train(
+        self,
+        reader: Reader,
+        num_passes: int = 1,
+        event_handler: Handler | None = None,
+        feeding: Feeding = None,
+    ) -> None:
+        """Train on the batches that `reader()` gives, in each of `num_passes` passes.
+
+        An exception, also one from `event_handler`, leaves the parameters of the last whole step.
+        """
+        if event_handler is not None and not callable(event_handler):
+            raise TypeError(f"event_handler must be a function, not {event_handler!r}")
+        _check_reader(reader)
+        passes = whole(num_passes, "num_passes")
+        feeder = DataFeeder(self._slots, feeding)
+        self._take_parameters()
+        updater = self._updater = self._make_updater(passes)
+        self._forget_averages()
+        updater.init(self._machine)
+        try:
+            for pass_id in range(passes):
+                self._train_pass(pass_id, reader, feeder, updater, event_handler or _ignore)
+        except BaseException:
+            updater._updates.discard_gradients()
+            raise
+        finally:
+            self._machine.finish()
+
+    def _forget_averages(self) -> None:
+        """A new updater counts its batches from 0, so it must not find an earlier one's sums."""
+        for weights in self._machine._network.weights:
+            for kind in weights.buffers.keys() & SUM_KINDS:
+                weights.buffers[kind].zero()
+
+    def _take_parameters(self) -> None:
+        """Go on from the current values, if another trainer has had them meanwhile."""
+        if self._parameters._trained_by is not self._machine:
+            self._parameters.append_gradient_machine(self._machine)
+
+    def _train_pass(
+        self,
+        pass_id: int,
+        reader: Reader,
+        feeder: DataFeeder,
+        updater: ParameterUpdater,
+        handle: Handler,
+    ) -> None:
+        machine, network = self._machine, self._machine._network
+        handle(event.BeginPass(pass_id))
+        evaluator = machine.makeEvaluator()
+        updater.startPass()
+        with contextlib.closing(_batches(reader)) as batches:
+            for batch_id, samples in enumerate(batches):
+                handle(event.BeginIteration(pass_id, batch_id))
+                self._take_parameters()
+                pass_type = updater.startBatch(len(samples))
+                run = network.forward(feeder.convert(samples), pass_type)
+                network.backward(run)
+                evaluator._add(run)
+                cost = self._cost_of(run) / len(samples)
+                handle(event.EndForwardBackward(pass_id, batch_id, machine))
+                updater.finishBatch(cost)
+                self._end_iteration(handle, pass_id, batch_id, cost, run)
+                del run  # the next batch reuses its memory
+        updater.finishPass()
+        handle(event.EndPass(pass_id, evaluator, machine))
+
+    def _end_iteration(
+        self, handle: Handler, pass_id: int, batch_id: int, cost: float, run: Run
+    ) -> None:
+        """Few handlers read the metrics of every batch, so they are computed on demand."""
+        ended = event.EndIteration(
+            pass_id, batch_id, cost, partial(self._evaluate, run), self._machine
+        )
+        reference = weakref.ref(ended)
+        handle(ended)
+        del ended
+        if kept := reference():
+            kept.metrics  # noqa: B018 (a kept event then holds numbers, not the whole batch)
+
+    def _evaluate(self, run: Run) -> Evaluator:
+        evaluator = self._machine.makeEvaluator()
+        evaluator._add(run)
+        return evaluator
+
+    def _cost_of(self, run: Run) -> float:
+        self._costs.add(run.outputs)
+        return self._costs.take()
+
+    def test(self, reader: Reader, feeding: Feeding = None) -> event.TestResult:
+        """The mean cost and the metrics over the batches of `reader()`."""
+        _check_reader(reader)
+        feeder = DataFeeder(self._slots, feeding)
+        self._parameters._copy_to(self._machine)
+        evaluator = self._machine.makeEvaluator()
+        total, count = 0.0, 0
+        with contextlib.closing(_batches(reader)) as batches:
+            for samples in batches:
+                run = self._machine._network.forward(feeder.convert(samples), PASS_TEST)
+                evaluator._add(run)
+                total += self._cost_of(run)
+                count += len(samples)
+        if not count:
+            raise ValueError("the test reader gave no samples")
+        return event.TestResult(evaluator, total / count)
+
+    def save_parameter_to_tar(self, f: File) -> None:
+        """Write the parameter tar. With model averaging, it holds the averages."""
+        if self._updater is None:
+            return self._parameters.to_tar(f)
+        self._updater.apply()
+        try:
+            self._parameters.to_tar(f)
+        finally:
+            self._updater.restore()
+
+
+def _ignore(happened: object) -> None:
+    """The default event handler."""
+
+
+def _check_reader(reader: object) -> None:
+    if not callable(reader):
+        raise TypeError(
+            "reader must be a function that returns the batches, such as batch(samples, 100), "
+            f"not a {type(reader).__name__}"
+        )
+
+
+def _batches(reader: Reader) -> Generator[Any, None, None]:
+    """The batches that hold samples. Closing this closes the reader's generator."""
+    source = iter(reader())
+    try:
+        for batch in source:
+            if not isinstance(batch, Iterable):
+                raise TypeError(f"a reader must give lists of samples, not {batch!r}")
+            samples = batch if isinstance(batch, Sized) else list(batch)
+            if len(samples):
+                yield samples
+    finally:
+        if isinstance(source, Generator):
+            source.close()
