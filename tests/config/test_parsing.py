@@ -2,7 +2,6 @@ import threading
 
 import numpy as np
 import pytest
-from support.config_cases import parse_lines
 
 from paddle_compat.config import (
     helpers,
@@ -13,6 +12,7 @@ from paddle_compat.config import (
     parse_optimizer_config,
 )
 from paddle_compat.config.data_sources import provider_arguments
+from support.config_cases import parse_lines
 
 STAR = "from paddle_compat.config.helpers import *\n"
 

@@ -1,0 +1,143 @@
+"""`paddle-compat check`: a config's network, and everything in it that is not supported."""
+
+from __future__ import annotations
+
+import argparse
+import copy
+import os
+from collections.abc import Iterator, Sequence
+from typing import get_args
+
+from paddle_compat.config import language, messages
+from paddle_compat.config.graph import STAND_IN
+from paddle_compat.config.registry import Kind
+from paddle_compat.config.survey import Survey, survey
+from paddle_compat.legacy import python2
+from paddle_compat.legacy.names import NOT_BUILT
+from paddle_compat.nn import support as network_support
+from paddle_compat.training import support as training_support
+
+
+def _arguments() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        prog="paddle-compat check",
+        description="Print a config's network, and list everything in it that is not supported. "
+        "The exit status is 0 if the config can be run as it is.",
+    )
+    subject = parser.add_mutually_exclusive_group(required=True)
+    subject.add_argument("config", nargs="?", metavar="CONFIG", help="the config file")
+    subject.add_argument("--config", dest="config_flag", help=argparse.SUPPRESS)
+    subject.add_argument("--names", action="store_true", help="list all the legacy names instead")
+    parser.add_argument(
+        "--config_args", default="", metavar="NAME=VALUE,...", help="what get_config_arg reads"
+    )
+    parser.add_argument("--python3", action="store_true", help="do not read it as Python 2")
+    return parser
+
+
+def main(argv: Sequence[str]) -> int:
+    options = _arguments().parse_args(argv)
+    if options.names:
+        print(names_table())
+        return 0
+    path = options.config_flag if options.config is None else options.config
+    folders = [os.getcwd(), os.path.dirname(os.path.abspath(path))]
+    python2.start(folders=folders, translate=not options.python3)
+    result = survey(path, options.config_args)
+    print(*_describe(result.config), "", sep="\n")
+
+    problems = _unsupported(result)
+    if problems:
+        print("Not supported:", *(f"  {problem}" for problem in problems), sep="\n")
+    if result.stopped_by:
+        print(f"The config did not run to its end: {result.stopped_by}")
+    if problems or result.stopped_by:
+        return 1
+    print("Everything in this config is supported.")
+    return 0
+
+
+def _unsupported(result: Survey) -> list[str]:
+    model = copy.deepcopy(result.config.model_config)
+    real_layers = [layer for layer in result.config.model_config.layers if layer.type != STAND_IN]
+    del model.layers[:]
+    model.layers.extend(real_layers)
+    return [
+        *(f"{what} ({'; '.join(places)})" for what, places in result.unsupported.items()),
+        *network_support.unsupported_parts(model),
+        *training_support.unsupported_parts(result.config),
+        *_unsupported_sources(result.config),
+    ]
+
+
+def _unsupported_sources(config: messages.TrainerConfig) -> Iterator[str]:
+    for role, source in (("training", config.data_config), ("test", config.test_data_config)):
+        if source.type not in ("", "py", "py2"):
+            yield f"data source type {source.type!r} (in the {role} data)"
+        if source.usage_ratio != 1:
+            yield f"usage_ratio (in the {role} data)"
+
+
+def _describe(config: messages.TrainerConfig) -> Iterator[str]:
+    model, optimizer = config.model_config, config.opt_config
+    yield from _aligned(
+        [("Layer", "Type", "Shape", "Activation", "Parameters", "Inputs"), *_layer_rows(model)]
+    )
+    total = sum(parameter.size for parameter in model.parameters)
+    static = sum(parameter.size for parameter in model.parameters if parameter.is_static)
+    yield ""
+    yield f"Parameters: {total:,} values" + (f", {static:,} of them static" if static else "")
+    yield f"Slots: {', '.join(model.input_layer_names) or 'none'}"
+    yield f"Outputs: {', '.join(model.output_layer_names) or 'none'}"
+    if model.evaluators:
+        yield f"Evaluators: {', '.join(evaluator.name for evaluator in model.evaluators)}"
+    if optimizer.HasField("batch_size"):
+        yield (
+            f"Optimizer: {optimizer.learning_method}, learning rate {optimizer.learning_rate:g}, "
+            f"batches of {optimizer.batch_size}"
+        )
+
+
+def _layer_rows(model: messages.ModelConfig) -> Iterator[tuple[str, ...]]:
+    sizes = {parameter.name: parameter.size for parameter in model.parameters}
+    guessed = set()
+    for layer in model.layers:
+        inputs = dict.fromkeys(link.input_layer_name for link in layer.inputs)
+        used = {layer.bias_parameter_name, *(link.input_parameter_name for link in layer.inputs)}
+        count = sum(sizes.get(name, 0) for name in used)
+        shape = _shape(layer)
+        if layer.type == STAND_IN:
+            guessed.add(layer.name)
+            shape = "?"
+        values = "?" if count and not guessed.isdisjoint(inputs) else f"{count:,}"
+        yield layer.name, layer.type, shape, layer.active_type, values, ", ".join(inputs)
+
+
+def _shape(layer: messages.LayerConfig) -> str:
+    pixels = layer.height * layer.width
+    if pixels and layer.size % pixels == 0:
+        return f"{layer.size // pixels}x{layer.height}x{layer.width}"
+    return str(layer.size or 1)
+
+
+def _aligned(rows: Sequence[Sequence[str]]) -> Iterator[str]:
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    sides = "<<><><"  # numbers go to the right
+    for row in rows:
+        cells = zip(row, sides, widths, strict=True)
+        yield "  ".join(f"{cell:{side}{width}}" for cell, side, width in cells).rstrip()
+
+
+def names_table() -> str:
+    """The Markdown table of the compatibility page."""
+
+    def listed(names: Sequence[str]) -> str:
+        return ", ".join(f"`{name}`" for name in sorted(names, key=str.lower))
+
+    rows = ["| Kind | Supported | Raises `UnsupportError` |", "| --- | --- | --- |"]
+    for kind in get_args(Kind):
+        built = [entry.name for entry in language.entries(kind) if entry.supported]
+        refused = [entry.name for entry in language.entries(kind) if not entry.supported]
+        rows.append(f"| {kind.capitalize()}s | {listed(built)} | {listed(refused)} |")
+    rows.append(f"| Modules | | {listed(NOT_BUILT)} |")
+    return "\n".join(rows)
