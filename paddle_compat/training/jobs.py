@@ -8,10 +8,13 @@ import os
 import sys
 import time
 from collections.abc import Callable, Iterator
+from pathlib import Path
 from typing import Any
 
 from paddle_compat import flags
 from paddle_compat.devices import get_device
+from paddle_compat.feeding.file_list import read_file_list
+from paddle_compat.feeding.provider_batches import Batch
 from paddle_compat.nn.gradient_check import check_gradients
 from paddle_compat.nn.loading import load_folder
 from paddle_compat.nn.network import Network
@@ -74,7 +77,7 @@ def train(config: Any, ranks: Ranks, start_pass_given: bool) -> int:
         while loop.pass_id < passes.stop:
             if not loop.batch:
                 loop.start_pass()
-            if not (loop.random_state and data.caches):
+            if not (loop.random_state and data.batches.caches):
                 loop.random_state = random_state.capture()
             _train_pass(loop, stopper)
             if stopper.should_stop:
@@ -110,9 +113,7 @@ def _saved_passes(config: Any, out: log.Log) -> Iterator[tuple[int, str]]:
 
 def _models(config: Any, out: log.Log) -> Iterator[tuple[int, str]]:
     if listing := flags.get("model_list"):
-        from paddle_compat.feeding.provider_batches import read_file_list
-
-        if not (folders := read_file_list(listing)):
+        if not (folders := read_file_list(Path(listing))):
             raise ValueError(f"the model list {listing} names no folder")
         return enumerate(folders)
     if config.init_model_path:
@@ -140,7 +141,7 @@ def _output_writers(ranks: Ranks) -> Iterator[list[Callable[[list[Signal]], None
 def test(config: Any, ranks: Ranks) -> int:
     out = log.Log(ranks.rank)
     network = Network(config.model_config, get_device(), trainable=False)
-    data = Source(config, network, ranks, is_train=False, in_order=True)
+    data = Source(config, network, ranks, is_train=False, shuffle=False)
     with _output_writers(ranks) as writers:
         for pass_id, folder in _models(config, out):
             out.info(log.LOADING, f"Loading parameters from {folder}")
@@ -159,7 +160,7 @@ def test(config: Any, ranks: Ranks) -> int:
     return 0
 
 
-def _first_batch(config: Any, ranks: Ranks) -> tuple[TrainingLoop, Any, Iterator[Any]]:
+def _first_batch(config: Any, ranks: Ranks) -> tuple[TrainingLoop, Batch, Iterator[Batch]]:
     loop = start_training(config, Network(config.model_config, get_device()), ranks)
     batches = loop.train_data.read_pass()
     if (batch := next(batches, None)) is None:
@@ -181,8 +182,9 @@ def time_batches(config: Any, ranks: Ranks) -> int:
     for _ in range(count):
         if flags.get("feed_data"):
             began = time.perf_counter()
-            if (batch := next(batches, None)) is None:
+            if (fresh := next(batches, None)) is None:
                 break
+            batch = fresh
             seconds["GetData"].append(time.perf_counter() - began)
         began = time.perf_counter()
         loop.train_batch(batch.size, batch.args)

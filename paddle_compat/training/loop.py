@@ -216,7 +216,7 @@ class TrainingLoop:
         position = {"pass": self.pass_id + 1, "batch": 0, "saves": 0}
         if within_pass:
             position = {"pass": self.pass_id, "batch": self.batch, "saves": self.saves}
-        keeps_random = within_pass or (self.random_state and self.train_data.caches)
+        keeps_random = within_pass or (self.random_state and self.train_data.batches.caches)
         batch_size = self.config.opt_config.batch_size
         return {
             "position": {**position, "within_pass": within_pass, "batch_size": batch_size},

@@ -8,6 +8,7 @@ from typing import Any
 from paddle_compat import flags
 from paddle_compat._native import Arguments
 from paddle_compat.constants import PASS_TEST
+from paddle_compat.feeding.provider_batches import Batch
 from paddle_compat.nn.configs import copy_message
 from paddle_compat.nn.machine import GradientMachine
 from paddle_compat.nn.outputs import ArrayOutput, as_arrays
@@ -43,7 +44,7 @@ class Trainer:
         self._machine = model
         self._loop = start_training(config, model._network, _ranks())
         self._scorer: Scorer | None = None
-        self._batches: Iterator[Any] | None = None
+        self._batches: Iterator[Batch] | None = None
 
     @staticmethod
     def create(config: Any, model: GradientMachine | None = None) -> Trainer:
@@ -80,7 +81,7 @@ class Trainer:
         """One step. `batchSize` counts samples for the log and the schedule."""
         self._loop.train_batch(_check_batch(batchSize, args), args)
 
-    def _next_batch(self, size: int) -> Any:
+    def _next_batch(self, size: int) -> Batch | None:
         if not count_of(size, "batchSize"):
             raise ValueError("batchSize should be at least 1")
         data = self._loop.train_data

@@ -15,9 +15,9 @@ def classifier(attr=None, dropout=0.0, **settings):
     def network():
         h.settings(**{"batch_size": 4, "learning_rate": 0.05, **settings})
         table = h.ParamAttr(name="table", initial_std=0.5, **(attr or {}))
-        hidden = h.fc_layer(h.data_layer("id", ROWS), WIDTH, param_attr=table, bias_attr=False)
-        if dropout:
-            hidden = h.dropout_layer(hidden, dropout)
+        hidden = h.data_layer("id", ROWS)
+        extra = h.ExtraAttr(drop_rate=dropout or None)
+        hidden = h.fc_layer(hidden, WIDTH, param_attr=table, bias_attr=False, layer_attr=extra)
         scores = h.fc_layer(hidden, CLASSES, act=h.SoftmaxActivation())
         h.outputs(h.classification_cost(scores, h.data_layer("label", CLASSES)))
 

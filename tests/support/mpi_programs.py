@@ -1,0 +1,96 @@
+"""Programs for two MPI ranks: `python -m support.mpi_programs NAME`."""
+
+import sys
+import time
+
+import numpy as np
+from support.training import assert_same, batch_of, classifier, machine_of, values_of
+
+from paddle_compat import swig_paddle as api
+from paddle_compat.config import helpers as h
+
+# Each rank's ids in each batch: uneven, with an empty share, and with rank 1 ending early.
+SHARES = [([1, 2], [3, 1]), ([4, 5, 6], [7]), ([], [8, 2]), ([9], None), ([0, 1], None)]
+
+
+def configs():
+    schedule = {"learning_rate_decay_a": 0.1, "learning_rate_decay_b": 0.5}
+    yield classifier(learning_method=h.AdamOptimizer(), gradient_clipping_threshold=0.3, **schedule)
+    yield classifier(
+        {"sparse_update": True, "l2_rate": 0.2},
+        learning_method=h.RMSPropOptimizer(epsilon=1e-2),
+        model_average=h.ModelAverage(0.5),
+        **schedule,
+    )
+
+
+def with_updater(updater, machine, batches):
+    updater.init(machine)
+    for _ in range(2):
+        updater.startPass()
+        for ids in batches:
+            pass_type = updater.startBatch(len(ids))
+            if ids:
+                machine.forwardBackward(batch_of(ids), api.Arguments.createArguments(0), pass_type)
+            updater.finishBatch(0)
+        updater.finishPass()
+    updater.apply()
+    return values_of(machine)
+
+
+def with_trainer(config, machine, batches):
+    trainer = api.Trainer.create(config, machine)
+    for _ in range(2):
+        trainer.startTrainPass()
+        for ids in batches:
+            trainer.trainOneDataBatch(len(ids), batch_of(ids))
+        trainer.finishTrainPass()
+    trainer.startTestPeriod()
+    return values_of(machine)
+
+
+def agree(rank):
+    mine = [shares[rank] for shares in SHARES if shares[rank] is not None]
+    together = [first + (second or []) for first, second in SHARES]
+    updaters = api.ParameterUpdater
+    for config in configs():
+        opt = config.opt_config
+        expected = with_updater(updaters.createLocalUpdater(opt), machine_of(config), together)
+        for updater in (
+            updaters.createRemoteUpdater(opt, 2, True),
+            updaters.createNewRemoteUpdater(opt, "", False),
+        ):
+            assert_same(with_updater(updater, machine_of(config, seed=rank), mine), expected, 1e-5)
+        api.initPaddle("--local=0", "--log_period=2")
+        assert_same(with_trainer(config, machine_of(config, seed=rank), mine), expected, 1e-5)
+    print("agreed")
+
+
+def _fail(rank, failure):
+    config = classifier()
+    updater = api.ParameterUpdater.createRemoteUpdater(config.opt_config, 1, False)
+    updater.init(machine_of(config))
+    for batch in range(3):
+        updater.startBatch(1)
+        updater.finishBatch(failure() if (rank, batch) == (1, 1) else 0)
+    print("went on")
+    time.sleep(100)
+
+
+def raises(rank):
+    _fail(rank, lambda: 1 / 0)
+
+
+def exits(rank):
+    _fail(rank, sys.exit)
+
+
+def nan(rank):
+    _fail(rank, lambda: np.nan)
+
+
+if __name__ == "__main__":
+    from mpi4py import MPI
+
+    api.initPaddle(*sys.argv[2:])
+    globals()[sys.argv[1]](MPI.COMM_WORLD.Get_rank())
