@@ -5,10 +5,6 @@ MAP add_scaled_columns(CELL, FLOATS out, CONST_FLOATS in, CONST_FLOATS scales, I
   out[AT] += in[AT] * scales[col * step];
 }
 
-MAP add_repeating_bias(CELL, FLOATS values, CONST_FLOATS bias, Index period) {
-  values[AT] += bias[row % period];
-}
-
 MAP add_transposed(CELL, FLOATS out, CONST_FLOATS in, Index in_cols) {
   out[AT] += in[col * in_cols + row];
 }

@@ -1,4 +1,4 @@
-"""Sums over each channel of a batch of images."""
+"""Biases and sums with one number for each channel of a batch of images."""
 
 from __future__ import annotations
 
@@ -17,6 +17,9 @@ class Channels:
         self.grid = (batch.rows, count) if pixels == 1 else (batch.rows * count, pixels)
         self.period = 0 if pixels == 1 else count  # the kernels' `channels`
         self.share = 1 / max(batch.rows * pixels, 1)  # of one value in its channel's mean
+
+    def add_bias(self, values: Tensor, bias: Tensor) -> None:
+        self._run.kernels.add_channel_bias(*self.grid, values, bias, self.period)
 
     def add_sums(self, out: Tensor, values: Tensor) -> None:
         if self.period:

@@ -33,7 +33,7 @@ class Target(NamedTuple):
 
 
 class Request(NamedTuple):
-    """Each result needs the two operands that are not its own side. Images may be column slices."""
+    """Each result needs the two operands that are not its own side."""
 
     filters: Tensor
     large: Tensor | None = None

@@ -71,8 +71,7 @@ class FilterBank:
             request = Request(weights, large=values, to_small=target)
         correlation.compute(run, values.rows, request)
         if self._transposed and out.bias is not None:
-            channels = Channels(run, out.values, self._count)
-            run.kernels.add_channel_bias(*channels.grid, out.values, out.bias, channels.period)
+            Channels(run, out.values, self._count).add_bias(out.values, out.bias)
 
     def backward(
         self,

@@ -1,11 +1,14 @@
-"""Convolution and transposed convolution, as a layer."""
+"""Convolution and transposed convolution, as a layer, a projection and an operator."""
 
 from __future__ import annotations
 
+from paddle_compat.devices.tensor import Tensor
 from paddle_compat.nn.images.channels import Channels
 from paddle_compat.nn.images.correlation import Target
 from paddle_compat.nn.images.filters import FilterBank
 from paddle_compat.nn.layers.base import Layer, output_grad
+from paddle_compat.nn.operators import Operator
+from paddle_compat.nn.projections import Projection
 from paddle_compat.nn.run import Run
 from paddle_compat.nn.signals import Signal
 
@@ -52,3 +55,62 @@ class Convolution(Layer, types=["exconv", "cudnn_conv", "exconvt", "cudnn_convt"
             Channels(run, grad, self._count).add_sums(self._shared_biases.grad, grad)
         for signal, bank, weights in zip(inputs, self._banks, self._weights, strict=True):
             bank.backward(run, signal, weights.value, weights.grad, grad)
+
+
+class ConvolutionProjection(Projection, types=["conv", "convt"]):
+    def set_up(self) -> None:
+        config = self.config
+        self._bank = FilterBank(config.conv_conf, config.num_filters, config.type == "convt")
+        self._weights = self.weight(*self._bank.shape)
+
+    def output_size(self, signal: Signal) -> int:
+        return self._bank.output_of(signal).size
+
+    def output_frame(self, signal: Signal) -> tuple[int, int]:
+        return self._bank.output_of(signal).frame
+
+    def write(self, run: Run, signal: Signal, out: Tensor) -> None:
+        self._bank.forward(run, signal, self._weights.value, Target(out, 0.0))
+
+    def add(self, run: Run, signal: Signal, out: Tensor) -> None:
+        self._bank.forward(run, signal, self._weights.value, Target(out, 1.0))
+
+    def backward(self, run: Run, signal: Signal, grad: Tensor, saved: None) -> None:
+        self._bank.backward(run, signal, self._weights.value, self._weights.grad, grad)
+
+
+class ConvolutionOperator(Operator, types=["conv", "convt"]):
+    """Each image is convolved with its own filters, which are its row of the second input.
+
+    That is one grouped convolution, of one image that has the channels of the whole batch.
+    """
+
+    def set_up(self) -> None:
+        config = self.config
+        self._bank = FilterBank(config.conv_conf, config.num_filters, config.type == "convt")
+
+    def output_frame(self, first: Signal) -> tuple[int, int]:
+        return self._bank.output_of(first).frame
+
+    def _stacked(self, filters: Tensor) -> Tensor:
+        rows, cols = self._bank.shape
+        return filters.reshape(filters.rows * rows, cols)
+
+    def add(self, run: Run, first: Signal, second: Signal, out: Tensor) -> None:
+        first.require_rows(out.rows)
+        rows, cols = self._bank.shape
+        filters = self._stacked(second.dense(rows * cols, out.rows))
+        if (image := self._bank.output_of(first)).size != out.cols:
+            raise ValueError(
+                f"its convolution makes {image.size} values ({image}), expected {out.cols}"
+            )
+        if out.rows:
+            self._bank.forward(run, first, filters, Target(out, 1.0), copies=out.rows)
+
+    def backward(self, run: Run, first: Signal, second: Signal, grad: Tensor) -> None:
+        if not grad.rows:
+            return
+        if (filter_grad := run.grad(second)) is not None:
+            filter_grad = self._stacked(filter_grad)
+        filters = self._stacked(second.dense())
+        self._bank.backward(run, first, filters, filter_grad, grad, copies=grad.rows)

@@ -70,7 +70,7 @@ class ScaleShift(Layer, types=["scale_shift"]):
         out = run.zeros(*value.shape)
         run.kernels.add_scaled_columns(1, out.size, out, value, self._scale.value, 0)
         if self._shift is not None:
-            run.kernels.add_repeating_bias(1, out.size, out, self._shift.value, 1)
+            run.kernels.add_channel_bias(1, out.size, out, self._shift.value, 1)
         return Signal(out, inputs[0].sequences)
 
     def backward(self, run: Run, inputs: list[Signal], output: Signal) -> None:
