@@ -42,7 +42,7 @@ void Columns::begin(std::size_t expected_samples) {
     }
     guess = std::min(guess, static_cast<double>(kMaxValues));
     column.capacity = aligned(static_cast<std::size_t>(guess) + column.starts);
-    column.size = column.committed = 0;
+    column.size = 0;
     column.overflowed = false;
   }
   first_batch_ = false;
@@ -50,7 +50,6 @@ void Columns::begin(std::size_t expected_samples) {
   for (std::size_t number = 0; number < count(); ++number) {
     if (columns_[number].starts) *extend<std::int32_t>(number, 1) = 0;
   }
-  commit();
   begun_ = true;
 }
 
@@ -81,9 +80,13 @@ void Columns::move_to_new_block(const Column* grown, std::size_t capacity) {
   std::swap(block_, block);
 }
 
-Extent Columns::uncommitted(std::size_t number) const {
+void Columns::clear() {
+  for (Column& column : columns_) column.size = column.starts;
+}
+
+Extent Columns::content(std::size_t number) const {
   const Column& column = columns_[number];
-  return {column.offset + column.committed, column.size - column.committed};
+  return {column.offset + column.starts, column.size - column.starts};
 }
 
 Storage Columns::finish(std::size_t samples, std::vector<Extent>& extents) {

@@ -47,14 +47,10 @@ class Columns {
 
   std::size_t size(std::size_t number) const { return columns_[number].size; }
 
-  // `roll_back` forgets what was added since the last `commit`.
-  void commit() {
-    for (Column& column : columns_) column.committed = column.size;
-  }
-  void roll_back() {
-    for (Column& column : columns_) column.size = column.committed;
-  }
-  Extent uncommitted(std::size_t number) const;
+  // Forgets the samples, and keeps the block.
+  void clear();
+  // What samples have added to a column.
+  Extent content(std::size_t number) const;
   template <class T>
   const T* items(Extent extent) const {
     return reinterpret_cast<const T*>(base_) + extent.offset;
@@ -66,7 +62,6 @@ class Columns {
  private:
   struct Column : Extent {
     std::size_t capacity = 0;
-    std::size_t committed = 0;
     double items_per_sample = 0;
     bool starts = false;
     bool overflowed = false;

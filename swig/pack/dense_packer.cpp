@@ -1,6 +1,8 @@
 #include "pack/slot_packer.h"
 
 #include <algorithm>
+#include <cstdint>
+#include <cstring>
 
 #include "core/errors.h"
 #include "pack/misfit.h"
@@ -11,6 +13,22 @@ namespace paddle_compat::pack {
 namespace {
 
 constexpr int kMaxFrameRank = 3;
+constexpr std::size_t kShortRow = 4096;
+
+// Rows mostly lie one after another, whether they are views of one array or were allocated in turn.
+// So the memory behind this one is requested too, and arrives while the reader runs.
+void copy_row(float* target, const char* source, std::size_t width) {
+  constexpr std::size_t kLine = 64;
+  std::size_t nbytes = width * sizeof(float);
+  auto* bytes = reinterpret_cast<char*>(target);
+  auto behind = reinterpret_cast<std::uintptr_t>(source) + nbytes;
+  std::size_t done = 0;
+  for (; done + kLine <= nbytes; done += kLine) {
+    __builtin_prefetch(reinterpret_cast<const void*>(behind + done));
+    std::memcpy(bytes + done, source + done, kLine);
+  }
+  if (done < nbytes) std::memcpy(bytes + done, source + done, nbytes - done);
+}
 
 // A step in nested lists, read as far as its first number to find its shape. Each container on the
 // way is kept, since a generator cannot be read a second time.
@@ -88,17 +106,31 @@ class DensePacker : public SlotPacker {
 
  private:
   void add_step(PyObject* step) override {
-    if (PyArray_CheckExact(step) && ArrayView::is_readable(step)) return add_array(step);
-    Ref container = as_container(step);
-    if (!container) return add_number(step);
-    if (PyArray_Check(container.get())) return add_array(container.get());
-    NestedStep nested(container);
-    nested.copy_to(add_rows(1, nested.shape()));
+    if (is_ready_row(step)) {
+      float* row = columns_.extend<float>(values_, row_.width);
+      return copy_row(row, PyArray_BYTES(reinterpret_cast<PyArrayObject*>(step)), row_.width);
+    }
+    add_other_step(step);
   }
 
-  void add_array(PyObject* object) {
-    ArrayView array(object);
-    array.copy_to(add_rows(1, array.shape));
+  // The commonest field of all: a short, flat float32 array that needs only copying.
+  bool is_ready_row(PyObject* step) const {
+    if (!PyArray_CheckExact(step) || row_.width != type_.dim || row_.width > kShortRow) return false;
+    auto* array = reinterpret_cast<PyArrayObject*>(step);
+    return PyArray_NDIM(array) == 1 && PyArray_TYPE(array) == NPY_FLOAT &&
+           PyArray_ISNOTSWAPPED(array) && PyArray_IS_C_CONTIGUOUS(array) &&
+           static_cast<std::size_t>(PyArray_DIM(array, 0)) == row_.width;
+  }
+
+  void add_other_step(PyObject* step) {
+    Ref container = as_container(step);
+    if (!container) return add_number(step);
+    if (PyArray_Check(container.get())) {
+      ArrayView array(container.get());
+      return array.copy_to(add_rows(1, array.shape));
+    }
+    NestedStep nested(container);
+    nested.copy_to(add_rows(1, nested.shape()));
   }
 
   void add_number(PyObject* number) {

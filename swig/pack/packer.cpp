@@ -98,7 +98,7 @@ std::size_t Packer::fill(PyObject* iterator, std::size_t limit, std::size_t expe
       break;
     }
     add_fields(Ref(next).get());
-    commit();
+    count_sample();
     // An iterator written in C never looks for Ctrl-C itself.
     if (samples_ % kSamplesBetweenSignals == 0 && PyErr_CheckSignals() < 0) throw PythonError();
   }
@@ -106,14 +106,12 @@ std::size_t Packer::fill(PyObject* iterator, std::size_t limit, std::size_t expe
   return samples_;
 }
 
-void Packer::commit() {
-  columns_.commit();
+void Packer::count_sample() {
   check_limit(++samples_, kMaxExtent, "samples in one batch");
 }
 
 void Packer::add_fields(PyObject* sample) {
   std::size_t slot = kNoSlot;
-  columns_.roll_back();  // whatever a sample that failed has left
   try {
     if (Items::accepts(sample)) {
       add_listed_fields(sample, slot);
@@ -152,7 +150,11 @@ void Packer::add_listed_fields(PyObject* sample, std::size_t& slot) {
     const char* hint = count == 1 ? "; a lone field goes in a tuple too: `yield (field,)`" : "";
     throw Misfit(counted(count), message(fields.size(), hint));
   }
-  for (slot = 0; slot < count; ++slot) slots_[slot]->add(fields[slot].get());
+  if (PyTuple_Check(sample)) {  // nothing can take a field out of it, so none needs holding
+    for (slot = 0; slot < count; ++slot) slots_[slot]->add(PyTuple_GET_ITEM(sample, slot));
+  } else {
+    for (slot = 0; slot < count; ++slot) slots_[slot]->add(fields[slot].get());
+  }
 }
 
 void Packer::add_named_fields(PyObject* sample, std::size_t& slot) {
@@ -189,7 +191,6 @@ void Packer::hand_over_note() {
 
 Storage Packer::finish(std::size_t padded_size) {
   if (!columns_.begun()) throw std::logic_error("no batch was begun");
-  columns_.roll_back();
   std::size_t padding = padded_size > samples_ ? padded_size - samples_ : 0;
   layout_.samples = samples_;
   layout_.shapes.clear();

@@ -15,8 +15,8 @@
 
 namespace paddle_compat::pack {
 
-// Each sample is copied before the next is asked for. One that does not fit leaves no trace in
-// the batch, and raises `misfit_error(slot or None, place, problem)`.
+// Each sample is copied before the next is asked for. One that does not fit raises
+// `misfit_error(slot or None, place, problem)`. After any error, a new batch must be begun.
 class Packer {
  public:
   // `types` has a (kind, depth, dim) for each slot, and `names` is a tuple or None. `allocate`
@@ -70,7 +70,7 @@ class Packer {
   void add_fields(PyObject* sample);
   void add_listed_fields(PyObject* sample, std::size_t& slot);
   void add_named_fields(PyObject* sample, std::size_t& slot);
-  void commit();
+  void count_sample();
   void hand_over_note();
   Storage finish(std::size_t padded_size);
   Arguments build(const Layout& layout, const Storage& host, const Storage& device) const;

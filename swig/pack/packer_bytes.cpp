@@ -58,14 +58,15 @@ class BytesReader {
 Ref Packer::freeze(PyObject* sample) {
   Use use(*this);
   if (!columns_.begun()) start(1);
+  columns_.clear();
   add_fields(sample);
   std::size_t nbytes = 0;
   for (std::size_t column = 0; column < columns_.count(); ++column) {
-    nbytes += sizeof(std::size_t) + columns_.uncommitted(column).size * kItemSize;
+    nbytes += sizeof(std::size_t) + columns_.content(column).size * kItemSize;
   }
   BytesWriter frozen(nbytes);
   for (std::size_t column = 0; column < columns_.count(); ++column) {
-    Extent share = columns_.uncommitted(column);
+    Extent share = columns_.content(column);
     frozen.write(&share.size, 1);
     frozen.write(columns_.items<std::int32_t>(share), share.size);
   }
@@ -84,7 +85,7 @@ void Packer::thaw(PyObject* frozen_samples) {
       frozen.read(&size, 1);
       frozen.read(columns_.extend<std::int32_t>(column, size), size);
     }
-    commit();
+    count_sample();
   }
 }
 

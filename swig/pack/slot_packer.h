@@ -59,7 +59,7 @@ class SlotPacker {
   virtual ~SlotPacker() = default;
 
   virtual void begin() {}
-  // Throws Misfit, and then the caller rolls the columns back.
+  // Throws Misfit, and then leaves a part of the field in the columns.
   void add(PyObject* field) {
     if (type_.depth == 0) {
       add_step(field);
