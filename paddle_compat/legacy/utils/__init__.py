@@ -1,0 +1,1 @@
+"""`paddle.utils`: helper modules and small commands."""

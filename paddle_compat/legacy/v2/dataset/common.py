@@ -1,0 +1,130 @@
+"""`paddle.v2.dataset.common`: the cache folder, and helpers for a program's own data sets."""
+
+from __future__ import annotations
+
+import glob
+import itertools
+import os
+import pickle
+import warnings
+from collections.abc import Callable, Iterable, Iterator
+from pathlib import Path
+from typing import Any, NoReturn
+
+from paddle_compat.errors import UnsupportError
+from paddle_compat.legacy.python2.runtime.files import File
+from paddle_compat.legacy.v2.dataset import _files
+
+__all__ = ["DATA_HOME", "cluster_files_reader", "convert", "download", "md5file", "split"]
+
+Reader = Callable[[], Iterable[Any]]
+
+# A program may assign to this.
+DATA_HOME = os.path.expanduser(
+    os.environ.get("PADDLE_COMPAT_DATA_HOME") or "~/.cache/paddle/dataset"
+)
+
+
+def md5file(fname: str) -> str:
+    return _files.md5_of(fname)
+
+
+def must_mkdirs(path: str) -> None:
+    os.makedirs(path, exist_ok=True)
+
+
+def _cache_path(url: str, module_name: str) -> Path:
+    name = url.rpartition("/")[2]
+    if name in ("", ".", ".."):
+        raise ValueError(f"{url} does not end in a file name")
+    return Path(DATA_HOME, module_name, name)
+
+
+def download(url: str, module_name: str, md5sum: str | None) -> str:
+    """The path of `url`'s file in `DATA_HOME/module_name`, fetched unless its checksum is right."""
+    path = _cache_path(url, module_name)
+    if not path.is_file() or md5sum not in (None, md5file(str(path))):
+        _files.fetch(url, path, md5sum)
+    return str(path)
+
+
+def _locate(url: str, module_name: str, md5sum: str) -> str:
+    """Like `download`, but a sound file that the user put there is used, and never replaced."""
+    cached = _cache_path(url, module_name)
+    unpacked = cached.name.removesuffix(".gz")
+    for folder, name in itertools.product(
+        (cached.parent, Path(DATA_HOME)), (cached.name, unpacked)
+    ):
+        path = folder / name
+        if not path.is_file():
+            continue
+        if name != cached.name or md5file(str(path)) == md5sum:
+            return str(path)
+        if _files.is_whole(path):
+            warnings.warn(
+                f"{path} differs from the published file; using it as it is", stacklevel=3
+            )
+            return str(path)
+    return download(url, module_name, md5sum)
+
+
+def fetch_all() -> None:
+    from paddle_compat.legacy.v2.dataset import cifar, imdb, imikolov, mnist, uci_housing
+
+    for module in (cifar, imdb, imikolov, mnist, uci_housing):
+        module.fetch()
+
+
+def split(
+    reader: Reader,
+    line_count: int,
+    suffix: str = "%05d.pickle",
+    dumper: Callable[[Any, Any], object] = pickle.dump,
+) -> None:
+    """Saves the samples as numbered files of `line_count`. The first has always had one more."""
+    if not callable(dumper):
+        raise TypeError(f"dumper must be a function, not {type(dumper).__name__}")
+    if line_count < 1:
+        raise ValueError(f"line_count must be at least 1, not {line_count}")
+    samples = iter(reader())
+    for number in itertools.count():
+        part = list(itertools.islice(samples, line_count + (number == 0)))
+        if not part:
+            return
+        with File(suffix % number, "w") as file:
+            dumper(part, file)
+
+
+def cluster_files_reader(
+    files_pattern: str,
+    trainer_count: int,
+    trainer_id: int,
+    loader: Callable[[Any], Iterable[Any]] | None = None,
+) -> Reader:
+    """A reader of every `trainer_count`-th file that matches; by default they are pickles."""
+    from paddle_compat.legacy.python2.stdlib import pickles
+
+    load = pickles.load if loader is None else loader
+    if not callable(load):
+        raise TypeError(f"loader must be a function, not {type(load).__name__}")
+    if not 0 <= trainer_id < trainer_count:
+        raise ValueError(f"trainer_id must be from 0 to {trainer_count - 1}, not {trainer_id}")
+
+    def reader() -> Iterator[Any]:
+        paths = sorted(glob.glob(files_pattern))
+        if not paths:
+            raise FileNotFoundError(f"no file matches {files_pattern!r}")
+        for path in paths[trainer_id::trainer_count]:
+            with File(path) as file:
+                yield from load(file)
+
+    return reader
+
+
+def convert(*args: Any, **kwargs: Any) -> NoReturn:
+    raise UnsupportError(
+        "paddle.v2.dataset's convert, which wrote RecordIO files, is not supported"
+    )
+
+
+fetch_all_recordio = convert

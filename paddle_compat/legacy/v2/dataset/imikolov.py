@@ -1,0 +1,71 @@
+"""The Penn Treebank text as Mikolov prepared it, as n-grams or as sentences of word ids."""
+
+from __future__ import annotations
+
+import os
+from collections import Counter
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from paddle_compat.legacy.v2.dataset import _files, common
+from paddle_compat.legacy.v2.dataset.common import Reader, convert
+
+__all__ = ["DataType", "build_dict", "convert", "test", "train"]
+
+URL = "http://www.fit.vutbr.cz/~imikolov/rnnlm/simple-examples.tgz"
+MD5 = "30177ea32e27c525793142b6bf2c8e2d"
+
+_TRAIN = "./simple-examples/data/ptb.train.txt"
+_TEST = "./simple-examples/data/ptb.valid.txt"
+_START, _END = "<s>", "<e>"
+
+
+class DataType:
+    NGRAM = 1  # a sample is n ids
+    SEQ = 2  # a sample is a sentence, and the same one word later
+
+
+def _sentences(filename: str) -> list[list[str]]:
+    path, wanted = common._locate(URL, "imikolov", MD5), os.path.normpath(filename)
+    for _, text in _files.tar_members(path, lambda name: os.path.normpath(name) == wanted):
+        return [_files.words_of(line) for line in text.splitlines()]
+    raise FileNotFoundError(f"{path} holds no file {filename}")
+
+
+def build_dict(min_word_freq: int = 50) -> dict[str, int]:
+    """Ids for the words seen more than `min_word_freq` times; `<s>` and `<e>` count once a line."""
+    counts: Counter[str] = Counter()
+    for words in _sentences(_TRAIN) + _sentences(_TEST):
+        counts.update([*words, _START, _END])
+    return _files.number_words(counts, min_word_freq)
+
+
+def reader_creator(filename: str, word_idx: Mapping[str, int], n: int, data_type: int) -> Reader:
+    """`n` is the length of an n-gram; or, if positive, the longest sentence that is kept."""
+    if data_type not in (DataType.NGRAM, DataType.SEQ):
+        raise ValueError(f"data_type must be DataType.NGRAM or DataType.SEQ, not {data_type!r}")
+    if data_type == DataType.NGRAM and n < 1:
+        raise ValueError(f"an n-gram needs n of at least 1, not {n}")
+    unknown = word_idx["<unk>"]
+
+    def reader() -> Iterator[tuple[Any, ...]]:
+        for words in _sentences(filename):
+            ids = [word_idx.get(word, unknown) for word in (_START, *words, _END)]
+            if data_type == DataType.NGRAM:
+                yield from (tuple(ids[start : start + n]) for start in range(len(ids) - n + 1))
+            elif n <= 0 or len(ids) - 1 <= n:
+                yield ids[:-1], ids[1:]
+
+    return reader
+
+
+def train(word_idx: Mapping[str, int], n: int, data_type: int = DataType.NGRAM) -> Reader:
+    return reader_creator(_TRAIN, word_idx, n, data_type)
+
+
+def test(word_idx: Mapping[str, int], n: int, data_type: int = DataType.NGRAM) -> Reader:
+    return reader_creator(_TEST, word_idx, n, data_type)
+
+
+def fetch() -> None:
+    common._locate(URL, "imikolov", MD5)
