@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import importlib.util
 import subprocess
 import sys
 from pathlib import Path
@@ -35,6 +36,15 @@ def extension() -> Extension:
     )
 
 
+def _swig_command() -> list[str]:
+    """The package's SWIG, which is not on the path unless its environment is activated."""
+    package = importlib.util.find_spec("swig")
+    # Without the package, the project's own `swig` folder is found, and has no origin.
+    if package and package.origin:
+        return [sys.executable, "-c", "import swig; swig.swig()"]
+    return ["swig"]
+
+
 def run_swig() -> None:
     """Write the wrapper's source, unless it is fresh."""
     interface = GENERATED / "module.i"
@@ -46,8 +56,6 @@ def run_swig() -> None:
     # -builtin makes the classes C types, so the Python file that SWIG also writes is not needed.
     options = ["-c++", "-python", "-builtin", "-keyword", "-interface", "_native", "-Werror"]
     paths = ["-I.", f"-I{SWIG}", "-outdir", str(GENERATED), "-o", str(WRAPPER), str(interface)]
-    # Through its package, since an environment that is not activated has no `swig` on the path.
-    launcher = [sys.executable, "-c", "import swig; swig.swig()"]
-    if subprocess.run([*launcher, *options, *paths]).returncode != 0:
+    if subprocess.run([*_swig_command(), *options, *paths]).returncode != 0:
         WRAPPER.unlink(missing_ok=True)
         raise RuntimeError("SWIG could not wrap the interface files")

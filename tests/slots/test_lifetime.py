@@ -170,6 +170,7 @@ print(kept.sum())
 
 
 @pytest.mark.subprocess
+@pytest.mark.unsanitized
 def test_exit_is_clean_with_daemon_threads_inside_native_calls():
     result = subprocess.run([sys.executable, "-c", AT_EXIT], capture_output=True, text=True)
     assert (result.returncode, result.stdout, result.stderr) == (0, "3.0\n", "")
