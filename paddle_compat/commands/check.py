@@ -53,6 +53,8 @@ def main(argv: Sequence[str]) -> int:
         print(f"The config did not run to its end: {result.stopped_by}")
     if problems or result.stopped_by:
         return 1
+    if not result.config.model_config.output_layer_names:
+        raise ValueError(f"{path} describes no network: it never calls outputs()")
     print("Everything in this config is supported.")
     return 0
 
@@ -63,11 +65,18 @@ def _unsupported(result: Survey) -> list[str]:
     del model.layers[:]
     model.layers.extend(real_layers)
     return [
-        *(f"{what} ({'; '.join(places)})" for what, places in result.unsupported.items()),
+        *(f"{what} ({_places(files)})" for what, files in result.unsupported.items()),
         *network_support.unsupported_parts(model),
         *training_support.unsupported_parts(result.config),
         *_unsupported_sources(result.config),
     ]
+
+
+def _places(files: dict[str, list[int]]) -> str:
+    return "; ".join(
+        f"{name}, {'lines' if len(lines) > 1 else 'line'} {', '.join(map(str, lines))}"
+        for name, lines in files.items()
+    )
 
 
 def _unsupported_sources(config: messages.TrainerConfig) -> Iterator[str]:

@@ -60,8 +60,8 @@ class Builder:
     optimizer_defaults: dict[str, Any] = field(default_factory=dict)
     # Options that replace a ParamAttr's own for the rest of the config.
     settled_attributes: dict[object, dict[str, Any]] = field(default_factory=dict)
-    # A list, when unsupported names are to be collected as (name, location) instead of raising.
-    unsupported: list[tuple[str, str]] | None = None
+    # A list, when unsupported names are to be collected as (name, file, line), and not raised.
+    unsupported: list[tuple[str, str, int]] | None = None
     warned: set[tuple[str, str, int]] = field(default_factory=set)
 
     _name_counts: Counter[str] = field(default_factory=Counter)

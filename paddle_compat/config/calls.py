@@ -12,6 +12,7 @@ from paddle_compat.config.activations import BaseActivation
 from paddle_compat.config.attributes import ExtraLayerAttribute, ParameterAttribute
 from paddle_compat.config.builder import current
 from paddle_compat.config.graph import LayerOutput, add_stand_in
+from paddle_compat.config.older_keywords import modernize
 from paddle_compat.config.poolings import BasePoolingType
 from paddle_compat.config.registry import Kind, Named
 
@@ -55,7 +56,7 @@ def checked(function: Named, prefix: str | None = None) -> Named:
     @functools.wraps(function)
     def call(*args: Any, **kwargs: Any) -> Any:
         try:
-            bound = signature.bind(*args, **kwargs)
+            bound = signature.bind(*args, **modernize(function.__name__, args, kwargs))
         except TypeError as error:
             raise TypeError(f"{function.__name__}: {error}") from None
         if is_named and bound.arguments.get("name") is None:

@@ -10,7 +10,7 @@ from paddle_compat.config.builder import current
 from paddle_compat.config.calls import AUTO_NAME, define
 from paddle_compat.config.graph import LayerOutput, Layers, layer_list, require_current
 from paddle_compat.config.registry import register
-from paddle_compat.config.values import as_list, fill
+from paddle_compat.config.values import as_list, fill, positive
 
 _CHUNK_SCHEMES = ("plain", "IOB", "IOE", "IOBES")
 
@@ -79,14 +79,19 @@ def precision_recall_evaluator(
 
 @define("evaluator")
 def chunk_evaluator(
-    input: LayerOutput,
-    label: LayerOutput,
-    chunk_scheme: str,
-    num_chunk_types: int,
+    input: Layers,
+    label: LayerOutput | None = None,
+    chunk_scheme: str | None = None,
+    num_chunk_types: int | None = None,
     name: str = AUTO_NAME,
     excluded_chunk_types: Sequence[int] | None = None,
 ) -> None:
-    """Precision, recall and F1 over the tagged chunks of sequences."""
+    """Precision, recall and F1 over the tagged chunks of sequences.
+
+    Up to release 0.9 there was no `label`, and `input` held both layers.
+    """
+    if len(as_list(input)) + (label is not None) != 2:
+        raise TypeError(f"{name!r} needs a layer of tags and a label")
     if chunk_scheme not in _CHUNK_SCHEMES:
         raise ValueError(f"chunk_scheme must be one of {_CHUNK_SCHEMES}, not {chunk_scheme!r}")
     evaluator_base(
@@ -95,7 +100,7 @@ def chunk_evaluator(
         label,
         name=name,
         chunk_scheme=chunk_scheme,
-        num_chunk_types=num_chunk_types,
+        num_chunk_types=positive(num_chunk_types, f"{name!r}: num_chunk_types"),
         excluded_chunk_types=excluded_chunk_types,
     )
 

@@ -167,11 +167,18 @@ def settings(
     is_async: bool = False,
     model_average: ModelAverage | None = None,
     gradient_clipping_threshold: float | None = None,
+    *,
+    average_window: float = 0,
+    max_average_window: int | None = None,
+    do_average_in_cpu: bool = False,
 ) -> None:
     """Choose the batch size and the optimizer.
 
     Momentum, regularization and clipping reach only the layers that are made after this call.
+    The last three arguments are release 0.9's way to give a `ModelAverage`.
     """
+    if model_average is None and average_window:
+        model_average = ModelAverage(average_window, max_average_window, do_average_in_cpu)
     parts = [
         *_parts("learning_method", learning_method or MomentumOptimizer(), BaseSGDOptimizer),
         *_parts("regularization", regularization, BaseRegularization),

@@ -22,7 +22,7 @@ def _is_library(frame: FrameType) -> bool:
         return False
     folders = [sysconfig.get_path(name) + os.sep for name in ("stdlib", "purelib", "platlib")]
     is_installed = frame.f_code.co_filename.startswith(("<frozen", *folders))
-    return is_installed or module.startswith("paddle_compat.")
+    return is_installed or module.startswith(("paddle_compat.", "_paddle_compat_hook"))
 
 
 def _first_user_line(frames: Iterable[tuple[FrameType, int]]) -> tuple[str, int] | None:
@@ -41,7 +41,7 @@ def refuse(what: str) -> None:
     found = current().unsupported
     if found is None:
         raise UnsupportError(f"{what} is not supported")
-    found.append((what, "{}, line {}".format(*_calling_line())))
+    found.append((what, *_calling_line()))
 
 
 def warn(message: str) -> None:

@@ -91,6 +91,13 @@ def test_a_mistake_is_one_message(tmp_path):
     assert re.fullmatch(r"paddle-compat check: error: config\.py, line 2: .*-1\n", done.stderr)
 
 
+@pytest.mark.subprocess
+def test_an_empty_config_does_not_pass(tmp_path):
+    done = check(tmp_path, "")
+    assert done.returncode == 1
+    assert "describes no network" in done.stderr
+
+
 def test_the_compatibility_page_has_the_current_table():
     page = (Path(__file__).parents[2] / "docs" / "compatibility.md").read_text()
     assert names_table() in page, "paste in the output of `paddle-compat check --names`"

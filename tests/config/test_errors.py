@@ -46,6 +46,7 @@ MISTAKES = [
     ("no_such_layer(x)", NameError, "no_such_layer"),
     ("assert x.size == 1", AssertionError, "AssertionError"),
     ("recurrent_group(step=None, input=x)", UnsupportError, "recurrent_group"),
+    ("img_pool_layer(image, 2, img_width=8)", UnsupportError, "img_width=8"),
     ("batch_norm_layer(x, img3D=True)", UnsupportError, "img3D"),
 ]
 

@@ -26,6 +26,24 @@ def test_other_spellings_give_the_same_messages(old, new):
     assert parse_lines(start, f"outputs({old})") == parse_lines(start, f"outputs({new})")
 
 
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [
+        ("settings(1, average_window=0.5)", "settings(1, model_average=ModelAverage(0.5))"),
+        ("regression_cost(x, x, cost='square_error')", "square_error_cost(x, x)"),
+        ("img_pool_layer(x, 2, start=None, img_width=3)", "img_pool_layer(x, 2)"),
+        ("data_layer('y', 6, 2, 3)", "data_layer('y', 6, height=2, width=3)"),
+        (
+            "chunk_evaluator(input=[x, x], chunk_scheme='IOB', num_chunk_types=2)",
+            "chunk_evaluator(x, x, 'IOB', 2)",
+        ),
+    ],
+)
+def test_calls_of_older_releases_give_the_same_messages(old, new):
+    start = "x = data_layer('x', 6, height=2, width=3)"
+    assert parse_lines(start, old) == parse_lines(start, new)
+
+
 def test_subtracting_a_number_adds_it_and_says_so():
     with pytest.warns(UserWarning, match=r"write `layer \+ -2`") as caught:
         model = parse_lines("", "outputs(data_layer('x', 3) - 2)").model_config

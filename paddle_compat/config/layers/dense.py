@@ -26,6 +26,8 @@ def data_layer(
     """An input slot. `size` is the length of a vector, or the number of distinct ids."""
     if layer_attr is not None and set(layer_attr.attr) - {"device"}:
         source.refuse(f"{layer_attr} on the data layer {name!r}")
+    if depth and height and width is None:  # releases 0.9 and 0.10 had no `depth` before these
+        depth, height, width = None, depth, height
     channels = None
     if height and width:
         channels, rest = divmod(size, height * width * (depth or 1))

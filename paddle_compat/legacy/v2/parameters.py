@@ -120,6 +120,12 @@ class Parameters:
         for config in model_config.parameters:
             self._configs[config.name] = copy.deepcopy(config)
 
+    def __append_config__(self, param_conf: messages.ParameterConfig) -> None:
+        """Add one parameter. Old programs build a `Parameters` by hand this way."""
+        if param_conf.name in self:
+            raise ValueError(f"there is already a parameter {param_conf.name!r}")
+        self._configs[param_conf.name] = copy.deepcopy(param_conf)
+
     def _check_sizes(self, model_config: messages.ModelConfig) -> None:
         for config in model_config.parameters:
             own = self._configs.get(config.name, config)
@@ -175,7 +181,7 @@ class Parameters:
         parameters = Parameters()
         parameters._is_from_tar = True
         for name, (config, values) in read_tar(f).items():
-            parameters._configs[name] = config
+            parameters.__append_config__(config)
             parameters._arrays[name] = values.reshape(_shape(config))
         return parameters
 
