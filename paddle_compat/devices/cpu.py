@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import ctypes
 import os
 from collections.abc import Callable, Sequence
 
@@ -21,7 +20,7 @@ class HostAllocation:
 
     def __init__(self, nbytes: int) -> None:
         self._bytes = np.empty(nbytes + _ALIGNMENT, np.uint8)
-        start = ctypes.addressof(ctypes.c_char.from_buffer(self._bytes.data))
+        start = _compute.address_of(self._bytes)
         self.handle = start + -start % _ALIGNMENT
 
 

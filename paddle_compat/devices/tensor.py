@@ -7,6 +7,8 @@ from typing import TYPE_CHECKING
 import numpy as np
 from numpy.typing import ArrayLike
 
+from paddle_compat._compute import address_of
+
 if TYPE_CHECKING:
     from paddle_compat.devices.base import Device
 
@@ -94,7 +96,7 @@ class Tensor:
         """A copy on the host. On a GPU this waits for the work that is queued."""
         array = np.empty((self.rows, self.cols), self.dtype)
         if nbytes := self.nbytes:
-            self.device.read(self.handle, self.offset, array.ctypes.data, nbytes)
+            self.device.read(self.handle, self.offset, address_of(array), nbytes)
         return array
 
     def write(self, values: ArrayLike) -> None:
@@ -102,7 +104,7 @@ class Tensor:
         if array.nbytes != self.nbytes:
             raise ValueError(f"cannot write {array.size} values to {self}")
         if array.size:
-            self.device.write(self.handle, self.offset, array.ctypes.data, array.nbytes)
+            self.device.write(self.handle, self.offset, address_of(array), array.nbytes)
 
     def copy_from(self, source: Tensor) -> None:
         """Take the values of a tensor of the same size, on any device."""

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import operator
 import threading
 from collections.abc import Callable, Mapping
 from typing import Any
@@ -22,6 +23,9 @@ from paddle_compat.nn.signals import Signal, require_aligned
 from paddle_compat.nn.support import unsupported_parts
 from paddle_compat.nn.weights import Weights
 from paddle_compat.nn.workspace import Workspace
+
+
+_needs_grad = operator.attrgetter("needs_grad")
 
 
 def _in_layer(config: Any, error: ValueError) -> ValueError:
@@ -160,7 +164,8 @@ class Network:
                 output = layer.forward(run, arriving)
                 output.name = layer.name
                 if run.training:
-                    output.needs_grad = bool(layer.learned) or any(x.needs_grad for x in arriving)
+                    output.needs_grad = bool(layer.learned) or any(map(_needs_grad, arriving))
+                    run.layer_inputs[layer.name] = arriving
                 layer.finish_forward(run, output)
             except ValueError as error:
                 raise _in_layer(layer.config, error) from None
@@ -190,9 +195,10 @@ class Network:
                         on_gradient(weights)
 
     def _backward_layer(self, run: Run, layer: Layer, output: Signal) -> None:
-        touches = [each.touches for each in layer.sparsely_updated]
+        for weights in layer.sparsely_updated:
+            weights.was_touched = False
         layer.start_backward(run, output)
-        layer.backward(run, [run.signals[name] for name in layer.input_names], output)
-        for weights, before in zip(layer.sparsely_updated, touches, strict=True):
-            if weights.touches == before:  # it was used densely
+        layer.backward(run, run.layer_inputs[layer.name], output)
+        for weights in layer.sparsely_updated:
+            if not weights.was_touched:  # it was used densely
                 weights.touch(np.arange(weights.shape[0]))

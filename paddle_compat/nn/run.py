@@ -35,6 +35,7 @@ class Run:
         self.random_key = random_key  # the seed, and the number of the training step
         self.first_row = first_row  # of this batch, in one that is split over processes
         self.signals: dict[str, Signal] = {}
+        self.layer_inputs: dict[str, list[Signal]] = {}
         self.outputs: list[Signal] = []
         self.has_run_backward = False
 

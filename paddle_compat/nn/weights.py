@@ -34,7 +34,7 @@ class Weights:
         self.buffers: dict[int, Tensor] = {}
         self.value = self.buffer(PARAMETER_VALUE)
         self.grad = self.buffer(PARAMETER_GRADIENT) if trainable and not self.is_static else None
-        self.touches = 0
+        self.was_touched = False  # set by `touch`, for whoever cleared it
         self._touched = _NO_ROWS
 
     def buffer(self, kind: int) -> Tensor:
@@ -57,7 +57,7 @@ class Weights:
     def touch(self, rows: np.ndarray) -> None:
         """Note that only these rows, sorted and distinct, of `grad` were added to."""
         if self.is_sparse_update:
-            self.touches += 1
+            self.was_touched = True
             self._touched = np.union1d(self._touched, rows) if len(self._touched) else rows
 
     def take_touched_rows(self) -> np.ndarray | None:

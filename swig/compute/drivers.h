@@ -17,6 +17,13 @@ namespace paddle_compat::compute {
 
 // Long sums are added up in pieces of this length, which keeps their rounding error small.
 constexpr Index kSumPiece = 512;
+// In a row shorter than this, folding the lanes of a vector costs more than the vector saves.
+constexpr Index kNarrowRow = 24;
+
+// Starts to load values that the hardware cannot foresee the need for.
+HELPER void prefetch(const float* values, Index count) {
+  for (Index i = 0; i < count; i += 16) __builtin_prefetch(values + i, 0, 2);
+}
 
 // Adds the cells of some rows to `out`, column by column.
 template <auto cell, class... Args>
@@ -71,7 +78,9 @@ DRIVER(RowSum) {
     constexpr Index kPiece = 8 * kSumPiece;  // each vector lane takes its share
     for (Index row = tile.first_row; row < tile.last_row; ++row) {
       float total = 0.0f;
-      for (Index left = 0; left < tile.cols; left += kPiece) {
+      const Index narrow = tile.cols < kNarrowRow ? tile.cols : 0;
+      for (Index col = 0; col < narrow; ++col) total += cell(row, col, tile.cols, args...);
+      for (Index left = narrow; left < tile.cols; left += kPiece) {
         const Index right = std::min(left + kPiece, tile.cols);
         float sum = 0.0f;
 #pragma omp simd reduction(+ : sum)
@@ -85,13 +94,19 @@ DRIVER(RowSum) {
 
 DRIVER(RowMax) {
   static constexpr Split split = Split::Rows;
+  HELPER float larger(float value, float largest) { return value > largest ? value : largest; }
   HELPER void run(Tile tile, float* out, Args... args) {
     for (Index row = tile.first_row; row < tile.last_row; ++row) {
       float largest = -INFINITY;
+      if (tile.cols < kNarrowRow) {
+        for (Index col = 0; col < tile.cols; ++col) {
+          largest = larger(cell(row, col, tile.cols, args...), largest);
+        }
+      } else {
 #pragma omp simd reduction(max : largest)
-      for (Index col = 0; col < tile.cols; ++col) {
-        const float value = cell(row, col, tile.cols, args...);
-        largest = value > largest ? value : largest;
+        for (Index col = 0; col < tile.cols; ++col) {
+          largest = larger(cell(row, col, tile.cols, args...), largest);
+        }
       }
       out[row] = largest;
     }

@@ -219,6 +219,15 @@ PyObject* zero_bytes(PyObject*, PyObject* args) {
   Py_RETURN_NONE;
 }
 
+// Several times faster than `array.ctypes.data`.
+PyObject* address_of_buffer(PyObject*, PyObject* object) {
+  Py_buffer view;
+  if (PyObject_GetBuffer(object, &view, PyBUF_SIMPLE) < 0) return nullptr;
+  void* address = view.buf;
+  PyBuffer_Release(&view);
+  return PyLong_FromVoidPtr(address);
+}
+
 PyObject* bind(PyObject*, PyObject* args) {
   if (!PyArg_ParseTuple(args, "OOO", &cpu_device, &float_dtype, &int_dtype)) return nullptr;
   for (PyObject* object : {cpu_device, float_dtype, int_dtype}) Py_INCREF(object);
@@ -249,6 +258,7 @@ PyObject* limit_instruction_set(PyObject*, PyObject* args) {
 }
 
 PyMethodDef methods[] = {
+    {"address_of", address_of_buffer, METH_O, nullptr},
     {"bind", bind, METH_VARARGS, nullptr},
     {"bind_blas", bind_blas, METH_VARARGS, nullptr},
     {"copy_bytes", copy_bytes, METH_VARARGS, nullptr},

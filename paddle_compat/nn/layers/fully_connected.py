@@ -18,13 +18,11 @@ class FullyConnected(Layer, types=["fc"]):
 
     def forward(self, run: Run, inputs: list[Signal]) -> Signal:
         out = run.empty(inputs[0].rows, self.size)
-        keep = 0.0
-        for signal, matrix in zip(inputs, self._matrices, strict=True):
-            multiply(run, signal, matrix, out, keep)
-            keep = 1.0
+        for index, matrix in enumerate(self._matrices):
+            multiply(run, inputs[index], matrix, out, 1.0 if index else 0.0)
         return Signal(out, inputs[0].sequences)
 
     def backward(self, run: Run, inputs: list[Signal], output: Signal) -> None:
         grad = output_grad(output)
-        for signal, matrix in zip(inputs, self._matrices, strict=True):
-            multiply_backward(run, signal, matrix, grad)
+        for index, matrix in enumerate(self._matrices):
+            multiply_backward(run, inputs[index], matrix, grad)

@@ -18,9 +18,15 @@ BLOCKED recurrent_step(ROWS, Index start, FLOATS hidden, FLOATS out, CONST_FLOAT
 BLOCKED lstm_step(ROWS, Index start, Index before, FLOATS gates, FLOATS cells, FLOATS hidden,
                   FLOATS out, CONST_FLOATS in, CONST_FLOATS cell_table, CONST_FLOATS bias,
                   CONST_INTS places, int kind, int gate_kind, int state_kind) {
-  with_activations<compute::lstm_step, TANH, SIGMOID, TANH>(
-      first, last, cols, {kind, gate_kind, state_kind}, start, before, gates, cells, hidden, out,
-      in, cell_table, bias, places);
+  for (Index row = first; row < last; ++row) {
+    if (row + 1 < last) {  // the batch's rows lie far apart
+      prefetch(in + places[start + row + 1] * cols * 4, 4 * cols);
+      prefetch(out + places[start + row + 1] * cols, cols);
+    }
+    with_activations<compute::lstm_step, TANH, SIGMOID, TANH>(
+        row, row + 1, cols, {kind, gate_kind, state_kind}, start, before, gates, cells, hidden, out,
+        in, cell_table, bias, places);
+  }
 }
 
 BLOCKED lstm_step_backward(ROWS, Index start, Index before, FLOATS gates, FLOATS in_grad, int keep,
@@ -28,9 +34,16 @@ BLOCKED lstm_step_backward(ROWS, Index start, Index before, FLOATS gates, FLOATS
                            CONST_FLOATS out_grad, CONST_FLOATS cells, CONST_FLOATS cell_table,
                            CONST_FLOATS bias, CONST_INTS places, int kind, int gate_kind,
                            int state_kind) {
-  with_activations<compute::lstm_step_backward, TANH, SIGMOID, TANH>(
-      first, last, cols, {kind, gate_kind, state_kind}, start, before, gates, in_grad, keep,
-      carried_cells, bias_parts, carried, out_grad, cells, cell_table, bias, places);
+  for (Index row = first; row < last; ++row) {
+    if (row + 1 < last) {
+      prefetch(gates + (start + row + 1) * cols * 4, 4 * cols);
+      prefetch(in_grad + places[start + row + 1] * cols * 4, 4 * cols);
+      prefetch(out_grad + places[start + row + 1] * cols, cols);
+    }
+    with_activations<compute::lstm_step_backward, TANH, SIGMOID, TANH>(
+        row, row + 1, cols, {kind, gate_kind, state_kind}, start, before, gates, in_grad, keep,
+        carried_cells, bias_parts, carried, out_grad, cells, cell_table, bias, places);
+  }
 }
 
 BLOCKED gru_gates(ROWS, Index start, Index before, FLOATS gates, FLOATS after_reset,
