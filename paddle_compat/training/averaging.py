@@ -59,6 +59,8 @@ class Average:
         self._target = target
         self._whole = whole
         self._recent, self._carried, self._previous = (buffer(kind) for kind in SUM_KINDS)
+        for total in (self._recent, self._carried, self._previous):
+            total.zero()  # An earlier updater of this machine may have used them.
         self._trained: Tensor | None = None
         self.batches = 0
         self.settled = np.zeros(whole.rows if sparse else 0, np.int64)

@@ -69,6 +69,9 @@ class Method:
     def regularizer_rate(self) -> float:
         return self.clock.rate
 
+    def take_over(self, target: Target) -> None:
+        """Clear what an earlier updater left in the buffers and this one would misread."""
+
     def start_batch(self, config: Any) -> None:
         """Called only for a sparse parameter, with its `ParameterConfig`."""
 
@@ -127,6 +130,9 @@ class SparseMomentum(Momentum):
         self.reach = 0.0  # How far a unit of drift has carried one.
         self.decayed_at_step = np.ones(height)
         self.reach_at_step = np.zeros(height)
+
+    def take_over(self, target: Target) -> None:
+        target.state[1].zero()
 
     def start_batch(self, config: Any) -> None:
         if config.momentum:

@@ -36,8 +36,8 @@ class _StrictHeader(tarfile.TarInfo):
             if type(error).__name__ in ("EOFHeaderError", "EmptyHeaderError"):
                 raise
             raise tarfile.TarError(f"{error} at byte {archive.offset}") from None
-        if header.size < 0 or header.issparse():
-            raise tarfile.TarError(f"the member {header.name!r} has no plain size")
+        if header.size < 0 or header.issparse() or header.type not in tarfile.SUPPORTED_TYPES:
+            raise tarfile.TarError(f"the member {header.name!r} is not a plain file")
         return header
 
 
@@ -66,9 +66,23 @@ def _read_config(content: IO[bytes], size: int, where: str) -> Any:
     if size > _LARGEST_CONFIG:
         raise ValueError(f"{where} has {size} bytes, which is too many for a ParameterConfig")
     try:
-        return parse_message("ParameterConfig", content.read())
+        config = parse_message("ParameterConfig", content.read())
     except ValueError as error:
         raise ValueError(f"{where}: {error}") from None
+    if not isinstance(config.name, str):
+        raise ValueError(f"{where}: the parameter's name {config.name!r} is not UTF-8")
+    return config
+
+
+def _read_values(content: IO[bytes], where: str) -> np.ndarray | Exception:
+    """An error is only returned, since the member may be a stray file such as a README."""
+    try:
+        return parameter_file.decode(content, where)
+    except (ValueError, UnsupportError) as error:
+        # Left to itself, tarfile would go on skipping a false size long after the end of the file.
+        while content.read(_LARGEST_CONFIG):
+            pass
+        return error
 
 
 def _read_members(file: IO[bytes], label: str) -> tuple[list[Any], dict[str, Any]]:
@@ -86,9 +100,7 @@ def _read_members(file: IO[bytes], label: str) -> tuple[list[Any], dict[str, Any
                 configs.append(_read_config(content, member.size, where))
                 continue
             try:
-                contents[name] = parameter_file.decode(content, where)
-            except (ValueError, UnsupportError) as error:
-                contents[name] = error  # It may be a stray file, such as a README.
+                contents[name] = _read_values(content, where)
             except tarfile.ReadError:
                 found = max(archive.fileobj.tell() - member.offset_data - 16, 0) // 4
                 raise ValueError(

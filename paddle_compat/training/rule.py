@@ -107,6 +107,7 @@ class Rule:
         )
         self._kinds = self.method.kinds
         self.target = Target(config, self._kinds, weights.buffer)
+        self.method.take_over(self.target)
         for threshold in (optimization, config):  # The parameter's own has the last word.
             if threshold.gradient_clipping_threshold > 0:
                 self.target.limit = threshold.gradient_clipping_threshold

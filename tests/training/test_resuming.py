@@ -142,9 +142,10 @@ def test_a_damaged_state_is_named(train):
 def test_the_stored_checkpoint_of_version_1_goes_on(train):
     stored = Path(__file__).parent / "formats"
     common = ["--config_args=method=rmsprop", "--num_passes=1", "--save_dir=out"]
+    common += ["--saving_period_by_batches=2"]
     log = train(*common, f"--init_model_path={stored / 'pass-00000-001'}")
     assert "Going on after batch 3 of pass 0" in log
-    assert_same(saved_values("out/pass-00000"), saved_values(stored / "pass-00000"), 1e-4)
+    assert_same(saved_values("out/pass-00000"), saved_values(stored / "pass-00000"), 1e-5)
 
 
 @pytest.mark.subprocess

@@ -89,6 +89,7 @@ def test_a_repacked_tar_with_stray_files_is_read():
         ({"w": parameter_file.encode(np.zeros(5))}, "'w'.* holds 5 values.* has 6"),
         ({"w": parameter_file.encode(np.zeros(6))[:-8]}, "'w'.* holds 4 values, expected 6"),
         ({"w.protobuf": b"\xff\xff"}, r"'w\.protobuf'.*ParameterConfig"),
+        ({"w.protobuf": b"\n\1\xff\x10\6"}, "not UTF-8"),
         ({"w": None, "w.protobuf": None, "notes": b"text"}, "no parameters"),
         (good_members("../outside"), r"'\.\./outside'"),
         (good_members("/absolute"), "'/absolute'"),
@@ -107,6 +108,14 @@ def test_a_cut_tar_is_never_taken_for_a_smaller_model():
     for damaged in (data[: 2048 + 100], data[:2048] + b"?" + data[2049:], b"", b"<html>"):
         with pytest.raises(ValueError, match="damaged"):
             read_tar(io.BytesIO(damaged))
+
+
+@pytest.mark.parametrize("kind", [tarfile.REGTYPE, tarfile.XHDTYPE, b"?"])
+def test_a_member_that_claims_an_exabyte_is_refused_at_once(kind):
+    header = tarfile.TarInfo("README")
+    header.size, header.type = 2**60, kind
+    with pytest.raises(ValueError, match=r"truncated|damaged"):
+        read_tar(io.BytesIO(header.tobuf(tarfile.GNU_FORMAT) + b"x" * 512))
 
 
 def mutations(data, seed, count):

@@ -227,6 +227,21 @@ def test_applying_twice_or_never_restoring_loses_no_trained_value():
     assert_same(values_of(plain[0]), values_of(meddled[0]))
 
 
+def test_a_second_updater_does_not_inherit_scaled_sums():
+    method = h.MomentumOptimizer(0.3, sparse=True)
+    attr = {"sparse_update": True}
+    config = classifier(attr, learning_method=method, model_average=h.ModelAverage(0.5))
+    machine, first = start(config)
+    for _ in range(9):
+        step(machine, first, [1, 2])
+    before = values_of(machine)
+    second = api.ParameterUpdater.createLocalUpdater(config.opt_config)
+    second.init(machine)
+    step(machine, second, [1, 2])
+    second.apply()
+    assert_same(values_of(machine), before, 0.1)
+
+
 def test_misuse_of_an_updater_is_an_error():
     config = classifier()
     updater = api.ParameterUpdater.createLocalUpdater(config.opt_config)
