@@ -137,7 +137,7 @@ def _from_dlpack(array: Any) -> _Foreign:
     device: Any = _device_of(*array.__dlpack_device__())
     stream = device.dlpack_stream if device and device.kind == "cuda" else None
     try:
-        capsule = array.__dlpack__(stream=stream, max_version=(1, 0))
+        capsule = array.__dlpack__(stream=stream, max_version=(1, 0), copy=False)
     except TypeError:  # a producer from before DLPack 1.0
         capsule = array.__dlpack__(stream=stream)
     tensor = take_dlpack(capsule)
