@@ -20,7 +20,6 @@ from paddle_compat.legacy.v2.topology import Topology
 from paddle_compat.nn.evaluator import Evaluator
 from paddle_compat.nn.machine import GradientMachine
 from paddle_compat.nn.run import Run
-from paddle_compat.training.averaging import SUM_KINDS
 from paddle_compat.training.costs import CostMeter
 from paddle_compat.training.parameter_tar import File
 from paddle_compat.training.updater import ParameterUpdater
@@ -96,7 +95,6 @@ class SGD:
         feeder = DataFeeder(self._slots, feeding)
         self._take_parameters()
         updater = self._updater = self._make_updater(passes)
-        self._forget_averages()
         updater.init(self._machine)
         try:
             for pass_id in range(passes):
@@ -106,12 +104,6 @@ class SGD:
             raise
         finally:
             self._machine.finish()
-
-    def _forget_averages(self) -> None:
-        """A new updater counts its batches from 0, so it must not find an earlier one's sums."""
-        for weights in self._machine._network.weights:
-            for kind in weights.buffers.keys() & SUM_KINDS:
-                weights.buffers[kind].zero()
 
     def _take_parameters(self) -> None:
         """Go on from the current values, if another trainer has had them meanwhile."""
