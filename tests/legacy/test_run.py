@@ -1,0 +1,180 @@
+import pytest
+from support.legacy import output, python, run, write
+
+pytestmark = pytest.mark.subprocess
+
+CONFIG = """
+    from paddle.trainer_config_helpers import *
+    settings(batch_size=1)
+    outputs(fc_layer(input=data_layer('x', 2), size=7 / 2))
+"""
+
+
+def test_a_script_gets_its_name_its_arguments_and_its_exit_status(tmp_path):
+    source = """
+        import sys
+        print __name__, __file__, sys.argv, sys.modules['__main__'].sys is sys, raw_input()
+        sys.exit(3)
+    """
+    write(tmp_path, {"in/main.py": source})
+    result = run(tmp_path, "in/main.py", "--python3", "\xe9", stdin="typed\n")
+    shown = "__main__ in/main.py ['in/main.py', '--python3', '\\xc3\\xa9'] True typed\n"
+    assert (result.returncode, result.stdout) == (3, shown)
+    assert [path.name for path in (tmp_path / "in").iterdir()] == ["main.py"]
+
+
+def test_the_programs_modules_are_translated_and_installed_ones_are_not(tmp_path):
+    files = {
+        "app/main.py": """
+            import sys
+            sys.path += ['common', 'env/site-packages']
+            import helper, tools.a, shared, installed, modern, queue, Queue
+            print helper.x, tools.a.x, shared.x, installed.x, modern.x, queue.x, Queue.Queue().qsize()
+        """,
+        "app/helper.py": "x = 7 / 2",
+        "app/queue.py": "x = 'own'",
+        "app/modern.py": "x: float = 7 / 2",
+        "app/tools/__init__.py": "",
+        "app/tools/a.py": "import helper\nfrom absolute import y\nx = helper.x, y",
+        "app/tools/absolute.py": "from __future__ import absolute_import\nfrom helper import x as y",
+        "app/tools/helper.py": "x = 'sibling'",
+        "common/shared.py": "x = 7 / 2",
+        "env/site-packages/installed.py": "x = 7 / 2",
+    }
+    write(tmp_path, files)
+    assert output(run(tmp_path, "app/main.py")) == "3 ('sibling', 3) 3 3.5 3.5 own 0\n"
+
+
+def test_a_changed_file_is_translated_again(tmp_path):
+    for number in (1, 1, 2):
+        write(tmp_path, {"main.py": f"print {number}"})
+        assert output(run(tmp_path, "main.py")) == f"{number}\n"
+
+
+def test_it_needs_no_cache_folder(tmp_path):
+    write(tmp_path, {"main.py": "import os\nos.system('python -c \"print 7 / 2\"')", "file": ""})
+    assert output(run(tmp_path, "main.py", XDG_CACHE_HOME=str(tmp_path / "file"))) == "3\n"
+
+
+def test_python3_turns_translation_off(tmp_path):
+    assert output(run(tmp_path, "--python3", "-c", "print(7 / 2, 1)")) == "3.5 1\n"
+
+
+def test_a_traceback_shows_the_users_lines_and_no_machinery(tmp_path):
+    helper = "# \u4e2d\r\ns = '''a\r\nb'''\r\ndef f((a, b)):\r\n\tprint a / b, '\u6587'\r\n"
+    write(
+        tmp_path, {"main.py": "import helper\nhelper.f((1, 0))", "helper.py": helper.encode("gbk")}
+    )
+    result = run(tmp_path, "main.py")
+    assert result.returncode == 1
+    assert result.stderr.splitlines()[1:-1] == [
+        '  File "main.py", line 2, in <module>',
+        "    helper.f((1, 0))",
+        f'  File "{tmp_path / "helper.py"}", line 5, in f',
+        "    print a / b, '\u6587'",
+    ]
+
+
+def test_literals_of_a_gbk_file_are_its_bytes(tmp_path):
+    source = "# coding: gbk\nprint open('words').read().split() == ['\u4e2d', '\u8846'], u'\u4e2d'"
+    write(tmp_path, {"main.py": source.encode("gbk"), "words": "\u4e2d \u8846".encode("gbk")})
+    assert "\u8846".encode("gbk").endswith(b"\\")
+    assert output(run(tmp_path, "main.py")) == "True \u4e2d\n"
+
+
+def test_bytes_from_a_library_never_silently_differ_from_a_string(tmp_path):
+    files = {"main.py": "import new\nprint new.x in {'a': 1}", "new.py": "x: bytes = b'a'"}
+    write(tmp_path, files)
+    result = run(tmp_path, "main.py")
+    assert (result.returncode, result.stdout) == (1, "")
+    assert "str() first" in result.stderr
+
+
+def test_unittest_keeps_its_old_names_and_its_exit_status(tmp_path):
+    source = """
+        import unittest
+        class Case(unittest.TestCase):
+            def test_passes(self):
+                self.assertEquals([0, 1], range(2))
+                self.assertItemsEqual('ab', 'ba')
+            def test_fails(self):
+                self.assert_(1 / 2)
+        unittest.main()
+    """
+    write(tmp_path, {"main.py": source})
+    result = run(tmp_path, "main.py")
+    assert result.returncode == 1
+    assert "Ran 2 tests" in result.stderr
+    assert "FAILED (failures=1)" in result.stderr
+
+
+def test_a_shell_script_finds_the_legacy_commands(tmp_path):
+    script = """\
+        #!/bin/sh -e
+        paddle version | cut -d, -f1
+        paddle usage -l log -e 0
+        python -u half.py "$1"
+        python2 - <<END
+        print 7 / 2
+        END
+        paddle dump_config config.py 2>/dev/null | grep -m1 'size: 3'
+        paddle merge_model
+        echo unreachable
+    """
+    half = "import sys\nprint sys.argv[1], 7 / 2"
+    write(tmp_path, {"train.sh": script, "half.py": half, "config.py": CONFIG})
+    result = run(tmp_path, "train.sh", "a b")
+    assert result.stdout.splitlines() == ["PaddlePaddle 0.11.0", "a b 3", "3", "  size: 3"]
+    assert result.returncode == 1
+    assert "'paddle merge_model' is not supported" in result.stderr
+
+
+def test_workers_keep_python_2_meaning(tmp_path):
+    source = """
+        import multiprocessing, subprocess, sys
+        import helper
+        from paddle_compat import Feeder, integer_value
+        def half(n):
+            return [sum(range(1) + map(lambda k: k / 2, [n])) + helper.half(n)]
+        with Feeder(xrange(7, 9), [integer_value(9)], 2, map=half, workers=1) as feeder:
+            print feeder.next_batch()[0].getSlotIds(0).getData()
+        print multiprocessing.Pool(1).map(half, [7])
+        print subprocess.check_output([sys.executable, '-c', 'print 7 / 2']),
+    """
+    write(tmp_path, {"main.py": source, "helper.py": "half = lambda n: n / 2"})
+    assert output(run(tmp_path, "main.py")) == "[6, 8]\n[[6]]\n3\n"
+
+
+def test_star_imports_hand_on_the_old_modules(tmp_path):
+    source = """
+        from paddle.trainer.PyDataProvider2 import *
+        print cPickle.loads('I7\\n.'), list(itertools.izip('a', 'b'))
+    """
+    write(tmp_path, {"main.py": source})
+    assert output(run(tmp_path, "main.py")) == "7 [('a', 'b')]\n"
+
+
+def test_a_python_3_programs_config_is_translated_only_if_it_does_not_compile(tmp_path):
+    main = """
+        from paddle.trainer.config_parser import parse_config
+        for name in ("compiles.py", "old.py"):
+            print(parse_config(name, "").model_config.layers[-1].size)
+    """
+    old_names = "len(range(2) + list({1: 1}.iterkeys())) + sizes.x + int(7 / 2 * 2)"
+    files = {
+        "main.py": main,
+        "sizes.py": "x = 100L",
+        "compiles.py": "\n    import cPickle, sizes" + CONFIG.replace("7 / 2", old_names),
+        "old.py": CONFIG + "    print 'parsed'\n",
+    }
+    write(tmp_path, files)
+    assert output(python(tmp_path, "main.py")) == "110\nparsed\n3\n"
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [(["none.py"], "there is no script 'none.py'"), (["--fast", "a.py"], "unknown option --fast")],
+)
+def test_a_bad_command_line_gets_one_message(tmp_path, arguments, message):
+    result = run(tmp_path, *arguments)
+    assert (result.returncode, result.stderr) == (1, f"paddle-compat run: error: {message}\n")
