@@ -74,8 +74,6 @@ def _script_path(path: str) -> str:
 def _start(request: _Request, folder: str, argv: list[str]) -> None:
     python2.start([folder], request.translate)
     shell.put_commands_on_path(request.translate)
-    if request.translate:
-        argv = [os.fsencode(word).decode("ascii", "surrogateescape") for word in argv]
     sys.argv = argv
     if request.unbuffered and isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(line_buffering=True)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import functools
 import os
 import re
 import site
@@ -63,6 +64,7 @@ def library_folders(own_folders: Collection[str]) -> list[str]:
     return sorted(always | others | set(site.getsitepackages()))
 
 
+@functools.cache
 def _holds_installed_packages(folder: Path) -> bool:
     if folder.name in ("site-packages", "dist-packages"):
         return True

@@ -26,13 +26,20 @@ class _AdaptedModule(ModuleType):
     _overridden: frozenset[str]
 
     def __getattr__(self, name: str) -> Any:
-        return _adapted_if_known(getattr(self._real, name))
+        value = _adapted_if_known(getattr(self._real, name))
+        if isinstance(value, ModuleType) or self.__name__ in ("math", "numpy"):
+            vars(self)[name] = value  # it will not change, and coming here is slow
+        return value
 
     def __setattr__(self, name: str, value: Any) -> None:
         if name not in self._overridden:
             setattr(self._real, name, value)
         if name in vars(self):
             vars(self)[name] = value
+
+    def __delattr__(self, name: str) -> None:
+        vars(self).pop(name, None)
+        delattr(self._real, name)
 
     def __dir__(self) -> list[str]:
         return sorted({*dir(self._real), *self._overridden})

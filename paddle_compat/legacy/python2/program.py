@@ -12,6 +12,7 @@ from types import CodeType, ModuleType
 from typing import Any
 
 from paddle_compat.legacy.python2 import finder
+from paddle_compat.legacy.python2.marks import is_translated
 
 _MACHINERY = (str(Path(__file__).parent) + os.sep, "<frozen importlib")
 _BYTES_HINT = (
@@ -59,6 +60,10 @@ def _run_main(load: Callable[[], CodeType], names: dict[str, Any]) -> int:
     try:
         code = load()
         finder.prepare(vars(main), code)
+        if is_translated(code):
+            sys.argv[:] = [
+                os.fsencode(word).decode("ascii", "surrogateescape") for word in sys.argv
+            ]
         exec(code, vars(main))
     except Exception as error:
         _report(error)

@@ -23,19 +23,21 @@ from paddle_compat.legacy.python2.runtime.files import File, for_program
 from paddle_compat.legacy.python2.runtime.ordering import iterable, ordered
 
 Getter = Callable[[Any], Any]
+_MISSING = object()
 
 
 def _or_else(name: str, substitute: Getter) -> Getter:
     """A getter for an attribute that is gone from the standard types."""
 
     def get(owner: Any) -> Any:
+        found = getattr(owner, name, _MISSING)
+        if found is not _MISSING:
+            return found
         try:
-            return getattr(owner, name)
-        except AttributeError as error:
-            try:
-                return substitute(owner)
-            except AttributeError:
-                raise error from None
+            return substitute(owner)
+        except AttributeError:
+            pass
+        return getattr(owner, name)  # for the error
 
     return get
 
@@ -163,6 +165,16 @@ def _resize(owner: Any) -> Any:
     return lambda size, resample=0, *args: method(tuple(size), resample, *args)
 
 
+def _strftime(owner: Any) -> Any:
+    method = owner.strftime
+    return lambda template, *args: strings.to_byte_string(method(strings.to_text(template), *args))
+
+
+def _to_csv(owner: Any) -> Any:
+    method = owner.to_csv
+    return functools.partial(method, errors="surrogateescape") if _is_foreign(method) else method
+
+
 def _message(error: Any) -> Any:
     if not isinstance(error, BaseException):
         raise AttributeError
@@ -257,6 +269,8 @@ GETTERS: dict[str, Getter] = {
     "update": _update,
     "send": _send,
     "resize": _resize,
+    "strftime": _strftime,
+    "to_csv": _to_csv,
     "most_common": _most_common,
     "sort": _of_type(list, "sort", operators.sort),
     "encode": _of_type(str, "encode", strings.encode),

@@ -77,7 +77,9 @@ def execute_file(path: str, global_names: Any = None, local_names: Any = None) -
     _run(compiler.compile_file(path), global_names, local_names, sys._getframe(1))
 
 
-def compile_source(source: Any, filename: str, mode: str, *options: int) -> CodeType:
+def compile_source(
+    source: Any, filename: str, mode: str, flags: int = 0, dont_inherit: int = 0
+) -> CodeType:
     return _code(source, filename, mode, sys._getframe(1))
 
 

@@ -24,7 +24,7 @@ from paddle_compat.legacy.python2.runtime import (
     printing,
     strings,
 )
-from paddle_compat.legacy.python2.runtime.files import File, binary_stream
+from paddle_compat.legacy.python2.runtime.files import File
 from paddle_compat.legacy.python2.runtime.ordering import iterable
 
 _MISSING = object()
@@ -55,20 +55,24 @@ class BaseString(metaclass=_AnyString):
 
 
 def _isinstance(value: Any, kinds: Any) -> bool:
-    if type(kinds) is tuple:
-        return any(_isinstance(value, kind) for kind in kinds)
-    if kinds is str and type(value) is str:
-        return not strings.is_text(value)
-    return isinstance(value, kinds) or (kinds is int and type(value) is np.int64)
+    if type(value) is np.int64:  # it was a kind of int
+        return isinstance(value, kinds) or isinstance(0, kinds)
+    if type(value) is str and strings.is_text(value):
+        return any(kind is not str and isinstance(value, kind) for kind in _flattened(kinds))
+    return isinstance(value, kinds)
 
 
-def _type(*args: Any) -> Any:
-    if len(args) != 1:
-        return type(*args)
-    kind = type(args[0])
+def _flattened(kinds: Any) -> list[Any]:
+    return (
+        [kind for part in kinds for kind in _flattened(part)] if type(kinds) is tuple else [kinds]
+    )
+
+
+def _type(value: Any) -> Any:
+    kind = type(value)
     if kind is set:
         return ordering.Set
-    return Unicode if kind is str and strings.is_text(args[0]) else kind
+    return Unicode if kind is str and strings.is_text(value) else kind
 
 
 def _getattr(owner: Any, name: str, default: Any = _MISSING) -> Any:
@@ -114,8 +118,8 @@ def _filter(function: Any, sequence: Iterable[Any]) -> Any:
 def _raw_input(prompt: Any = "") -> str:
     printing.print_item(None, prompt)
     sys.stdout.softspace = False  # type: ignore[attr-defined]
-    sys.stdout.flush()
-    line: str = strings.from_bytes(binary_stream(sys.stdin).readline())
+    getattr(sys.stdout, "flush", bool)()
+    line: str = strings.from_bytes(imports.adapted("sys").stdin.readline())
     if not line:
         raise EOFError("EOF when reading a line")
     return line.removesuffix("\n")

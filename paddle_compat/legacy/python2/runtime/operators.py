@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import decimal
 import functools
 import math
@@ -135,22 +136,17 @@ def sorted_list(
     if cmp is None and key is None and isinstance(values, dict):
         values = dict.keys(values)  # distinct keys do not tie, so their order cannot matter
     items = list(iterable(values))
-    keys = items if key is None else list(map(key, items))
-    if cmp is not None:
-        keys = list(map(functools.cmp_to_key(cmp), keys))
-    try:
-        order = sorted(range(len(items)), key=keys.__getitem__, reverse=bool(reverse))
-    except TypeError:
-        if cmp is not None:
-            raise
-        keys = list(map(_by_comparison, keys))
-        order = sorted(range(len(items)), key=keys.__getitem__, reverse=bool(reverse))
-    return list(map(items.__getitem__, order))
+    if cmp is None:
+        with contextlib.suppress(TypeError):
+            return sorted(items, key=key, reverse=bool(reverse))
+    comparable = functools.cmp_to_key(cmp or compare)
+    items.sort(key=lambda item: comparable(key(item) if key else item), reverse=bool(reverse))
+    return items
 
 
 def _extreme(choose: Callable[..., Any]) -> Callable[..., Any]:
     def find(*args: Any, key: Any = None) -> Any:
-        items = list(iterable(args[0])) if len(args) == 1 else args
+        items = args if len(args) > 1 else list(iterable(*args))
         try:
             return choose(items, key=key)
         except TypeError:

@@ -163,7 +163,7 @@ def format_method(template: str, /, *args: Any, **kwargs: Any) -> str:
 
 def _write(stream: Any, text: str, softspace: bool) -> None:
     if hasattr(stream, "errors") and stream.errors == "strict":  # from `codecs.open`, say
-        text = strings.to_text(text)
+        text = strings.to_text(text, errors="replace")
     stream.write(text)
     with contextlib.suppress(AttributeError):
         stream.softspace = softspace

@@ -61,10 +61,10 @@ def to_byte_string(string: str) -> str:
     return string if string.isascii() else from_bytes(to_bytes(string))
 
 
-def to_text(value: Any) -> Any:
+def to_text(value: Any, errors: str = "strict") -> Any:
     """A byte string decoded as Python 2 did when it met a `unicode`; anything else as it is."""
     if isinstance(value, str) and has_high_bytes(value):
-        return to_bytes(value).decode(_implicit_encoding())
+        return to_bytes(value).decode(_implicit_encoding(), errors)
     return value
 
 

@@ -41,6 +41,7 @@ _HOMES = {
     "binary": "array base64 binascii hashlib marshal md5 sha struct zlib",
     "containers": "collections itertools operator sets types UserDict",
     "interpreter": "ast imp importlib inspect multiprocessing six six.moves sys unittest",
+    "libraries": "cv2 jieba jieba.posseg pandas yaml",
     "numbers": "fractions math random time",
     "pickles": "cPickle pickle",
     "patterns": "re",

@@ -100,6 +100,15 @@ def _fromstring(string: Any, dtype: Any = float, count: int = -1, sep: str = "")
     return np.frombuffer(to_bytes(string), dtype, count).copy()
 
 
+def _fromfile(file: Any, dtype: Any = float, count: int = -1, sep: str = "") -> Any:
+    if sep or not isinstance(file, File):
+        return np.fromfile(file, dtype, count, sep)
+    # NumPy now needs a file that it can seek in, and programs give it pipes.
+    size = np.dtype(dtype).itemsize
+    data = binary_stream(file).read(count * size if count >= 0 else -1)
+    return np.frombuffer(data, dtype, len(data) // size).copy()
+
+
 def _load_array(stream: Any) -> Any:
     """A `.npy` stream; an array of objects is an old pickle."""
     version = np.lib.format.read_magic(stream)
@@ -196,6 +205,7 @@ def adapt_numpy(numpy: Any) -> Names:
         asscalar=lambda a: a.item(),
         divide=_divide,
         frombuffer=_frombuffer,
+        fromfile=_fromfile,
         fromstring=_fromstring,
         genfromtxt=_reading_text(np.genfromtxt),
         in1d=lambda a, b, **options: np.isin(np.ravel(a), b, **options),

@@ -45,6 +45,7 @@ def adapt_sys(module: Any) -> Names:
         "hexversion": 0x020712F0,
         "maxint": sys.maxsize,
         "platform": "linux2" if sys.platform == "linux" else sys.platform,
+        "py3kwarning": False,
         "setdefaultencoding": strings.set_default_encoding,
         "stdin": sys.stdin and File.around(binary_stream(sys.stdin)),
         "version": f"2.7.18 (paddle-compat on Python {sys.version.split()[0]})",

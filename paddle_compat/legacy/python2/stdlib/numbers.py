@@ -12,6 +12,12 @@ from paddle_compat.legacy.python2.runtime.operators import scalar, to_float
 from paddle_compat.legacy.python2.runtime.ordering import hash_of, iterable
 from paddle_compat.legacy.python2.stdlib.wrapping import Function, Names, each
 
+# `from math import *` must not put these in the place of NumPy's, or of the program's.
+_NEWER_MATH = (
+    *("cbrt", "comb", "dist", "exp2", "gcd", "inf", "isclose", "isfinite", "lcm", "log2", "nan"),
+    *("nextafter", "perm", "prod", "remainder", "tau"),
+)
+
 
 def _on_scalars(function: Function) -> Function:
     def call(*args: Any) -> Any:
@@ -35,7 +41,9 @@ def adapt_math(module: Any) -> Names:
     functions = (
         "acos asin atan atan2 cos exp fabs isinf isnan log log10 log1p pow sin sqrt tan tanh"
     )
-    return each(_on_scalars, math, functions) | each(_giving_float, math, "ceil floor")
+    names = each(_on_scalars, math, functions) | each(_giving_float, math, "ceil floor")
+    public = [name for name in vars(math) if not name.startswith("_") and name not in _NEWER_MATH]
+    return {**names, "__all__": public}
 
 
 def adapt_fractions(fractions: Any) -> Names:

@@ -22,7 +22,7 @@ from paddle_compat.legacy.python2.translate import source, syntax
 from paddle_compat.legacy.python2.translate.expressions import Expressions, RemovedAttributes
 from paddle_compat.legacy.python2.translate.scopes import apply_scope_rules
 from paddle_compat.legacy.python2.translate.statements import Statements
-from paddle_compat.legacy.python2.translate.trees import assign, store
+from paddle_compat.legacy.python2.translate.trees import assign, opening_length, store
 
 _RECURSION_LIMIT = 10_000  # a long `elif` chain or sum is a deep tree
 _KEYWORDS = {alias: name for name, alias in syntax.ALIASES.items()}
@@ -69,9 +69,8 @@ def translate(data: bytes, filename: str, mode: str, inherited: Collection[str] 
     apply_scope_rules(ast.fix_missing_locations(tree))
     tree = Expressions(tree, futures).visit(tree)
     if own:
-        imports = [getattr(node, "module", None) == "__future__" for node in tree.body]
-        after = len(imports) - imports[::-1].index(True)
-        tree.body.insert(after, assign(store(FUTURES), ast.Constant(tuple(sorted(futures)))))  # type: ignore[arg-type]
+        names: Any = tuple(sorted(futures))
+        tree.body.insert(opening_length(tree), assign(store(FUTURES), ast.Constant(names)))
     _finish(tree)
     code: CodeType = compile(tree, filename, mode, TRANSLATED, dont_inherit=True)
     return code

@@ -93,14 +93,20 @@ class Expressions(RemovedAttributes):
             return call_helper("modulo", node.left, node.right)
         return node
 
+    def _visit_unordered(self, node: ast.expr) -> bool:
+        """Leaves `d.keys()` and the like as they are, for a use that needs no list and no order."""
+        match node:
+            case ast.Call(func=ast.Attribute(attr="keys" | "values" | "items") as method, args=[]):
+                method.value = self.visit(method.value)
+                return True
+        return False
+
     def visit_Compare(self, node: ast.Compare) -> ast.expr:
         relation, right = type(node.ops[0]), node.comparators[-1]
-        match right:
-            case ast.Call(func=ast.Attribute(attr="keys" | "values") as method, args=[]):
-                if relation in (ast.In, ast.NotIn) and len(node.ops) == 1:
-                    # A search needs neither a list nor its order.
-                    method.value, node.left = self.visit(method.value), self.visit(node.left)
-                    return node
+        is_search = relation in (ast.In, ast.NotIn) and len(node.ops) == 1
+        if is_search and self._visit_unordered(right):
+            node.left = self.visit(node.left)
+            return node
         self.generic_visit(node)
         if len(node.ops) > 1:
             return node
@@ -120,11 +126,18 @@ class Expressions(RemovedAttributes):
         match node:
             case ast.Call(func=ast.Name(id="type"), args=[ast.Constant(kind="u")]):
                 return load(helper_name("unicode"))
+            case ast.Call(
+                func=ast.Name(id="len" | "max" | "min" | "sorted"), args=[view], keywords=[]
+            ):
+                if self._visit_unordered(view):
+                    return node
         self.generic_visit(node)
         function = node.func
         if isinstance(function, ast.Name):
             if function.id in _ITERATING_BUILTINS and function.id not in self._defined:
                 node.args[:1] = map(_in_python2_order, node.args[:1])
+            elif function.id == "type" and len(node.args) != 1:
+                pass  # it makes a class, which takes its module from the caller
             elif function.id in _TYPES_CALLED and function.id in self._bound:
                 node.func = call_helper("callee", function)
             elif function.id in _TYPES_CALLED:

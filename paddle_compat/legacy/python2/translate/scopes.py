@@ -19,6 +19,7 @@ from paddle_compat.legacy.python2.translate.trees import (
     call_helper,
     is_call_of,
     load,
+    opening_length,
     read_names,
     statements,
     store,
@@ -82,8 +83,8 @@ def _hoist_globals(scope: Any) -> None:
     names = sorted({name for node in declarations for name in node.names})
     for node in declarations:
         node.__class__ = ast.Pass  # type: ignore[assignment]
-    if names and not isinstance(scope, ast.Module):
-        scope.body.insert(0 if ast.get_docstring(scope) is None else 1, ast.Global(names))
+    if names:
+        scope.body.insert(opening_length(scope), ast.Global(names))
 
 
 class _SeeClassVariables(ast.NodeTransformer):
@@ -106,8 +107,10 @@ def _makes_variables(node: ast.AST) -> bool:
     if isinstance(node, ast.ImportFrom):
         return node.names[0].name == "*"
     call: Any = node.value if isinstance(node, ast.Expr) else None
-    is_exec = is_call_of(call, helper_name("exec"), "execfile") and len(call.args) == 1
-    return is_exec and not isinstance(call.args[0], ast.Tuple)
+    if not is_call_of(call, helper_name("exec"), "execfile") or not call.args:
+        return False
+    is_bare = len(call.args) == 1 and not isinstance(call.args[0], ast.Tuple)
+    return is_bare or is_call_of(call.args[-1], "locals")
 
 
 class _DynamicLocals(ast.NodeTransformer):
@@ -132,7 +135,10 @@ class _DynamicLocals(ast.NodeTransformer):
             call = call_helper("exec", ast.Constant(ast.unparse(node)))
         else:
             call = self.generic_visit(node.value)  # type: ignore[assignment]
-        call.args += [call_helper("globals"), load(_MADE)]
+        if len(call.args) == 1:
+            call.args += [call_helper("globals"), load(_MADE)]
+        else:
+            call.args[-1] = load(_MADE)
         copy_in = statements(f"{_MADE}.update({helper_name('locals')}())", node)
         copy_out = [f"if {name!r} in {_MADE}: {name} = {_MADE}[{name!r}]" for name in self._locals]
         run = ast.copy_location(ast.Expr(call), node)
@@ -157,8 +163,7 @@ def apply_scope_rules(tree: ast.AST) -> None:
         ):
             body = _DynamicLocals(scope).generic_visit(ast.Module(scope.body, []))
             scope.body = body.body  # type: ignore[attr-defined]
-            start = 0 if ast.get_docstring(scope) is None else 1
-            scope.body.insert(start, assign(store(_MADE), ast.Dict([], [])))
+            scope.body.insert(opening_length(scope), assign(store(_MADE), ast.Dict([], [])))
         _hoist_globals(scope)
 
 

@@ -8,6 +8,7 @@ from collections.abc import Collection
 from typing import Any
 
 from paddle_compat.legacy.python2.marks import helper_name
+from paddle_compat.legacy.python2.translate import source
 from paddle_compat.legacy.python2.translate.syntax import CATCH, PRINT, UNPACK
 from paddle_compat.legacy.python2.translate.trees import (
     as_target,
@@ -16,6 +17,7 @@ from paddle_compat.legacy.python2.translate.trees import (
     call_helper,
     is_call_of,
     load,
+    opening_length,
     statements,
     store,
     walk_scope,
@@ -29,6 +31,14 @@ _NEVER_ARRAYS = (ast.Constant, ast.List, ast.Tuple, ast.Dict, ast.ListComp, ast.
 
 def _delete(*names: str) -> ast.stmt:
     return ast.Delete([ast.Name(name, ast.Del()) for name in names])
+
+
+def _decode_docstring(scope: Any) -> None:
+    """Python 3 refuses a docstring that is not text."""
+    docstring = ast.get_docstring(scope, clean=False)
+    if docstring is not None and not docstring.isascii():
+        text = source.decode(docstring.encode("utf-8", "surrogateescape"), "<docstring>")[0]
+        scope.body[0].value.value = text.encode("utf-8", "replace").decode()
 
 
 def _tuple_parameters(arguments: ast.arguments) -> list[tuple[ast.expr, ast.expr]]:
@@ -48,6 +58,8 @@ class Statements(ast.NodeTransformer):
         self._true_division = "division" in futures
 
     def visit(self, node: ast.AST) -> Any:
+        if isinstance(node, ast.Module | ast.ClassDef | ast.FunctionDef):
+            _decode_docstring(node)
         result = super().visit(node)
         for new in result if isinstance(result, list) else [result]:
             if not hasattr(new, "lineno"):
@@ -137,7 +149,7 @@ class Statements(ast.NodeTransformer):
 
     def visit_FunctionDef(self, node: ast.FunctionDef) -> ast.FunctionDef:
         self.generic_visit(node)
-        start = 0 if ast.get_docstring(node) is None else 1
+        start = opening_length(node)
         body: list[ast.stmt] = [assign(*pair) for pair in _tuple_parameters(node.args)]
         body += node.body[start:]
         if any(isinstance(part, ast.Yield) for part in walk_scope(body)):

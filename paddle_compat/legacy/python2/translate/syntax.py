@@ -140,7 +140,8 @@ class _Writer:
     def _atom(self, first: Any, *rest: Any) -> str:
         if first.value != "`":
             return self.write(first, *rest)
-        return self._call(first, " " + helper_name("repr"), f"({self.write(*rest[:-1])})")
+        value = f"{helper_name('repr')}(({self.write(*rest[:-1])}))"
+        return self._call(first, "", value)  # in brackets, since a word may touch it
 
     def _testlist_safe(self, *children: Any) -> str:
         return f" ({self.write(*children)})"  # [x for x in 1, 2]

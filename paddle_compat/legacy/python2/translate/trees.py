@@ -44,6 +44,12 @@ def as_target(expression: Any) -> Any:
     return expression
 
 
+def opening_length(scope: Any) -> int:
+    """How many statements must stay first: the docstring and the `__future__` imports."""
+    futures = sum(getattr(node, "module", None) == "__future__" for node in scope.body)
+    return futures + (ast.get_docstring(scope, clean=False) is not None)
+
+
 def is_call_of(node: ast.AST | None, *names: str) -> bool:
     return isinstance(node, ast.Call) and isinstance(node.func, ast.Name) and node.func.id in names
 

@@ -1,0 +1,51 @@
+"""Other libraries that legacy programs use, where a byte string would mislead them."""
+
+from __future__ import annotations
+
+import os
+from typing import Any
+
+from paddle_compat.legacy.python2.runtime.files import binary_stream
+from paddle_compat.legacy.python2.runtime.strings import to_bytes
+from paddle_compat.legacy.python2.stdlib.wrapping import Function, Names, each
+
+
+def _taking_path(function: Function) -> Function:
+    return lambda path, *args, **options: function(os.fsdecode(os.fsencode(path)), *args, **options)
+
+
+def adapt_cv2(cv2: Any) -> Names:
+    return each(_taking_path, cv2, "imread imwrite")
+
+
+def _taking_sentence(function: Function) -> Function:
+    # jieba decodes `bytes` itself, as UTF-8 or else as GBK.
+    return lambda sentence, *args, **options: function(to_bytes(sentence), *args, **options)
+
+
+def adapt_jieba(jieba: Any) -> Names:
+    return each(_taking_sentence, jieba, "add_word cut cut_for_search lcut lcut_for_search")
+
+
+def adapt_jieba_posseg(posseg: Any) -> Names:
+    return each(_taking_sentence, posseg, "cut lcut")
+
+
+def _reading_byte_strings(read: Function) -> Function:
+    def call(source: Any, *args: Any, **options: Any) -> Any:
+        if options.get("encoding") is None:
+            options.update(encoding="ascii", encoding_errors="surrogateescape")
+        return read(binary_stream(source), *args, **options)
+
+    return call
+
+
+def adapt_pandas(pandas: Any) -> Names:
+    return each(_reading_byte_strings, pandas, "read_csv read_table")
+
+
+def adapt_yaml(yaml: Any) -> Names:
+    def load(stream: Any, Loader: Any = yaml.FullLoader) -> Any:
+        return yaml.load(to_bytes(stream), Loader)
+
+    return {"load": load, "safe_load": lambda stream: load(stream, yaml.SafeLoader)}
