@@ -182,11 +182,11 @@ def _count_titles(rows: list[tuple[int, list[str]]], width: int) -> int:
     for index, (_, fields) in enumerate(rows):
         filled = [field for field in fields if field]
         if len(fields) == width:
-            # Of two lines of text in a row, the first is a title; so is one cell above the data.
+            # Of two lines of text in a row, the first is a title.
             next_is_names = index + 1 < len(rows) and _are_names(rows[index + 1][1], width)
-            if _count_numbers(filled) or not next_is_names:
+            if _is_data(fields) or not next_is_names:
                 return index
-        elif _count_numbers(filled) * 2 > len(filled):
+        elif _is_data(fields) and _count_numbers(filled[:1]):
             return index  # A row of the wrong length, to be reported as such.
         elif _names_label(fields) and not any(_are_names(row, width) for _, row in rows):
             return index  # So is a header of the wrong length.

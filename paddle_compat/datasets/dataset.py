@@ -152,7 +152,8 @@ def array_blocks(values: np.ndarray, labels: np.ndarray | None) -> Iterator[Bloc
     step = rows_per_block(size)
     for start in range(0, len(values), step):
         rows = slice(start, start + step)
-        yield values[rows].reshape(-1, size), None if labels is None else labels[rows]
+        # A copy, so that a `map` which works in place cannot change the next pass.
+        yield values[rows].copy().reshape(-1, size), None if labels is None else labels[rows]
 
 
 def check_samples(name: str, shape: Sequence[int], dtype: np.dtype) -> None:
@@ -204,7 +205,7 @@ def _samples(block: Block) -> Iterator[tuple[Any, ...]]:
     values, labels = block
     if labels is None:
         return zip(values)
-    return zip(values, labels.tolist() if labels.ndim == 1 else labels, strict=True)
+    return zip(values, labels.tolist() if labels.ndim == 1 else labels.copy(), strict=True)
 
 
 def _scaled_blocks(

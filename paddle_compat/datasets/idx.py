@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import os
 import struct
+from itertools import islice
 
 import numpy as np
 
@@ -90,12 +92,21 @@ def _find_labels(images: Source) -> Source | None:
         return None
     found = [
         other
-        for other in listing.siblings(images)
+        for other in _neighbours(images)
         if _LABEL_WORDS.intersection(listing.words(other.basename))
         and _stem(other) == _stem(images)
         and _is_idx(other)
     ]
     return listing.only_one(found, images, "labels file") if found else None
+
+
+def _neighbours(images: Source) -> list[Source]:
+    """Some tools unpack each file into a folder of its own name."""
+    folder = os.path.dirname(os.path.abspath(images.path))
+    is_wrapped = listing.words(os.path.basename(folder)) == listing.words(images.basename)
+    if images.member is None and is_wrapped:
+        return list(islice(listing.levels(Source(os.path.dirname(folder))), 2))[1]
+    return listing.siblings(images)
 
 
 def _stem(source: Source) -> list[str]:

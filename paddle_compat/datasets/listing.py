@@ -34,7 +34,8 @@ class MissingSplitError(FileNotFoundError):
 
 def words(name: str) -> tuple[str, ...]:
     """A file's name without what differs between copies: case, punctuation and `.gz`."""
-    return tuple(re.findall(r"[^\W_]+", _COMPRESSION.sub("", name.lower())))
+    spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).lower()
+    return tuple(re.findall(r"[^\W_]+", _COMPRESSION.sub("", spaced)))
 
 
 def split_names(split: str | None) -> set[str]:

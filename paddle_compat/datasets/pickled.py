@@ -15,6 +15,7 @@ from paddle_compat.datasets.unpickle import load_pickle
 _VALUE_KEYS = ("data", "images", "features", "x", "X")
 LABEL_KEYS = ("labels", "fine_labels", "label", "target", "targets", "y", "Y")
 _MAX_LISTED_VALUES = 1 << 28
+_MAX_LIST_DEPTH = 4
 CIFAR_SHAPE = (3, 32, 32)
 
 
@@ -78,7 +79,7 @@ def numbers(name: str, content: dict[Any, Any], key: str) -> np.ndarray:
         raise FormatError(f"{name}: there is no entry {key!r}")
     entry = content[key]
     try:
-        _check_nesting(entry)
+        _count_values(entry, {})
         array = np.asarray(entry)
     except (ValueError, TypeError, OverflowError) as error:
         raise FormatError(f"{name}: {key!r} is not an array of numbers ({error})") from None
@@ -99,24 +100,19 @@ def label_names_in(source: Source, meta: dict[Any, Any], key: str) -> list[str] 
     return [name.decode("latin1") if isinstance(name, bytes) else str(name) for name in names]
 
 
-def _check_nesting(entry: Any) -> None:
+def _count_values(entry: Any, counted: dict[int, int], depth: int = 0) -> int:
     """Lists that share their rows, or hold themselves, can stand for an array of any size."""
-    level, count = [entry], 0
-    for _ in range(5):
-        lists = [item for item in level if isinstance(item, list | tuple)]
-        if any(isinstance(item, str | bytes | bytearray) for item in level):
-            raise ValueError("it holds text")
-        count += sum(item.size for item in level if isinstance(item, np.ndarray))
-        listed = sum(map(len, lists))
-        if not lists:
-            break
-        if listed > _MAX_LISTED_VALUES >> 3:
-            raise ValueError("its lists hold too many values")
-        level = [part for item in lists for part in item]
-    else:
-        raise ValueError("its lists are nested too deeply")
-    if count > _MAX_LISTED_VALUES and not isinstance(entry, np.ndarray):
-        raise ValueError("its lists hold too many values")
+    if isinstance(entry, str | bytes | bytearray):
+        raise ValueError("it holds text")
+    if not isinstance(entry, list | tuple):
+        return getattr(entry, "size", 1) or 1
+    if depth == _MAX_LIST_DEPTH:
+        raise ValueError(f"its lists are nested more than {_MAX_LIST_DEPTH} deep")
+    if id(entry) not in counted:
+        counted[id(entry)] = 1 + sum(_count_values(item, counted, depth + 1) for item in entry)
+    if counted[id(entry)] > _MAX_LISTED_VALUES:
+        raise ValueError(f"its lists hold more than {_MAX_LISTED_VALUES} values")
+    return counted[id(entry)]
 
 
 def _with_text_keys(content: dict[Any, Any]) -> dict[Any, Any]:
