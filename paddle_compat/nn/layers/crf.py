@@ -12,7 +12,7 @@ from paddle_compat.nn.activations import KINDS
 from paddle_compat.nn.labels import row_weights
 from paddle_compat.nn.layers.base import Layer
 from paddle_compat.nn.run import Run
-from paddle_compat.nn.signals import Ids, Signal
+from paddle_compat.nn.signals import Ids, Signal, require_aligned
 
 
 class Chain(Layer):
@@ -30,8 +30,10 @@ class Crf(Chain, types=["crf"]):
 
     input_count = (2, 3)
     is_cost = True
+    aligned_inputs = False  # the weights have one row a sequence
 
     def forward(self, run: Run, inputs: list[Signal]) -> Signal:
+        require_aligned(inputs[:2])
         classes, moves = self._classes, self._moves.value
         scores = inputs[0].dense(classes)
         labels = inputs[1].checked_ids(classes, scores.rows).tensor
