@@ -21,13 +21,14 @@ LAUNCHES := $(abspath build/launches)
 PYTEST := OPENBLAS_NUM_THREADS=1 TEST_LAUNCHES=$(LAUNCHES) $(PY) -m pytest -q -rsfE
 TEST_PROCESSES ?= $(shell getconf _NPROCESSORS_ONLN | awk '{ print ($$1 > 8 ? 8 : $$1) }')
 
-.PHONY: help demo test test-gpu lint bench bench-gpu venv setup-test clean
+.PHONY: help demo test test-gpu sanitize lint bench bench-gpu venv setup-test clean
 .NOTPARALLEL:
 
 help:
 	@echo "make demo       train on handwritten digits; ARGS='--device opencl' passes options"
 	@echo "make test       run the tests on every back end that can be set up"
 	@echo "make test-gpu   run them on a real NVIDIA card, and fail without one"
+	@echo "make sanitize   run them under AddressSanitizer and UBSan"
 	@echo "make lint       check style, types and the direction of imports"
 	@echo "make bench      time the library beside its peers; ARGS names areas"
 	@echo "make bench-gpu  the same on a real NVIDIA card"
@@ -46,6 +47,9 @@ test: setup-test
 
 test-gpu: $(call needs,card torch)
 	TEST_REQUIRE=card,cuda,cuda-blas,nvcc,torch-cuda $(MAKE) test
+
+sanitize: setup-test
+	PYTHON=$(PY) TEST_PROCESSES=$(TEST_PROCESSES) .ci/sanitize
 
 lint: $(call needs,package lint)
 	$(PY) -m ruff check .
