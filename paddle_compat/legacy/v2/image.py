@@ -147,7 +147,7 @@ def batch_images_from_tar(
         return str(listing)
     folder.mkdir(parents=True, exist_ok=True)
     images = tar_members(data_file, img2label.__contains__)
-    lines = []
+    lines: list[bytes] = []
     while batch := list(itertools.islice(images, num_per_batch)):
         data = [from_bytes(content) if finder.is_installed() else content for _, content in batch]
         path = folder / f"batch_{len(lines)}"

@@ -11,7 +11,7 @@ import collections
 import functools
 import io
 import sys
-from collections.abc import Callable, Mapping, MappingView
+from collections.abc import Callable, ItemsView, KeysView, Mapping, ValuesView
 from types import BuiltinMethodType, MethodType, ModuleType
 from typing import Any
 
@@ -60,7 +60,7 @@ def _listing(name: str) -> Getter:
 
         def call(*args: Any) -> Any:
             result = method(*args)
-            return list(result) if isinstance(result, MappingView) else result
+            return list(result) if isinstance(result, KeysView | ValuesView | ItemsView) else result
 
         return call if isinstance(method, BuiltinMethodType | MethodType) else method
 

@@ -46,7 +46,7 @@ def _with_getslice(getitem: Any) -> Callable[[Any, Any], Any]:
 
 def complete(cls: Any) -> Any:
     """The innermost decorator of every translated class."""
-    if not isinstance(cls, type):
+    if not issubclass(type(cls), type):  # a metaclass may return anything
         return cls
     own = dict(vars(cls))
     added = {new: _forward_to(old) for old, new in _NEW_NAMES.items() if callable(own.get(old))}
@@ -56,7 +56,7 @@ def complete(cls: Any) -> Any:
     for name in added.keys() - own.keys():
         setattr(cls, name, added[name])
     if "__getslice__" in own:
-        cls.__getitem__ = _with_getslice(getattr(cls, "__getitem__", None))  # type: ignore[attr-defined]
+        cls.__getitem__ = _with_getslice(getattr(cls, "__getitem__", None))
     return cls
 
 

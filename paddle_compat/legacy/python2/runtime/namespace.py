@@ -117,7 +117,7 @@ def _filter(function: Any, sequence: Iterable[Any]) -> Any:
 
 def _raw_input(prompt: Any = "") -> str:
     printing.print_item(None, prompt)
-    sys.stdout.softspace = False  # type: ignore[attr-defined]
+    sys.stdout.softspace = False  # type: ignore[union-attr]
     getattr(sys.stdout, "flush", bool)()
     line: str = strings.from_bytes(imports.adapted("sys").stdin.readline())
     if not line:

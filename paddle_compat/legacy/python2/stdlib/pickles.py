@@ -7,7 +7,7 @@ import functools
 import io
 import pickle
 from collections.abc import Callable
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 
@@ -56,7 +56,7 @@ class _CarefulUnpickler(pickle._Unpickler):
             self.stack[-1] = tuple(map(to_bytes, state))
         super().load_build()  # type: ignore[misc]
 
-    dispatch: dict[int, Callable[[Any], None]] = {  # noqa: RUF012
+    dispatch: ClassVar[dict[int, Callable[[Any], None]]] = {
         **pickle._Unpickler.dispatch,
         pickle.REDUCE[0]: load_reduce,
         pickle.BUILD[0]: load_build,
