@@ -11,11 +11,16 @@ MAP add_channel_bias(CELL, FLOATS values, CONST_FLOATS bias, int channels) {
   values[AT] += of_channel(bias, row, col, channels);
 }
 
-// A sum times `share` is its channel's mean.
-ROW_SUM sum_plane_covariances(CELL, CONST_FLOATS a, CONST_FLOATS a_sums, CONST_FLOATS b,
-                              CONST_FLOATS b_sums, float share, int channels) {
-  const Index channel = row % channels;
-  return (a[AT] - share * a_sums[channel]) * (b[AT] - share * b_sums[channel]);
+// A sum times `share` is its channel's mean. The grid is images x channels.
+MAP repeat_means(CELL, FLOATS a_means, FLOATS b_means, CONST_FLOATS a_sums, CONST_FLOATS b_sums,
+                 float share) {
+  a_means[AT] = share * a_sums[col];
+  b_means[AT] = share * b_sums[col];
+}
+
+ROW_SUM sum_row_covariances(CELL, CONST_FLOATS a, CONST_FLOATS a_means, CONST_FLOATS b,
+                            CONST_FLOATS b_means) {
+  return (a[AT] - a_means[row]) * (b[AT] - b_means[row]);
 }
 
 COLUMN_SUM sum_column_covariances(CELL, CONST_FLOATS a, CONST_FLOATS a_sums, CONST_FLOATS b,
@@ -49,12 +54,12 @@ MAP normalise_channels(CELL, FLOATS out, CONST_FLOATS in, CONST_FLOATS means,
 MAP normalise_channels_backward(CELL, FLOATS out, CONST_FLOATS grad, CONST_FLOATS in,
                                 CONST_FLOATS means, CONST_FLOATS inverse_deviations,
                                 CONST_FLOATS scales, CONST_FLOATS grad_sums,
-                                CONST_FLOATS covariances, float share, int channels) {
+                                CONST_FLOATS covariances, float share, int channels, float keep) {
   const float inverse = of_channel(inverse_deviations, row, col, channels);
   const float centred = in[AT] - of_channel(means, row, col, channels);
   const float through_mean = share * of_channel(grad_sums, row, col, channels);
   const float through_variance =
       centred * (share * inverse * inverse * of_channel(covariances, row, col, channels));
   const float gain = inverse * of_channel(scales, row, col, channels);
-  out[AT] += gain * (grad[AT] - through_mean - through_variance);
+  out[AT] = (keep != 0.0f ? out[AT] : 0.0f) + gain * (grad[AT] - through_mean - through_variance);
 }

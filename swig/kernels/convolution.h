@@ -53,9 +53,14 @@ MAP multiply_groups(CELL, FLOATS out, CONST_FLOATS weights, CONST_FLOATS in, int
   out[AT] = sum;
 }
 
+// `inverse` is 2^32 / divisor, rounded up. This is exact while number * divisor < 2^32, and unlike a
+// division it lets the loop around it vectorise.
+HELPER Index quotient(Index number, Index inverse) { return (number * inverse) >> 32; }
+
 // A row of the grid is a weight.
-ROW_SUM sum_group_products(CELL, CONST_FLOATS filtered, CONST_FLOATS entries, int height,
-                           int depth) {
-  const Index filter = row / depth;
-  return filtered[filter * cols + col] * entries[(filter / height * depth + row % depth) * cols + col];
+ROW_SUM sum_group_products(CELL, CONST_FLOATS filtered, CONST_FLOATS entries, int depth,
+                           Index inverse_height, Index inverse_depth) {
+  const Index filter = quotient(row, inverse_depth);
+  const Index entry = row + (quotient(filter, inverse_height) - filter) * depth;
+  return filtered[filter * cols + col] * entries[entry * cols + col];
 }

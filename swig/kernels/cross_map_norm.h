@@ -13,7 +13,7 @@ MAP sum_nearby_products(CELL, FLOATS out, CONST_FLOATS a, CONST_FLOATS b, int ch
 }
 
 MAP divide_by_power(CELL, FLOATS out, CONST_FLOATS in, CONST_FLOATS divisors, float power) {
-  out[AT] = in[AT] * powf(divisors[AT], -power);
+  out[AT] = in[AT] * expf(-power * logf(divisors[AT]));
 }
 
 // `grad` has been divided by divisor ^ (power + 1).

@@ -23,7 +23,7 @@ class Channels:
 
     def add_sums(self, out: Tensor, values: Tensor) -> None:
         if self.period:
-            of_planes = self._of_planes()
+            of_planes = self._of_planes("sums")
             self._run.kernels.sum_rows(*self.grid, of_planes, values)
             values = of_planes
         self._run.kernels.sum_columns(self._images, self._count, out, values)
@@ -32,13 +32,15 @@ class Channels:
         self, out: Tensor, a: Tensor, a_sums: Tensor, b: Tensor, b_sums: Tensor
     ) -> None:
         """Add the sums of the products of `a` and `b`, each less its mean."""
-        kernels, terms = self._run.kernels, (a, a_sums, b, b_sums, self.share)
-        if self.period:
-            of_planes = self._of_planes()
-            kernels.sum_plane_covariances(*self.grid, of_planes, *terms, self.period)
-            kernels.sum_columns(self._images, self._count, out, of_planes)
-        else:
-            kernels.sum_column_covariances(*self.grid, out, *terms)
+        kernels, planes = self._run.kernels, (self._images, self._count)
+        if not self.period:
+            kernels.sum_column_covariances(*planes, out, a, a_sums, b, b_sums, self.share)
+            return
+        a_means, b_means, of_planes = map(self._of_planes, ("a means", "b means", "sums"))
+        kernels.repeat_means(*planes, a_means, b_means, a_sums, b_sums, self.share)
+        kernels.sum_row_covariances(*self.grid, of_planes, a, a_means, b, b_means)
+        kernels.sum_columns(*planes, out, of_planes)
 
-    def _of_planes(self) -> Tensor:
-        return self._run.scratch("plane sums", self._images, self._count)
+    def _of_planes(self, name: str) -> Tensor:
+        """Scratch with one number for each channel of each image."""
+        return self._run.scratch(f"plane {name}", self._images, self._count)

@@ -54,6 +54,10 @@ class Correlation:
         if self.entries > LARGEST:
             raise ValueError(f"its window holds {self.entries} values, more than {LARGEST}")
         self.shape = window.upload(device, large, small)
+        # One group's filters are a matrix of this height and depth.
+        self.height, self.depth = small.channels // groups, self.entries // groups
+        weights = self.height * self.depth
+        self.has_small_groups = groups > 1 and weights <= _SMALL_GROUP and groups * weights < 2**24
         rows = self.entries + small.channels
         wanted = max(device.block_values // rows, _FEWEST_POSITIONS)
         self._most_positions = max(min(wanted, _MOST_SCRATCH // rows), 1)
@@ -97,10 +101,6 @@ class _Worker:
         self._run = run
         self._request = request
         self._index = index
-        self._groups = correlation.groups
-        self._height = correlation.small.channels // correlation.groups
-        self._depth = correlation.entries // correlation.groups
-        self._small_groups = self._groups > 1 and self._height * self._depth <= _SMALL_GROUP
 
     def sweep(
         self,
@@ -160,17 +160,18 @@ class _Worker:
         return self._run.scratch(f"{name} {self._index}", rows, cols)
 
     def _by_group(self, *matrices: Tensor) -> Sequence[Sequence[Tensor]]:
-        if self._groups == 1:
+        groups = self._plan.groups
+        if groups == 1:
             return [matrices]
-        heights = [(matrix, matrix.rows // self._groups) for matrix in matrices]
+        heights = [(matrix, matrix.rows // groups) for matrix in matrices]
         return [
             [matrix.row_slice(group * height, (group + 1) * height) for matrix, height in heights]
-            for group in range(self._groups)
+            for group in range(groups)
         ]
 
     def _multiply(self, queue: Queue, source: Tensor, out: Tensor, transposed: bool) -> None:
-        filters, height, depth = self._request.filters, self._height, self._depth
-        if self._small_groups:
+        filters, height, depth = self._request.filters, self._plan.height, self._plan.depth
+        if self._plan.has_small_groups:
             layout = (depth, height, 1, depth) if transposed else (height, depth, depth, 1)
             queue.kernels.multiply_groups(*out.shape, out, filters, source, *layout)
             return
@@ -180,10 +181,12 @@ class _Worker:
     def _add_filter_grad(
         self, queue: Queue, filtered: Tensor, entries: Tensor, grad: Tensor, keep: float
     ) -> None:
-        if self._small_groups:
+        plan = self._plan
+        if plan.has_small_groups:
             sums = self._scratch("group sums", *grad.shape) if keep else grad
+            inverses = (-(-(2**32) // divisor) for divisor in (plan.height, plan.depth))
             queue.kernels.sum_group_products(
-                grad.size, entries.cols, sums, filtered, entries, self._height, self._depth
+                grad.size, entries.cols, sums, filtered, entries, plan.depth, *inverses
             )
             if keep:
                 queue.kernels.add_scaled(1, grad.size, grad, sums, 1.0)

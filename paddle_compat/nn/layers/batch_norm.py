@@ -91,7 +91,8 @@ class BatchNorm(Layer, types=["batch_norm", "cudnn_batch_norm", "mkldnn_batch_no
             run.kernels.add_product(
                 1, count, self._scales.grad, found.covariances, found.inverse_deviations, 1.0
             )
-        if (in_grad := run.grad(inputs[0])) is not None:
+        in_grad, keep = run.grad_to_write(inputs[0])
+        if in_grad is not None:
             run.kernels.normalise_channels_backward(
                 *channels.grid,
                 in_grad,
@@ -104,4 +105,5 @@ class BatchNorm(Layer, types=["batch_norm", "cudnn_batch_norm", "mkldnn_batch_no
                 found.covariances,
                 channels.share,
                 channels.period,
+                keep,
             )

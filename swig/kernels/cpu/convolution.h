@@ -52,6 +52,16 @@ BLOCKED fold_windows(ROWS, FLOATS images, Index image_stride, CONST_FLOATS entri
   }
 }
 
+BLOCKED gather_panel(ROWS, FLOATS panel, CONST_FLOATS images, Index image_stride, Index start,
+                     Index pixels, int image_count) {
+  for (Index row = first; row < last; ++row) {
+    const Index filter = row / image_count, image = row % image_count;
+    const float* in = images + start + image * image_stride + filter * pixels;
+#pragma omp simd
+    for (Index col = 0; col < cols; ++col) panel[AT] = in[col];
+  }
+}
+
 BLOCKED scatter_panel(ROWS, FLOATS images, Index image_stride, CONST_FLOATS panel, Index start,
                       Index pixels, int image_count, CONST_FLOATS bias, float keep) {
   for (Index row = first; row < last; ++row) {
