@@ -5,7 +5,6 @@ from __future__ import annotations
 import os
 import sys
 import threading
-import weakref
 from collections.abc import Callable, Iterator, Mapping
 from time import perf_counter
 from typing import TYPE_CHECKING, Any, Literal
@@ -81,7 +80,7 @@ class Feeder:
         self._lock = threading.RLock()
         self._pipelines: list[Pipeline] = []
         self._add_pipeline()
-        self._finalize = weakref.finalize(self, _close_all, self._pipelines)
+        self._is_closed = False
         self._run: _Run | None = None
         self._move_to(Position())
         self._totals = _Totals()
@@ -169,7 +168,8 @@ class Feeder:
             run.close()  # wakes a consumer that holds the lock while it waits
         with self._lock:
             self._abandon_pass()
-            self._finalize()
+            self._is_closed = True
+            self._pipelines[-1].close()
 
     def __enter__(self) -> Feeder:
         return self
@@ -196,7 +196,7 @@ class Feeder:
             self._add_pipeline()
 
     def _start_pass(self) -> _Run:
-        if not self._finalize.alive:
+        if self._is_closed:
             raise ValueError("the feeder is closed")
         if self._has_begun:
             self._move_to(Position(self._pass_number + 1))
@@ -268,8 +268,3 @@ def _source_of(reader: Any, input_types: InputTypes | None, is_mapped: bool) -> 
 
         return ProviderSource(reader, input_types, keeps_objects=is_mapped)
     return ReaderSource(reader, input_types)
-
-
-def _close_all(pipelines: list[Pipeline]) -> None:
-    for pipeline in pipelines:
-        pipeline.close()

@@ -25,6 +25,7 @@ std::size_t aligned(std::size_t items) {
 
 std::size_t Columns::add(std::size_t items_per_sample, bool starts) {
   Column column;
+  column.declared = items_per_sample;
   column.items_per_sample = static_cast<double>(items_per_sample);
   column.starts = starts;
   columns_.push_back(column);
@@ -56,7 +57,11 @@ void Columns::begin(std::size_t expected_samples) {
 void Columns::grow(Column& column, std::size_t count) {
   check_limit(count, kMaxValues, "values");
   std::size_t needed = check_limit(column.size + count, kMaxValues, "values");
-  move_to_new_block(&column, aligned(std::max(needed, column.capacity * 2)));
+  std::size_t capacity = column.capacity * 2;
+  // Samples have now borne out a guess that was too large to believe at first.
+  double declared = static_cast<double>(column.declared) * expected_samples_;
+  if (needed <= declared) capacity = static_cast<std::size_t>(std::min(declared, capacity * 8.0));
+  move_to_new_block(&column, aligned(std::max(needed, capacity)));
   column.overflowed = true;
 }
 
@@ -117,9 +122,11 @@ void Columns::accumulate(const Column& column) {
 
 // The room follows a rise at once and a fall slowly, so it settles and the blocks can be reused.
 void Columns::learn(Column& column, std::size_t samples) {
-  double used = static_cast<double>(column.size) / samples;
+  double used = static_cast<double>(column.size - column.starts) / samples;
   if (column.overflowed) {
-    column.items_per_sample = std::max(column.items_per_sample, used * kHeadroom);
+    // Unused room would travel to a GPU with every batch, so rows of a fixed width get none.
+    double wanted = used == column.declared ? used : used * kHeadroom;
+    column.items_per_sample = std::max(column.items_per_sample, wanted);
   } else if (used * 4 < column.items_per_sample) {
     column.items_per_sample *= 0.9;
   }

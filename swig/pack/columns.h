@@ -62,6 +62,7 @@ class Columns {
  private:
   struct Column : Extent {
     std::size_t capacity = 0;
+    std::size_t declared = 0;  // items a sample, as first guessed
     double items_per_sample = 0;
     bool starts = false;
     bool overflowed = false;

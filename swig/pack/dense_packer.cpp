@@ -99,7 +99,7 @@ class NestedStep {
 class DensePacker : public SlotPacker {
  public:
   DensePacker(SlotType type, Rules rules, Columns& columns)
-      : SlotPacker(type, rules, columns), values_(columns.add(type.dim * guessed_steps())) {}
+      : SlotPacker(type, rules, columns), values_(columns.add(type.dim)) {}
 
   void begin() override { row_ = {type_.dim, 0, 0}; }
   RowShape row_shape() const override { return row_; }

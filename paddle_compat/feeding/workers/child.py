@@ -16,6 +16,7 @@ from typing import Any
 
 import _paddle_compat_hook
 from paddle_compat._native import Storage
+from paddle_compat.feeding.errors import WorkerError
 from paddle_compat.feeding.mapping import MapTime, SampleStream, seeded_globals
 from paddle_compat.feeding.packer import Packer
 from paddle_compat.feeding.stages import Entry
@@ -72,7 +73,7 @@ class _Inbox:
     def while_wanted(self, entries: list[Entry]) -> Iterator[Entry]:
         for entry in entries:
             if self._started <= self._cancelled:
-                return
+                raise WorkerError("the task was cancelled")
             yield entry
 
     def _listen(self) -> None:

@@ -8,6 +8,7 @@ import types
 from typing import Any
 
 import cloudpickle
+import numpy as np
 
 _importable: dict[str, bool] = {"__main__": True}  # cloudpickle sees to `__main__` itself
 
@@ -18,6 +19,8 @@ class _Pickler(cloudpickle.Pickler):
         self.sent_by_value: list[types.ModuleType] = []
 
     def reducer_override(self, value: Any) -> Any:
+        if isinstance(value, memoryview):  # cloudpickle would forget its shape and item type
+            return memoryview, (np.array(value),)
         if isinstance(value, types.ModuleType):
             self._consider(value.__name__)
         elif isinstance(value, type | types.FunctionType):

@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import pickle
 import sys
+import weakref
 from collections import deque
 from typing import Any, NamedTuple
 
@@ -33,7 +34,10 @@ class WorkerTraceback(Exception):
 
 
 class WorkerPool:
-    """Up to `held_batches` results of each worker may be kept where they were packed."""
+    """Up to `held_batches` results of each worker may be kept where they were packed.
+
+    The workers end on `close`, when this object is dropped, and at exit.
+    """
 
     def __init__(self, job: Job, count: int, held_batches: int) -> None:
         try:
@@ -51,6 +55,7 @@ class WorkerPool:
         self._turn = 0
         self._workers: list[Worker] = []
         self._is_sound = False
+        weakref.finalize(self, _end, self._workers, self._process)
         try:
             self._workers.extend(Worker(number) for number in range(count))
             for worker in self._workers:
@@ -61,7 +66,7 @@ class WorkerPool:
         self._is_sound = True
 
     def is_usable(self) -> bool:
-        return self._is_sound and os.getpid() == self._process
+        return self._is_sound and bool(self._workers) and os.getpid() == self._process
 
     def submit(
         self, pass_key: tuple[int, int], batch_key: tuple[int, ...], group: list[Entry], size: int
@@ -89,6 +94,8 @@ class WorkerPool:
 
     def cancel(self) -> None:
         """Let the workers drop what they were asked for. It waits for nothing, and never raises."""
+        if not self._workers:  # ended already, perhaps at exit, when little else still works
+            return
         if self.is_usable():
             for worker in set(self._waiting):
                 worker.cancel()
@@ -102,10 +109,8 @@ class WorkerPool:
 
     def close(self) -> None:
         self._is_sound = False
-        workers, self._workers = self._workers, []
         self._waiting.clear()
-        for worker in workers:
-            worker.close(kill=os.getpid() == self._process)
+        _end(self._workers, self._process)
 
     def _receive(self, stop: Stop | None) -> tuple[Worker, Any, Storage | None]:
         self._check_process()
@@ -145,6 +150,11 @@ class WorkerPool:
                     name = self._sample_name(position)
                     raise TypeError(f"item {name} cannot be sent to a worker: {error}") from error
             raise
+
+
+def _end(workers: list[Worker], parent: int) -> None:
+    while workers:
+        workers.pop().close(kill=os.getpid() == parent)
 
 
 def _error_of(failure: Failed, worker: int) -> BaseException:
