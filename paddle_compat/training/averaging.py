@@ -61,16 +61,19 @@ class Average:
         self._recent, self._carried, self._previous = (buffer(kind) for kind in SUM_KINDS)
         for total in (self._recent, self._carried, self._previous):
             total.zero()  # An earlier updater of this machine may have used them.
+        self._once = target.per_row(np.ones(1))
         self._trained: Tensor | None = None
         self.batches = 0
         self.settled = np.zeros(whole.rows if sparse else 0, np.int64)
 
-    def _add(self, grid: Grid, row_batches: Tensor | None) -> None:
-        self._target.kernels.average_step(*grid[:3], self._recent, self._target.value, row_batches)
+    def _add(self, grid: Grid, row_batches: Tensor) -> None:
+        self._target.kernels.add_to_average(
+            *grid[:3], self._recent, self._target.value, row_batches
+        )
 
     def after_step(self, grid: Grid) -> None:
         if grid.ids is None:
-            self._add(grid, None)
+            self._add(grid, self._once)
             return
         now = self.batches + 1
         self._add(grid, self._target.per_row(now - self.settled[grid.ids]))

@@ -9,7 +9,7 @@ from typing import Any, ClassVar, NamedTuple
 import numpy as np
 
 from paddle_compat import constants
-from paddle_compat.devices.tensor import Tensor
+from paddle_compat.devices.tensor import INT, Tensor
 from paddle_compat.errors import UnsupportError
 from paddle_compat.training.schedules import Clock, single
 
@@ -27,7 +27,7 @@ class Grid(NamedTuple):
 
     rows: int
     cols: int
-    touched: Tensor | None = None
+    touched: Tensor
     ids: np.ndarray | None = None  # The rows' numbers on the host; None in a dense step.
 
 
@@ -48,6 +48,12 @@ class Target:
         self.decay: float = config.decay_rate
         self.limit = math.inf
         self.clear = 1
+
+    def as_one_row(self, ids: np.ndarray | None = None) -> Grid:
+        return Grid(1, self.size, self.device.zeros(1, 1, INT), ids)
+
+    def of_rows(self, ids: np.ndarray, width: int) -> Grid:
+        return Grid(len(ids), width, self.device.from_host(ids), ids)
 
     def per_row(self, factors: np.ndarray) -> Tensor:
         return self.device.from_host(factors.astype(np.float32))
@@ -190,32 +196,43 @@ class AdaGrad(Method):
 class DecayedAdaGrad(Method):
     kinds: ClassVar[tuple[int, ...]] = (_VELOCITY, _SQUARES, CELL_RATES)
     saved = ("last_step",)
-    _kernel = "decayed_adagrad_step"
 
     def __init__(self, config: Any, clock: Clock, height: int = 0) -> None:
         super().__init__(config, clock)
         self.last_step = np.zeros(height, np.int64)
+        self._steady: Tensor | None = None
 
-    def step(self, target: Target, grid: Grid) -> None:
-        # The first gradient starts the mean square at full weight.
-        gain = 1 - self.rho if self.clock.steps else 1.0
-        keeps = gains = None
+    def _fading(self, target: Target, grid: Grid) -> Tensor:
+        """A row's means fade for every batch that it skipped. Its first square has full weight."""
         if grid.ids is not None:
             now = self.clock.steps + 1
             last = self.last_step[grid.ids]
-            keeps = target.per_row(self.rho ** (now - last))
-            gains = target.per_row(np.where(last == 0, 1.0, 1 - self.rho))
             self.last_step[grid.ids] = now
-        getattr(target.kernels, self._kernel)(
+            gains = np.where(last == 0, 1.0, 1 - self.rho)
+            return target.per_row(np.column_stack([self.rho ** (now - last), gains]))
+        if not self.clock.steps:
+            return target.per_row(np.array([[self.rho, 1.0]]))
+        if self._steady is None or self._steady.device is not target.device:
+            self._steady = target.per_row(np.array([[self.rho, 1 - self.rho]]))
+        return self._steady
+
+    def step(self, target: Target, grid: Grid) -> None:
+        target.kernels.decayed_adagrad_step(
             *grid[:3], target.value, target.grad, *target.state, target.limit, target.clear,
             self.clock.rate * target.rate_scale, target.momentum, target.decay, self.epsilon,
-            self.rho, gain, keeps, gains,
+            self._fading(target, grid),
         )  # fmt: skip
 
 
 class RmsProp(DecayedAdaGrad):
     kinds = (_VELOCITY, _SQUARES1, _SQUARES, CELL_RATES)
-    _kernel = "rmsprop_step"
+
+    def step(self, target: Target, grid: Grid) -> None:
+        target.kernels.rmsprop_step(
+            *grid[:3], target.value, target.grad, *target.state, target.limit, target.clear,
+            self.clock.rate * target.rate_scale, target.momentum, target.decay, self.epsilon,
+            self._fading(target, grid), self.rho,
+        )  # fmt: skip
 
 
 class AdaDelta(Method):

@@ -15,7 +15,7 @@ from paddle_compat.devices.tensor import Tensor
 from paddle_compat.errors import RangeError, UnsupportError
 from paddle_compat.nn.configs import copy_message
 from paddle_compat.training.arguments import count_of
-from paddle_compat.training.methods import Grid, Method, Target, method_class
+from paddle_compat.training.methods import Method, Target, method_class
 from paddle_compat.training.schedules import Clock
 
 
@@ -111,7 +111,7 @@ class ParameterOptimizer:
             if row < 0 or (self._method.saved and row >= self._height):
                 raise RangeError(f"sparseId {row} lies outside the {self._height} rows of init()")
             ids = np.array([row])
-        self._method.step(target, Grid(1, target.size, None, ids))
+        self._method.step(target, target.as_one_row(ids))
 
     def needSpecialTraversal(self, config: Any) -> ParameterTraverseCallback | None:
         """A callback to run on the whole parameter before `finishBatch`, if one is due."""

@@ -25,22 +25,26 @@ class Regularizer:
         self._target = target
         self._whole = whole
         self._cell_rates = dict(zip(method.kinds, target.state, strict=True)).get(CELL_RATES)
+        self._one_row = target.as_one_row()
+        self._once = target.per_row(np.ones(1))
         self.batches = 0
 
-    def _shrink(self, grid: Grid, batches: int, row_batches: Tensor | None = None) -> None:
+    def _shrink(self, grid: Grid, row_batches: Tensor, times: int = 1) -> None:
         target = self._target
-        rate = self._method.regularizer_rate * target.rate_scale
-        target.kernels.regularize_step(
-            *grid[:3], target.value, self._cell_rates, rate * self._l1, rate * self._l2,
-            float(batches), row_batches,
-        )  # fmt: skip
+        rate = times * self._method.regularizer_rate * target.rate_scale
+        target.kernels.regularize_values(
+            *grid[:3], target.value, self._cell_rates, rate * self._l1, rate * self._l2, row_batches
+        )
+
+    def _shrink_all(self, batches: int) -> None:
+        self._shrink(self._one_row, self._once, batches)
 
     def start_pass(self) -> None:
         """Nothing is owed here: every pass ends by catching up."""
         self.batches = 0
 
     def after_step(self, grid: Grid) -> None:
-        self._shrink(grid, 1)
+        self._shrink_all(1)
 
     def sweep(self) -> None:
         """Runs last in every batch, after the values have been added to their average."""
@@ -71,11 +75,11 @@ class PeriodicRegularizer(Regularizer):
     def sweep(self) -> None:
         now = self.batches + 1
         if now % self._period == 0:
-            self._shrink(self._whole, min(now - self.settled, self._period))
+            self._shrink_all(min(now - self.settled, self._period))
 
     def catch_up(self) -> None:
         if owed := min(self.batches - self.settled, self.batches % self._period):
-            self._shrink(self._whole, owed)
+            self._shrink_all(owed)
 
     def mark_caught_up(self) -> None:
         self.settled = self.batches
@@ -97,12 +101,12 @@ class RowRegularizer(Regularizer):
 
     def after_step(self, grid: Grid) -> None:
         now = self.batches + 1
-        self._shrink(grid, 0, self._target.per_row(now - self.settled[grid.ids]))
+        self._shrink(grid, self._target.per_row(now - self.settled[grid.ids]))
         self.settled[grid.ids] = now
 
     def catch_up(self) -> None:
         if self.batches:
-            self._shrink(self._whole, 0, self._target.per_row(self.batches - self.settled))
+            self._shrink(self._whole, self._target.per_row(self.batches - self.settled))
 
     def mark_caught_up(self) -> None:
         if self.batches:

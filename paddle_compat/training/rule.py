@@ -101,12 +101,14 @@ class Rule:
         config = weights.config
         self.weights = weights
         self.sparse = _updates_rows(weights, optimization)
-        self.whole = Grid(*weights.shape) if self.sparse else Grid(1, weights.size)
         self.method: Method = method_class(optimization)(
-            optimization, clock, self.whole.rows if self.sparse else 0
+            optimization, clock, weights.shape[0] if self.sparse else 0
         )
         self._kinds = self.method.kinds
         self.target = Target(config, self._kinds, weights.buffer)
+        self.whole = self.target.as_one_row()
+        if self.sparse:
+            self.whole = self.grid_of(np.arange(weights.shape[0], dtype=np.int32))
         self.method.take_over(self.target)
         for threshold in (optimization, config):  # The parameter's own has the last word.
             if threshold.gradient_clipping_threshold > 0:
@@ -132,7 +134,7 @@ class Rule:
         return np.asarray(self.weights.take_touched_rows())
 
     def grid_of(self, ids: np.ndarray) -> Grid:
-        return Grid(len(ids), self.whole.cols, self.target.device.from_host(ids), ids)
+        return self.target.of_rows(ids, self.weights.shape[1])
 
     def step(self, grid: Grid | None = None) -> None:
         """Use up the gradient. `grid` stands in for the rows that this process touched."""

@@ -1,16 +1,7 @@
 // Optimizer steps. Each `*_step` clips, decays, steps and clears the gradient in one sweep.
 //
-// `touched` lists the rows of a sparse parameter that the grid stands for; without it the grid is
-// the parameter itself. `limit` is the clipping threshold, infinite for none.
-
-HELPER Index touched_cell(CONST_INTS touched, Index row, Index col, Index cols) {
-  return (touched ? (Index)touched[row] : row) * cols + col;
-}
-
-// A row's own factor, or the one that all rows share.
-HELPER float row_factor(CONST_FLOATS factors, Index row, float shared) {
-  return factors ? factors[row] : shared;
-}
+// `touched` lists the rows that the grid stands for; a dense parameter is the one long row 0.
+// `limit` is the clipping threshold, infinite for none.
 
 // Comparisons, not fmin and fmax, so that a NaN stays a NaN and is noticed.
 HELPER float take_gradient(FLOATS grad, Index at, float limit, int clear) {
@@ -29,7 +20,7 @@ HELPER void descend(FLOATS value, FLOATS velocity, Index at, float g, float rate
 
 MAP momentum_step(CELL, CONST_INTS touched, FLOATS value, FLOATS grad, FLOATS velocity,
                   float limit, int clear, float rate, float momentum, float decay) {
-  Index at = touched_cell(touched, row, col, cols);
+  Index at = touched[row] * cols + col;
   descend(value, velocity, at, take_gradient(grad, at, limit, clear), rate, momentum, decay);
 }
 
@@ -38,7 +29,7 @@ MAP momentum_step(CELL, CONST_INTS touched, FLOATS value, FLOATS grad, FLOATS ve
 MAP sparse_momentum_step(CELL, CONST_INTS touched, FLOATS value, FLOATS grad, FLOATS drift,
                          CONST_FLOATS keeps, CONST_FLOATS coasts, float limit, int clear,
                          float rate, float scale) {
-  Index at = touched_cell(touched, row, col, cols);
+  Index at = touched[row] * cols + col;
   float change = rate * take_gradient(grad, at, limit, clear);
   value[at] = keeps[row] * value[at] + coasts[row] * drift[at] - change;
   drift[at] -= scale * change;
@@ -47,7 +38,7 @@ MAP sparse_momentum_step(CELL, CONST_INTS touched, FLOATS value, FLOATS grad, FL
 MAP adagrad_step(CELL, CONST_INTS touched, FLOATS value, FLOATS grad, FLOATS velocity,
                  CONST_FLOATS old_squares, FLOATS squares, FLOATS cell_rates, float limit,
                  int clear, float rate, float momentum, float decay, float epsilon) {
-  Index at = touched_cell(touched, row, col, cols);
+  Index at = touched[row] * cols + col;
   float g = take_gradient(grad, at, limit, clear);
   float total = squares[at] + g * g;
   float cell_rate = 1.0f / sqrtf(old_squares[at] + total + epsilon);
@@ -56,14 +47,13 @@ MAP adagrad_step(CELL, CONST_INTS touched, FLOATS value, FLOATS grad, FLOATS vel
   descend(value, velocity, at, g, rate * cell_rate, momentum, decay);
 }
 
-// A row keeps `rho` of its mean square, or `keeps[row]` after skipping batches.
+// `fading` has two numbers a row: what it keeps of its means, and the weight of the new square.
 MAP decayed_adagrad_step(CELL, CONST_INTS touched, FLOATS value, FLOATS grad, FLOATS velocity,
                          FLOATS squares, FLOATS cell_rates, float limit, int clear, float rate,
-                         float momentum, float decay, float epsilon, float rho, float gain,
-                         CONST_FLOATS keeps, CONST_FLOATS gains) {
-  Index at = touched_cell(touched, row, col, cols);
+                         float momentum, float decay, float epsilon, CONST_FLOATS fading) {
+  Index at = touched[row] * cols + col;
   float g = take_gradient(grad, at, limit, clear);
-  float square = row_factor(keeps, row, rho) * squares[at] + row_factor(gains, row, gain) * g * g;
+  float square = fading[2 * row] * squares[at] + fading[2 * row + 1] * g * g;
   float cell_rate = 1.0f / sqrtf(square + epsilon);
   squares[at] = square;
   cell_rates[at] = cell_rate;
@@ -72,16 +62,15 @@ MAP decayed_adagrad_step(CELL, CONST_INTS touched, FLOATS value, FLOATS grad, FL
 
 MAP rmsprop_step(CELL, CONST_INTS touched, FLOATS value, FLOATS grad, FLOATS velocity,
                  FLOATS means, FLOATS squares, FLOATS cell_rates, float limit, int clear,
-                 float rate, float momentum, float decay, float epsilon, float rho, float gain,
-                 CONST_FLOATS keeps, CONST_FLOATS gains) {
-  Index at = touched_cell(touched, row, col, cols);
+                 float rate, float momentum, float decay, float epsilon, CONST_FLOATS fading,
+                 float rho) {
+  Index at = touched[row] * cols + col;
   float g = take_gradient(grad, at, limit, clear);
-  float keep = row_factor(keeps, row, rho);
-  float square = keep * squares[at] + row_factor(gains, row, gain) * g * g;
+  float keep = fading[2 * row];
+  float square = keep * squares[at] + fading[2 * row + 1] * g * g;
   float mean = keep * means[at] + (1.0f - rho) * g;
   // Rounding can take the variance of a steady gradient below zero.
-  float variance = square - mean * mean;
-  float cell_rate = 1.0f / sqrtf((variance < 0.0f ? 0.0f : variance) + epsilon);
+  float cell_rate = 1.0f / sqrtf(fabsf(square - mean * mean) + epsilon);
   squares[at] = square;
   means[at] = mean;
   cell_rates[at] = cell_rate;
@@ -124,11 +113,11 @@ MAP adamax_step(CELL, FLOATS value, FLOATS grad, FLOATS means, FLOATS peaks, flo
   value[AT] -= rate * mean / (peak == 0.0f ? 1.0f : peak);
 }
 
-// L1 and then L2, for `batches` batches at once.
-MAP regularize_step(CELL, CONST_INTS touched, FLOATS value, CONST_FLOATS cell_rates, float l1,
-                    float l2, float batches, CONST_FLOATS row_batches) {
-  Index at = touched_cell(touched, row, col, cols);
-  float strength = row_factor(row_batches, row, batches) * (cell_rates ? cell_rates[at] : 1.0f);
+// L1 and then L2, for `batches[row]` batches at once.
+MAP regularize_values(CELL, CONST_INTS touched, FLOATS value, CONST_FLOATS cell_rates, float l1,
+                      float l2, CONST_FLOATS batches) {
+  Index at = touched[row] * cols + col;
+  float strength = batches[row] * (cell_rates ? cell_rates[at] : 1.0f);
   float pull = l1 * strength;
   float x = value[at];
   float magnitude = fabsf(x) - pull;
@@ -136,10 +125,9 @@ MAP regularize_step(CELL, CONST_INTS touched, FLOATS value, CONST_FLOATS cell_ra
   value[at] = (x > 0.0f ? magnitude : -magnitude) / (1.0f + l2 * strength);
 }
 
-MAP average_step(CELL, CONST_INTS touched, FLOATS sum, CONST_FLOATS value,
-                 CONST_FLOATS row_batches) {
-  Index at = touched_cell(touched, row, col, cols);
-  sum[at] += row_factor(row_batches, row, 1.0f) * value[at];
+MAP add_to_average(CELL, CONST_INTS touched, FLOATS sum, CONST_FLOATS value, CONST_FLOATS batches) {
+  Index at = touched[row] * cols + col;
+  sum[at] += batches[row] * value[at];
 }
 
 MAP average_values(CELL, FLOATS value, CONST_FLOATS a, CONST_FLOATS b, CONST_FLOATS c,
@@ -154,14 +142,14 @@ MAP move_sum(CELL, FLOATS total, FLOATS recent) {
 }
 
 MAP prune_cells(CELL, CONST_INTS touched, FLOATS values, CONST_FLOATS mask) {
-  Index at = touched_cell(touched, row, col, cols);
+  Index at = touched[row] * cols + col;
   values[at] *= mask[at];
 }
 
 MAP pack_touched_rows(CELL, CONST_INTS touched, FLOATS packed, CONST_FLOATS grad) {
-  packed[AT] = grad[touched_cell(touched, row, col, cols)];
+  packed[AT] = grad[touched[row] * cols + col];
 }
 
 MAP unpack_touched_rows(CELL, CONST_INTS touched, CONST_FLOATS packed, FLOATS grad) {
-  grad[touched_cell(touched, row, col, cols)] = packed[AT];
+  grad[touched[row] * cols + col] = packed[AT];
 }
