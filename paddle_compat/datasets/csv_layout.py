@@ -17,6 +17,7 @@ _DELIMITERS = ("\t", ";", "|", ",", " ")
 _SAMPLE_LINES = 50
 _SAMPLE_CHARACTERS = 1 << 16
 _BLANK = re.compile(r"""[\s,;|"]*""")
+_COMMENT = re.compile(r"# |#+$")  # A spreadsheet's #DIV/0! starts a row, not a comment.
 _NUMBER_LIKE = re.compile(r"[-+\u2212]?[.,]?\d(?:[.,' \xa0\u202f]?\d)*[.]?(?:[eE][-+]?\d+)?")
 # A mark that may just as well separate thousands: 1,234 or 12.500.
 _AMBIGUOUS = re.compile(r"[-+\u2212]?[1-9]\d{0,2}[.,]\d{3}")
@@ -143,7 +144,7 @@ def find_layout(
 
 
 def is_filler(line: str) -> bool:
-    return line.startswith("#") or _BLANK.fullmatch(line) is not None
+    return bool(_COMMENT.match(line) or _BLANK.fullmatch(line))
 
 
 def _first_lines(source: Source) -> tuple[list[tuple[int, str]], str | None]:

@@ -227,6 +227,8 @@ class _Table:
                 hint = f" (the decimal mark in this file is {decimal!r})"
             elif number == self.layout.first_line and self.layout.names is None:
                 hint += " (pass header=True if this line is a header)"
+            elif field and not hint and number == self.layout.first_line:
+                hint = " (pass ignore=[...] to leave a column out)"
             raise self._error(number, column, "a number", field, hint)
         if abs(value) > _FLOAT32_MAX:
             raise self._error(number, column, "a number that fits float32", field)

@@ -6,6 +6,7 @@ import os
 import re
 from collections.abc import Iterator, Sequence
 from functools import partial
+from unicodedata import normalize
 
 import numpy as np
 
@@ -24,6 +25,7 @@ from paddle_compat.datasets.text import as_typed, numbered_lines, quoted
 _IMAGES_THAT_DECIDE_THE_MODE = 100
 _IMAGE_NAME = rf".*\.(?:{'|'.join(images.EXTENSIONS)})"
 _PATH_THEN_LABEL = re.compile(rf"({_IMAGE_NAME})\s+(\S.*)", re.IGNORECASE)
+_MISTYPED_ENTRY = re.compile(r"\w\.[a-zA-Z]{2,4}\W+\d+\W*$")
 _WHOLE_NUMBER = re.compile(r"\+?(\d{1,9})(?:[.,]0*)?")
 
 
@@ -94,8 +96,7 @@ def read_image_list(
     if not any(label for _, _, label in entries):
         return _dataset(title, files, None, None, size, mode, seed)
     if label_names is None and not _WHOLE_NUMBER.fullmatch(entries[0][2]):
-        words = {label for _, _, label in entries if not re.fullmatch(r"[-+\d.,]*", label)}
-        label_names = sorted(words, key=listing.natural_key) or None
+        label_names = _class_names(source, entries) or None
     classes = {name: index for index, name in enumerate(label_names or ())}
     labels = [_class_of(source, number, label, classes) for number, _, label in entries]
     return _dataset(title, files, labels, label_names, size, mode, seed)
@@ -135,14 +136,15 @@ def _entries(source: Source, roots: list[str]) -> Iterator[tuple[int, str, str]]
         if is_filler(line):
             continue
         readings = _readings(line.strip())
-        if not readings and not started and not re.search(r"\w\.[a-zA-Z]{2,4}\W+\d+\W*$", line):
+        if not (readings or started or mentions_images(line) or _MISTYPED_ENTRY.search(line)):
             continue  # a title or a header
         if not readings:
-            raise source.error(f"expected an image's path and label, found {quoted(line)}", number)
+            problem = f"expected an image's path and at most one label, found {quoted(line)}"
+            raise source.error(problem, number)
         started = True
         for name, label in readings:
             if file := _locate(name, roots):
-                yield number, file, as_typed(label)
+                yield number, file, normalize("NFC", as_typed(label))
                 break
         else:
             missing = os.path.join(roots[0], readings[0][0])
@@ -164,9 +166,25 @@ def _readings(line: str) -> list[tuple[str, str]]:
 
 
 def _locate(name: str, roots: list[str]) -> str | None:
-    spellings = dict.fromkeys([name, as_typed(name).replace("\\", "/")])
+    # The list may come from Windows, or from macOS, which stores accents apart from letters.
+    typed = as_typed(name).replace("\\", "/")
+    spellings = dict.fromkeys([name, normalize("NFC", typed), normalize("NFD", typed)])
     paths = (os.path.join(root, spelling) for root in roots for spelling in spellings)
     return next(filter(os.path.isfile, paths), None)
+
+
+def _class_names(source: Source, entries: list[tuple[int, str, str]]) -> list[str]:
+    names: dict[str, str] = {}
+    for number, _, label in entries:
+        if not re.fullmatch(r"[-+\d.,]*", label):
+            first = names.setdefault(normalize("NFKC", label).casefold().rstrip("."), label)
+            if first != label:
+                raise source.error(
+                    f"{quoted(label)} and {quoted(first)} may be one class or two; spell them "
+                    "alike, or pass label_names=[...]",
+                    number,
+                )
+    return sorted(names.values(), key=listing.natural_key)
 
 
 def _class_of(source: Source, number: int, label: str, classes: dict[str, int]) -> int:

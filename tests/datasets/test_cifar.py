@@ -127,5 +127,5 @@ def test_a_missing_batch_is_not_passed_over(tmp_path):
 @pytest.mark.parametrize(("mode", "size"), [("w:gz", 9000), ("w", 9000), ("w", 7168), ("w", 7200)])
 def test_a_cut_archive(tmp_path, mode, size):
     path = write(tmp_path / "cut.tar", tar_bytes(cifar10_files("binary"), mode)[:size])
-    with pytest.raises(FormatError, match="cut.tar.*truncated"):
+    with pytest.raises(FormatError, match=r"cut.tar.*truncated"):
         read_cifar(path)

@@ -40,7 +40,7 @@ def test_random_places_are_uniform_and_reach_both_ends():
 
 @pytest.mark.parametrize(("tops", "lefts"), [(-1, 0), (0, 3), ([0, 3], [0, 0]), ([0] * 3, 0)])
 def test_places_are_checked(tops, lefts):
-    with pytest.raises(ValueError, match="outside|2 cases"):
+    with pytest.raises(ValueError, match=r"outside|2 cases"):
         crops.crop(random_bytes(1, 4, 4, 2), tops, lefts, False, 2, 2)
 
 

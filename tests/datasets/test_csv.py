@@ -54,6 +54,7 @@ def test_the_same_table_as_people_save_it(tmp_path, content):
     ("content", "message"),
     [
         (TABLE + "\n1,x,2\n", r"line 5: .*field 2 \('p0'\), found 'x'"),
+        ("#DIV/0!,1,2\n" + ROWS, "line 1: .*DIV"),
         (TABLE + TABLE, "line 4: .*'p0'"),
         ("3,x,1\n" + ROWS, "line 1: .*'x'.*header=True"),
         ("3,x\n" + ROWS, "line 1: expected 3 fields"),
@@ -118,7 +119,7 @@ def test_a_fifth_is_held_out_when_the_test_table_has_no_labels(tmp_path):
 
 def test_an_endless_line_is_refused(tmp_path):
     path = write(tmp_path / "line.csv", gzip.compress(b"1," * (1 << 21)) * 250)
-    with memory_cap(80), pytest.raises(FormatError, match="line 1: .*more than"):
+    with memory_cap(80), pytest.raises(FormatError, match=r"line 1: .*more than"):
         read_csv(path)
 
 

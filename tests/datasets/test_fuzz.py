@@ -1,4 +1,4 @@
-"""Damaged files give samples or an error that names them. FUZZ_ROUNDS sets the length of the run."""
+"""Damaged files give samples or an error that names them. FUZZ_ROUNDS makes the run longer."""
 
 import gzip
 import io

@@ -80,7 +80,7 @@ def test_archives(tmp_path):
 def test_two_data_sets_in_a_folder_are_ambiguous(tmp_path):
     write_pair(tmp_path, "emnist-digits-train-{}-idx{}-ubyte")
     letters = write_pair(tmp_path, "emnist-letters-train-{}-idx{}-ubyte", labels=(2, 2))
-    with pytest.raises(FormatError, match="more than one.*digits.*letters"):
+    with pytest.raises(FormatError, match=r"more than one.*digits.*letters"):
         read_idx(tmp_path)
     assert [label for _, label in read_idx(letters)] == [2, 2]
 
@@ -111,10 +111,10 @@ def test_r42_wrong_sizes(tmp_path, pack, content, message):
 
 def test_a_cut_download_and_a_wrong_checksum(tmp_path):
     packed = gzip.compress(idx_bytes(random_bytes(50, 28, 28)))
-    with pytest.raises(FormatError, match="cut.gz.*truncated"):
+    with pytest.raises(FormatError, match=r"cut.gz.*truncated"):
         read_idx(write(tmp_path / "cut.gz", packed[:-500]))
     flipped = packed[:-100] + bytes([packed[-100] ^ 1]) + packed[-99:]
-    with pytest.raises(FormatError, match="bad.gz.*damaged"):
+    with pytest.raises(FormatError, match=r"bad.gz.*damaged"):
         list(read_idx(write(tmp_path / "bad.gz", flipped)))
 
 
@@ -156,7 +156,7 @@ def test_every_element_type(tmp_path, dtype):
 def test_labels_that_do_not_belong(tmp_path):
     images = write_pair(tmp_path, labels=(1, 2, 3))
     labels = tmp_path / "train-labels-idx1-ubyte"
-    with pytest.raises(FormatError, match="2 samples, but .* 3 labels"):
+    with pytest.raises(FormatError, match=r"2 samples, but .* 3 labels"):
         read_idx(images)
     with pytest.raises(FormatError, match="swapped"):
         read_idx(labels, images)

@@ -79,6 +79,8 @@ def test_a_list_of_paths_alone_from_another_root(folder):
         ("cat/2.png 0\ncat/2.png", FormatError, "line 2: expected a class number"),
         ("cat/2.png 0\ncat/2.png 1.5", FormatError, "line 2: .*'1.5'"),
         ("cat/2.pgn 0\ncat/2.png 0", FormatError, "line 1: expected an image's path"),
+        ("cat/2.png,0,x\ncat/2.png,0", FormatError, "line 1: .*at most one label"),
+        ("cat/2.png cat\ncat/2.png Cat", FormatError, "line 2: .*one class or two"),
         ("", FormatError, "no images"),
     ],
 )
@@ -89,7 +91,7 @@ def test_bad_lists(folder, text, error, message):
 
 def test_mixed_sizes_need_a_size(folder):
     write_image(folder / "dog/z.png", np.full((9, 9), 77, np.uint8))
-    with pytest.raises(FormatError, match="z.png: expected 2 x 4 .* found 9 x 9; pass size="):
+    with pytest.raises(FormatError, match=r"z.png: expected 2 x 4 .* found 9 x 9; pass size="):
         list(read_image_folder(folder))
     assert samples_of(read_image_folder(folder, size=(2, 4))) == [*EXPECTED, ([77] * 24, 1)]
 

@@ -1,5 +1,8 @@
 """Tethys's ann. A1 to A7 name faults of the original."""
 
+import shutil
+import subprocess
+import sys
 import warnings
 
 import numpy as np
@@ -129,6 +132,20 @@ def test_a7_nothing_deprecated_is_used():
         model = example()
         assert model.getWeightsToRegularize().dtype == bool
         assert model.weights._fields == ("wHL", "bHL", "wOL", "bOL")
+
+
+@pytest.mark.subprocess
+@pytest.mark.skipif(not shutil.which("oclgrind"), reason="needs Oclgrind")
+def test_the_padded_launch_has_no_race_and_stays_in_bounds(opencl, tmp_path):
+    program = (
+        "import numpy; from paddle_compat.providers.ann import ann\n"
+        "model = ann(numpy.ones((5, 2)), 2, True, (4, 2), activationFunction='lin', verbose=1)\n"
+        "model.setWeights(numpy.ones((3, 9))); print(model.compute().sum())"
+    )
+    log = tmp_path / "log"
+    command = ["oclgrind", "--data-races", "--log", log, sys.executable, "-c", program]
+    lines = subprocess.check_output(command, text=True).splitlines()
+    assert (lines[0], lines[-1], log.read_text()) == ("Platform: Oclgrind", "105.0", "")
 
 
 def test_choosing_an_opencl_device(opencl, capsys):

@@ -143,7 +143,7 @@ def test_bad_crop_settings(folder, settings):
 
 def test_the_official_cifar_files_are_refused(folder):
     write(folder / "data_batch_1", python2_pickle({"data": DATA.T, "labels": [0, 1]}))
-    with pytest.raises(ValueError, match="data_batch_1: .*read_cifar"):
+    with pytest.raises(ValueError, match=r"data_batch_1: .*read_cifar"):
         instance(folder, "cifar")
 
 
@@ -216,7 +216,7 @@ def test_c9_packed_files_load_and_code_does_not_run(folder):
             return os.mkdir, (str(folder / "ran"),)
 
     write(folder / "data_batch_3", pickle.dumps({"data": MakesFolder()}))
-    with pytest.raises(UnpickleError, match="data_batch_3.*mkdir"):
+    with pytest.raises(UnpickleError, match=r"data_batch_3.*mkdir"):
         provider.get_batch(3)
     assert not (folder / "ran").exists()
 

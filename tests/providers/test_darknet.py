@@ -56,7 +56,7 @@ def test_d3_example_d_a(path, expected):
             darknet.fill_truth(path, labels, 3, truth, strict=True)
 
 
-@pytest.mark.parametrize("text", ["a b\nc", "a b\r\nc\r\n", "\ufeffa b\nc\n\n \n"])
+@pytest.mark.parametrize("text", ["a b \nc", "a b\r\nc\r\n", "\ufeffa b\nc\n\n \n"])
 def test_d4_lists(tmp_path, text):
     path = write(tmp_path / "list", text)
     assert darknet.get_paths(path) == darknet.get_labels(path) == ["a b", "c"]
@@ -135,7 +135,7 @@ def test_example_d_b(tmp_path, monkeypatch):
     "content", [b"", bytes(3074), cifar_bytes(random_bytes(1, 3072), [10])], ids=len
 )
 def test_d5_bad_cifar_files(tmp_path, content):
-    with pytest.raises(ValueError, match="batch.bin"):
+    with pytest.raises(ValueError, match=r"batch.bin"):
         darknet.load_cifar10_data(write(tmp_path / "batch.bin", content))
 
 
@@ -200,7 +200,7 @@ def test_csv(tmp_path):
 
 @pytest.mark.parametrize("row", ["1,2", "1,2,3,4", "1,3,1", "1,-1,1", "1,,1"])
 def test_d10_bad_csv_rows(tmp_path, row):
-    with pytest.raises(ValueError, match="t.csv, line 2"):
+    with pytest.raises(ValueError, match=r"t.csv, line 2"):
         darknet.load_categorical_data_csv(write(tmp_path / "t.csv", f"1,2,3\n{row}\n"), 1, 3)
 
 

@@ -110,10 +110,10 @@ def test_f6_importing_leaves_the_global_generators_alone_and_loads_no_extra():
 
 def test_the_official_cifar_files_are_refused(cifar):
     write(cifar / "data_batch_1", python2_pickle({"data": DATA.T, "labels": [0, 1]}))
-    with pytest.raises(ValueError, match="data_batch_1: .*columns.*read_cifar"):
+    with pytest.raises(ValueError, match=r"data_batch_1: .*columns.*read_cifar"):
         fastnet.CifarDataProvider(cifar, [1]).get_next_batch()
     write(cifar / "batches.meta", python2_pickle({"num_vis": 3072}))
-    with pytest.raises(ValueError, match="batches.meta: .*data_mean.*read_cifar"):
+    with pytest.raises(ValueError, match=r"batches.meta: .*data_mean.*read_cifar"):
         fastnet.CifarDataProvider(cifar)
 
 
@@ -143,7 +143,7 @@ def test_the_registry(cifar, monkeypatch):
     assert isinstance(fastnet.get_by_name("mine")(cifar).dp, fastnet.CifarDataProvider)
     with pytest.raises(ValueError, match="already"):
         fastnet.register_data_provider("mine", object)
-    with pytest.raises(ValueError, match="unknown .*'other'"):
+    with pytest.raises(ValueError, match=r"unknown .*'other'"):
         fastnet.get_by_name("other")
 
 

@@ -27,7 +27,7 @@ Labels = Sequence[str]
 
 
 def get_paths(filename: PathLike) -> list[str]:
-    """The lines of a file. Blank ones may only come last."""
+    """The lines of a file, without the blanks at their ends. Empty ones may only come last."""
     source = Source.of(filename)
     lines: list[str] = []
     for number, line in numbered_lines(source):
@@ -35,7 +35,7 @@ def get_paths(filename: PathLike) -> list[str]:
             continue
         if number != len(lines) + 1:
             raise source.error("a blank line would shift or match every label", len(lines) + 1)
-        lines.append(line)
+        lines.append(line.rstrip())
     return lines
 
 

@@ -54,7 +54,7 @@ def load_categorical_data_csv(filename: PathLike, target: int, k: int) -> data:
     rows: list[np.ndarray] = []
     labels = []
     for number, line in numbered_lines(source):
-        if not line.strip():
+        if not line.strip(", \t"):
             continue
         fields = quoted_fields(line, ",")
         if rows and len(fields) != len(rows[0]) + 1:
@@ -66,7 +66,11 @@ def load_categorical_data_csv(filename: PathLike, target: int, k: int) -> data:
             )
         field = fields.pop(target)
         if not -1 < (label := _number(field)) < k:
-            raise source.error(f"expected a class from 0 to {k - 1}, not {quoted(field)}", number)
+            raise source.error(
+                f"expected a class from 0 to {k - 1}, not {quoted(field)} "
+                "(the fields are separated by commas, and there is no header)",
+                number,
+            )
         labels.append(int(label))
         with np.errstate(over="ignore"):
             rows.append(np.array(list(map(_number, fields)), np.float32))
