@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from paddle_compat.constants import PASS_GC, PASS_TEST
 from paddle_compat.devices.tensor import Tensor
@@ -36,12 +36,14 @@ class BatchNorm(Layer, types=["batch_norm", "cudnn_batch_norm", "mkldnn_batch_no
     input_count = (3, 3)
     standard_bias = False
 
+    @classmethod
+    def unsupported(cls, config: Any) -> list[str]:
+        is_volume = any(each.image_conf.img_size_z > 1 for each in config.inputs)
+        return super().unsupported(config) + (["img3D"] if is_volume else [])
+
     def set_up(self) -> None:
         config = self.config
-        conf = config.inputs[0].image_conf
-        image = Image.of(conf)
-        # A volume is normalised like an image with its slices one below the other.
-        self._image = image._replace(height=image.height * conf.img_size_z).checked()
+        image = self._image = Image.of(config.inputs[0].image_conf)
         self._scales, self._means, self._variances = (
             self.weight(index, 1, image.channels) for index in range(3)
         )

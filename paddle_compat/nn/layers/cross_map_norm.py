@@ -11,6 +11,8 @@ from paddle_compat.nn.signals import Signal
 
 
 class CrossMapNorm(Layer, types=["norm"]):
+    regularised = False
+
     @classmethod
     def unsupported(cls, config: Any) -> list[str]:
         types = [each.norm_conf.norm_type for each in config.inputs]

@@ -24,6 +24,8 @@ def _unknown_pools(types: list[str]) -> list[str]:
 
 
 class WindowPooling(Layer, types=["pool"]):
+    regularised = False
+
     @classmethod
     def unsupported(cls, config: Any) -> list[str]:
         found = _unknown_pools([each.pool_conf.pool_type for each in config.inputs])
@@ -67,6 +69,8 @@ class WindowPooling(Layer, types=["pool"]):
 
 class PyramidPooling(Layer, types=["spp"]):
     """Pools over grids of 1, 2 x 2, 4 x 4 ... windows, so any image gives the same size."""
+
+    regularised = False
 
     @classmethod
     def unsupported(cls, config: Any) -> list[str]:
@@ -120,6 +124,8 @@ class PyramidPooling(Layer, types=["spp"]):
 
 class Maxout(Layer, types=["maxout"]):
     """The largest of each group of neighbouring channels."""
+
+    regularised = False
 
     def set_up(self) -> None:
         conf = self.config.inputs[0].maxout_conf

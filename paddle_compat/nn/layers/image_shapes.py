@@ -17,6 +17,7 @@ from paddle_compat.nn.signals import Sequences, Signal
 class _Shifted(Layer):
     """Its output is a box of the input, which may reach beyond it into zeros."""
 
+    regularised = False
     _image: Image
 
     def _box(self, image: Image, inputs: list[Signal]) -> tuple[Image, Sequence[int]]:
@@ -59,6 +60,7 @@ class Crop(_Shifted, types=["crop"]):
     """The axes are batch, channel, y and x. Those from `axis` on are cut."""
 
     input_count = (1, 2)
+    aligned_inputs = False
 
     @classmethod
     def unsupported(cls, config: Any) -> list[str]:
@@ -96,6 +98,8 @@ class Crop(_Shifted, types=["crop"]):
 
 
 class BilinearResize(Layer, types=["bilinear_interp"]):
+    regularised = False
+
     def set_up(self) -> None:
         conf = self.config.inputs[0].bilinear_interp_conf
         self._image = Image.of(conf.image_conf)
@@ -128,6 +132,8 @@ class BilinearResize(Layer, types=["bilinear_interp"]):
 class Rotate(Layer, types=["rotate"]):
     """A quarter turn clockwise. Like the legacy layer, it neither reads nor sets a frame."""
 
+    regularised = False
+
     def set_up(self) -> None:
         self._pixels = Image(1, *self.frame).checked().pixels
 
@@ -152,6 +158,8 @@ class Rotate(Layer, types=["rotate"]):
 
 class BlockExpand(Layer, types=["blockexpand"]):
     """Each image becomes a sequence, with one step for each position of a window."""
+
+    regularised = False
 
     def set_up(self) -> None:
         conf = self.config.inputs[0].block_expand_conf
