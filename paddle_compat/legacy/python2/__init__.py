@@ -65,7 +65,8 @@ def _adapt_process() -> None:
     from paddle_compat.legacy.python2.runtime import files, printing
 
     warnings.simplefilter("ignore", BytesWarning)  # each translated module turns it on for itself
-    np.set_printoptions(legacy="1.25")  # type: ignore[arg-type]
+    if not np.__version__.startswith("1."):
+        np.set_printoptions(legacy="1.25")  # type: ignore[arg-type]
     files.open_standard_streams()
     atexit.register(printing.finish_line)
 

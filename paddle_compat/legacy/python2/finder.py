@@ -29,6 +29,7 @@ def prepare(namespace: dict[str, Any], code: CodeType) -> None:
         namespace["__builtins__"] = BUILTINS
         module = re.escape(namespace.get("__name__", "<string>")) + "$"
         warnings.filterwarnings("error", category=BytesWarning, module=module)
+        warnings.filterwarnings("ignore", category=DeprecationWarning, module=module)
 
 
 class Python2Loader(SourceFileLoader):

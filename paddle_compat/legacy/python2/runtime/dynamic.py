@@ -16,9 +16,11 @@ from paddle_compat.legacy.python2.translate import compiler
 
 # Programs read their data with `eval`, line by line. Plain data needs no translation.
 _PLAIN_DATA = re.compile(
-    r"""(?:[\s\[\](){},:+-]|(?!0\d)\d++(?:\.\d*+)?+(?:e[-+]?\d++)?+|u?'[^'\\]*'|u?"[^"\\]*")*+"""
-    if sys.version_info >= (3, 11)
-    else r"""(?:[\s\[\](){},:+-]|(?!0\d)\d+(?:\.\d*)?(?![\d.])|u?'[^'\\]*'|u?"[^"\\]*")*"""
+    r"""(?: [\s\[\](){},:+-]
+          | (?!0\d) \d+ (?:\.\d*)? (?:e[-+]?\d+)? (?![\d.e])
+          | u?'[^'\\]*' | u?"[^"\\]*"
+        )*""",
+    re.VERBOSE,
 )
 
 

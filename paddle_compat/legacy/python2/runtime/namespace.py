@@ -6,6 +6,7 @@ import builtins
 import functools
 import importlib
 import itertools
+import operator
 import sys
 from collections.abc import Callable, Iterable
 from types import ModuleType
@@ -22,6 +23,7 @@ from paddle_compat.legacy.python2.runtime import (
     operators,
     ordering,
     printing,
+    promotion,
     strings,
 )
 from paddle_compat.legacy.python2.runtime.files import File
@@ -43,6 +45,9 @@ class Unicode(str, metaclass=_NoHighBytes):
             value = value.__unicode__()
         text = strings.decode(printing.to_string(value), encoding, errors)
         return text if cls is Unicode else super().__new__(cls, text)
+
+
+Unicode.__name__ = "unicode"
 
 
 class _AnyString(type):
@@ -185,6 +190,8 @@ def _callee(function: Any) -> Any:
 
 _HELPERS: dict[str, Any] = {
     "adapt_modules": imports.adapt_modules,
+    "add": promotion.promoting(operator.add),
+    "beside": promotion.beside,
     "callee": _callee,
     "complete_class": classes.complete,
     "display": ordering.note_display,
@@ -205,6 +212,7 @@ _HELPERS: dict[str, Any] = {
     "locals": locals,
     "modulo": printing.modulo,
     "modulo_in_place": printing.modulo_in_place,
+    "multiply": promotion.promoting(operator.mul),
     "not_equal": strings.not_equal,
     "one_element": _one_element,
     "print_item": printing.print_item,
@@ -212,6 +220,8 @@ _HELPERS: dict[str, Any] = {
     "repr": printing.to_repr,
     "restore_hash": classes.restore_hash,
     "set": ordering.Set,
+    "shift_left": promotion.promoting(operator.lshift),
+    "subtract": promotion.promoting(operator.sub),
     "unicode": Unicode,
     **{f"call_{name}": function for name, function in CALLS.items()},
     **{f"get_{name}": get for name, get in (attributes.GETTERS | attributes.MIXING).items()},

@@ -14,6 +14,7 @@ from typing import Any
 import numpy as np
 
 from paddle_compat.legacy.python2.runtime.ordering import iterable
+from paddle_compat.legacy.python2.runtime.promotion import beside
 
 _EXACT = decimal.Context(prec=decimal.MAX_PREC, rounding=decimal.ROUND_HALF_UP)
 
@@ -32,6 +33,9 @@ def _is_integral(value: Any) -> bool:
 
 
 def divide(left: Any, right: Any) -> Any:
+    if type(left) is int and type(right) is int:
+        return left // right
+    left, right = beside(right, left), beside(left, right)
     if type(left) is float or type(right) is float:
         return left / right
     if _is_integral(left) and _is_integral(right):

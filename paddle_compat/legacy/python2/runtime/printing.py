@@ -15,6 +15,7 @@ from paddle_compat.legacy.python2.runtime.operators import scalar
 from paddle_compat.legacy.python2.runtime.ordering import iterable, ordered
 
 _FLOAT_DIGITS = ".12"
+_HIGH_BYTE_ESCAPE = re.compile(r"\\udc(?=[89a-f][0-9a-f])")
 _CONVERSION = re.compile(r"%(?:\(([^)]*)\))?([-+ #0]*[\d*]*(?:\.[\d*]*)?)[hlL]?(.)", re.DOTALL)
 _SPEC_WITHOUT_PRECISION_OR_TYPE = re.compile(r"(.?[<>=^])?[-+ ]?\d*,?")
 
@@ -30,6 +31,8 @@ def _container_repr(value: Any, around: tuple[int, ...]) -> str | None:
         return f"({listed(value)}{',' if len(value) == 1 else ''})"
     if method is set.__repr__ or method is frozenset.__repr__:
         return f"{'set' if isinstance(value, set) else 'frozenset'}([{listed(iterable(value))}])"
+    if method is collections.OrderedDict.__repr__ and value and id(value) not in around:
+        return f"{type(value).__name__}([{listed(value.items())}])"
     if method is not dict.__repr__ and method is not collections.defaultdict.__repr__:
         return None
     if id(value) in around:
@@ -52,7 +55,7 @@ def to_repr(value: Any, _around: tuple[int, ...] = ()) -> str:
         return f"{value}L"
     if type(value) is type and value.__module__ in ("builtins", "numpy"):
         return repr(value).replace("<class", "<type")
-    return _container_repr(value, _around) or repr(value)
+    return _container_repr(value, _around) or _HIGH_BYTE_ESCAPE.sub(r"\\x", repr(value))
 
 
 def to_string(value: Any) -> str:

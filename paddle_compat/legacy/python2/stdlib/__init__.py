@@ -39,9 +39,9 @@ MOVED = {
 _HOMES = {
     "arrays": "numpy PIL PIL.Image",
     "binary": "array base64 binascii hashlib marshal md5 sha struct zlib",
-    "containers": "collections itertools operator sets types UserDict",
-    "interpreter": "ast imp importlib inspect multiprocessing six six.moves sys unittest",
-    "libraries": "cv2 jieba jieba.posseg pandas yaml",
+    "containers": "collections heapq itertools operator sets types UserDict",
+    "interpreter": "ast contextlib imp importlib inspect multiprocessing sys unittest",
+    "libraries": "cv2 jieba jieba.posseg pandas six six.moves yaml",
     "numbers": "fractions math random time",
     "pickles": "cPickle pickle",
     "patterns": "re",

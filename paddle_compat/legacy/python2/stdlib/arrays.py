@@ -188,6 +188,10 @@ def _linspace(start: Any, stop: Any, num: Any = 50, *args: Any, **options: Any) 
     return np.linspace(start, stop, int(num), *args, **options)
 
 
+def _sum(a: Any, *args: Any, **options: Any) -> Any:
+    return sum(a) if isinstance(a, Iterator) else np.sum(a, *args, **options)
+
+
 def _reshape(a: Any, newshape: Any, order: Any = "C") -> Any:
     return np.reshape(a, newshape, order=order)
 
@@ -218,6 +222,7 @@ def adapt_numpy(numpy: Any) -> Names:
         reshape=_reshape,
         savetxt=_savetxt,
         set_printoptions=_set_printoptions,
+        sum=_sum,
         trapz=getattr(np, "trapezoid", None) or numpy.trapz,
     )
     for name in ("column_stack", "dstack", "hstack", "stack", "vstack"):

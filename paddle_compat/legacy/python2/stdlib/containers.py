@@ -24,6 +24,10 @@ def adapt_collections(module: Any) -> Names:
     }
 
 
+def adapt_heapq(heapq: Any) -> Names:
+    return each(_in_order, heapq, "nlargest nsmallest")
+
+
 def adapt_itertools(itertools: Any) -> Names:
     def imap(function: Any, *sequences: Any) -> Any:
         function = printing.to_str if function is str else function

@@ -6,6 +6,7 @@ import collections
 import importlib
 import importlib.util
 import sys
+from collections.abc import Iterator
 from types import ModuleType
 from typing import Any
 
@@ -15,7 +16,6 @@ from paddle_compat.legacy.python2.runtime.files import File, binary_stream
 from paddle_compat.legacy.python2.runtime.namespace import BUILTINS
 from paddle_compat.legacy.python2.runtime.operators import scalar
 from paddle_compat.legacy.python2.shell import commands_folder
-from paddle_compat.legacy.python2.stdlib import MOVED, streams
 from paddle_compat.legacy.python2.stdlib.wrapping import Names
 
 _Version = collections.namedtuple("_Version", "major minor micro releaselevel serial")
@@ -55,6 +55,14 @@ def adapt_sys(module: Any) -> Names:
 
 def adapt_ast(ast: Any) -> Names:
     return {"literal_eval": dynamic.literal_eval}
+
+
+def adapt_contextlib(contextlib: Any) -> Names:
+    def nested(*managers: Any) -> Iterator[list[Any]]:
+        with contextlib.ExitStack() as stack:
+            yield [stack.enter_context(manager) for manager in managers]
+
+    return {"nested": contextlib.contextmanager(nested)}
 
 
 def adapt_inspect(inspect: Any) -> Names:
@@ -107,34 +115,3 @@ def adapt_unittest(unittest: Any) -> Names:
         "findTestCases": loader.loadTestsFromModule,
         "makeSuite": loader.loadTestsFromTestCase,
     }
-
-
-def adapt_six_moves(moves: Any) -> Names:
-    old_names = {new: old for old, new in MOVED.items()}
-    names = {name: imports.adapted(old_names[name]) for name in ("configparser", "queue")}
-    return dict(
-        names,
-        builtins=imports.adapted("__builtin__"),
-        cPickle=imports.adapted("cPickle"),
-        cStringIO=streams.BytesIO,
-        input=BUILTINS["raw_input"],
-        reload_module=BUILTINS["reload"],
-        StringIO=streams.StringIO,
-    )
-
-
-def adapt_six(six: Any) -> Names:
-    def through(method: str) -> Any:
-        return lambda mapping: BUILTINS["getattr"](mapping, method)()
-
-    return dict(
-        {name: through(name) for name in ("iteritems", "iterkeys", "itervalues")},
-        b=lambda string: string,
-        binary_type=str,
-        BytesIO=streams.BytesIO,
-        moves=imports.adapted("six.moves"),
-        PY2=True,
-        PY3=False,
-        StringIO=streams.StringIO,
-        text_type=BUILTINS["unicode"],
-    )

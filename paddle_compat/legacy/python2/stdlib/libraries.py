@@ -1,12 +1,15 @@
-"""Other libraries that legacy programs use, where a byte string would mislead them."""
+"""Other libraries that legacy programs use, as those programs knew them."""
 
 from __future__ import annotations
 
 import os
 from typing import Any
 
+from paddle_compat.legacy.python2 import imports
 from paddle_compat.legacy.python2.runtime.files import binary_stream
+from paddle_compat.legacy.python2.runtime.namespace import BUILTINS
 from paddle_compat.legacy.python2.runtime.strings import to_bytes
+from paddle_compat.legacy.python2.stdlib import streams
 from paddle_compat.legacy.python2.stdlib.wrapping import Function, Names, each
 
 
@@ -49,3 +52,32 @@ def adapt_yaml(yaml: Any) -> Names:
         return yaml.load(to_bytes(stream), Loader)
 
     return {"load": load, "safe_load": lambda stream: load(stream, yaml.SafeLoader)}
+
+
+def adapt_six_moves(moves: Any) -> Names:
+    return {
+        "configparser": imports.adapted("ConfigParser"),
+        "builtins": imports.adapted("__builtin__"),
+        "cPickle": imports.adapted("cPickle"),
+        "cStringIO": streams.BytesIO,
+        "input": BUILTINS["raw_input"],
+        "reload_module": BUILTINS["reload"],
+        "StringIO": streams.StringIO,
+    }
+
+
+def adapt_six(six: Any) -> Names:
+    def through(method: str) -> Any:
+        return lambda mapping: BUILTINS["getattr"](mapping, method)()
+
+    return dict(
+        {name: through(name) for name in ("iteritems", "iterkeys", "itervalues")},
+        b=lambda string: string,
+        binary_type=str,
+        BytesIO=streams.BytesIO,
+        moves=imports.adapted("six.moves"),
+        PY2=True,
+        PY3=False,
+        StringIO=streams.StringIO,
+        text_type=BUILTINS["unicode"],
+    )

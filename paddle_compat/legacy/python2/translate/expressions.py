@@ -24,6 +24,8 @@ _ORDERINGS = {
     ast.GtE: "greater_or_equal",
 }
 _STRING_TESTS = {ast.Eq: "equal", ast.NotEq: "not_equal", ast.In: "is_in", ast.NotIn: "is_not_in"}
+_ARITHMETIC = {ast.Add: "add", ast.Sub: "subtract", ast.Mult: "multiply", ast.LShift: "shift_left"}
+_NARROW_INTEGERS = ("uint8", "ubyte", "int8", "u1", "uint16", "int16")
 _TYPES_CALLED = ("str", "bytes", "int", "long", "float", "type", "bytearray", "memoryview")
 _ITERATING_BUILTINS = ("enumerate", "iter", "list", "tuple")
 _ITERATING_METHODS = ("extend", "join", "writelines")
@@ -72,6 +74,12 @@ class Expressions(RemovedAttributes):
         self._true_division = "division" in futures
         self._bound = bound_names(ast.walk(tree))
         self._defined = bound_names(n for n in ast.walk(tree) if isinstance(n, SCOPES))
+        # Diverting all arithmetic is slow, so it is done only where bytes may overflow.
+        self._has_narrow_integers = any(
+            getattr(node, field, None) in _NARROW_INTEGERS
+            for node in ast.walk(tree)
+            for field in ("attr", "id", "value")
+        )
         # With this call, byte strings and `unicode` mix freely, and programs let them.
         self._mixes_strings = any(
             isinstance(node, ast.Attribute) and node.attr == "setdefaultencoding"
@@ -86,11 +94,20 @@ class Expressions(RemovedAttributes):
         is_classic_division = isinstance(node.op, ast.Div) and not self._true_division
         if is_classic_division and not (_is_float(node.left) or _is_float(node.right)):
             return call_helper("divide", node.left, node.right)
+        if self._has_narrow_integers and type(node.op) in _ARITHMETIC:
+            return call_helper(_ARITHMETIC[type(node.op)], node.left, node.right)
         is_remainder = isinstance(node.right, ast.Constant) and type(node.right.value) is int
         if isinstance(node.op, ast.Mod) and (
             isinstance(node.left, ast.Constant) or not is_remainder
         ):
             return call_helper("modulo", node.left, node.right)
+        return node
+
+    def visit_AugAssign(self, node: ast.AugAssign) -> ast.stmt:
+        self.generic_visit(node)
+        is_total = isinstance(node.op, ast.Add) and isinstance(node.target, ast.Name)
+        if is_total and not isinstance(node.value, ast.Constant):
+            node.value = call_helper("beside", load(node.target.id), node.value)  # type: ignore[union-attr]
         return node
 
     def _visit_unordered(self, node: ast.expr) -> bool:
