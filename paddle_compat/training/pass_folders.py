@@ -59,9 +59,9 @@ def config_in(folder: str) -> str:
     try:
         name = Path(folder, _CONFIG_NAME).read_text("utf-8-sig", "surrogateescape").strip()
     except FileNotFoundError:
-        raise FileNotFoundError(
-            f"{folder} has no {_CONFIG_NAME} to name its config: give --config"
-        ) from None
+        name = ""
+    if not name:
+        raise FileNotFoundError(f"{folder} has no {_CONFIG_NAME} naming its config: give --config")
     return os.path.join(folder, os.path.basename(name))
 
 

@@ -43,6 +43,7 @@ class Trainer:
             raise TypeError(f"expected a GradientMachine, but got {type(model).__name__}")
         self._machine = model
         self._loop = start_training(config, model._network, _ranks())
+        self._turn = model._network._training_lock  # Threads take whole steps in turn.
         self._scorer: Scorer | None = None
         self._batches: Iterator[Batch] | None = None
 
@@ -70,16 +71,19 @@ class Trainer:
 
     def startTrainPass(self) -> None:
         self._batches = None
-        self._loop.start_pass()
+        with self._turn:
+            self._loop.start_pass()
 
     def finishTrainPass(self) -> None:
         """Log the pass, test it if the config has test data, and save it under `--save_dir`."""
         self._batches = None
-        self._loop.finish_pass()
+        with self._turn:
+            self._loop.finish_pass()
 
     def trainOneDataBatch(self, batchSize: int, args: Arguments) -> None:
         """One step. `batchSize` counts samples for the log and the schedule."""
-        self._loop.train_batch(_check_batch(batchSize, args), args)
+        with self._turn:
+            self._loop.train_batch(_check_batch(batchSize, args), args)
 
     def _next_batch(self, size: int) -> Batch | None:
         if not count_of(size, "batchSize"):
@@ -92,9 +96,10 @@ class Trainer:
 
     def trainOneBatch(self, batchSize: int) -> bool:
         """One step on the config's training data. Returns False when the pass has no more."""
-        if (batch := self._next_batch(batchSize)) is None:
-            return False
-        self._loop.train_batch(batch.size, batch.args)
+        with self._turn:
+            if (batch := self._next_batch(batchSize)) is None:
+                return False
+            self._loop.train_batch(batch.size, batch.args)
         return True
 
     def forwardOneBatch(self, batchSize: int) -> bool:
@@ -114,7 +119,8 @@ class Trainer:
         return self._scorer
 
     def testOneDataBatch(self, batchSize: int, args: Arguments) -> None:
-        self._testing().add(_check_batch(batchSize, args), args)
+        with self._turn:
+            self._testing().add(_check_batch(batchSize, args), args)
 
     def finishTestPeriod(self) -> None:
         self._loop.finish_test(self._testing())

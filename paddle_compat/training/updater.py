@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import threading
 from typing import Any
 
 from paddle_compat import constants
@@ -31,6 +32,7 @@ class ParameterUpdater:
         self._ready: Updates | None = None
         self._sum_gradients: GradientSum | None = None
         self._weights: list[Weights] = []
+        self._turn = threading.RLock()
         self._samples = 0
         self._batch = 0
 
@@ -66,6 +68,7 @@ class ParameterUpdater:
         if not isinstance(gm, GradientMachine):
             raise TypeError(f"expected a GradientMachine, but got {type(gm).__name__}")
         self._weights = gm._network.weights
+        self._turn = gm._network._training_lock  # No step during another thread's backward pass.
         if isinstance(self._ranks, MpiRanks):
             share_network(self._ranks, gm._network)
         self._ready = Updates(self._config, self._weights)
@@ -96,7 +99,8 @@ class ParameterUpdater:
 
     def finishBatch(self, cost: float = 0.0) -> None:
         """Take the step. A `cost` that is not finite raises `FloatingPointError` instead."""
-        self._step(float(cost), working=True)
+        with self._turn:
+            self._step(float(cost), working=True)
 
     def _step(self, cost: float, working: bool) -> bool:
         updates = self._updates

@@ -4,10 +4,10 @@ import functools
 import os
 
 import pytest
-from support import cuda_double
 
 from paddle_compat.devices import back_end, get_device
 from paddle_compat.errors import DeviceError
+from support import cuda_double
 
 
 def skip_or_fail(part, reason):

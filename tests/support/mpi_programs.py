@@ -4,10 +4,10 @@ import sys
 import time
 
 import numpy as np
-from support.training import assert_same, batch_of, classifier, machine_of, values_of
 
 from paddle_compat import swig_paddle as api
 from paddle_compat.config import helpers as h
+from support.training import assert_same, batch_of, classifier, machine_of, values_of
 
 # Each rank's ids in each batch: uneven, with an empty share, and with rank 1 ending early.
 SHARES = [([1, 2], [3, 1]), ([4, 5, 6], [7]), ([], [8, 2]), ([9], None), ([0, 1], None)]

@@ -1,4 +1,5 @@
 import pytest
+
 from support.trainer_project import make_project, run_here
 
 

@@ -5,10 +5,10 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from support.trainer_project import COMMAND, SAMPLES, messages, run_apart, saved_values
-from support.training import assert_same
 
 from paddle_compat import swig_paddle as api
+from support.trainer_project import COMMAND, SAMPLES, messages, run_apart, saved_values
+from support.training import assert_same
 
 
 def names_in(folder):
@@ -137,6 +137,7 @@ def test_a_missing_parameter_follows_the_strategy(train):
         (["--job=fly"], "--job must be one of"),
         (["num_passes=2"], "'num_passes=2' is not a flag"),
         (["--config="], "no config was given"),
+        (["--config=", "--init_model_path=."], "path.txt naming its config"),
         (["--job=test"], "needs --init_model_path"),
         (["--job=test", "--test_pass=0"], "pass-00000 was not found"),
         (["--init_model_path=nowhere"], "nowhere was not found"),

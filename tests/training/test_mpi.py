@@ -9,11 +9,11 @@ import sys
 from pathlib import Path
 
 import pytest
-from support.trainer_project import messages, run_apart, saved_values
-from support.training import assert_same, classifier
 
 from paddle_compat import swig_paddle as api
 from paddle_compat.training import ranks
+from support.trainer_project import messages, run_apart, saved_values
+from support.training import assert_same, classifier
 
 pytestmark = pytest.mark.subprocess
 

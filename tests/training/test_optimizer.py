@@ -1,10 +1,10 @@
 import numpy as np
 import pytest
-from support.training import ROWS, WIDTH, assert_same, batch_of, classifier, machine_of, values_of
 
 from paddle_compat import swig_paddle as api
 from paddle_compat.config import helpers as h
 from paddle_compat.training import methods
+from support.training import ROWS, WIDTH, assert_same, batch_of, classifier, machine_of, values_of
 
 BATCHES = [[1, 2, 3], [4, 1], [7, 8, 9, 2]]
 

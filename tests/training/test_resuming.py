@@ -9,10 +9,10 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from support.trainer_project import COMMAND, messages, saved_values
-from support.training import assert_same
 
 from paddle_compat.training.loop import TrainingLoop
+from support.trainer_project import COMMAND, messages, saved_values
+from support.training import assert_same
 
 STATE = "training_state.zip"
 SETUPS = ["method=adam", "method=rmsprop", "method=rmsprop,provider=cached"]

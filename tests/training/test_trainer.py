@@ -1,12 +1,15 @@
+import functools
 import re
+import sys
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
-from support.training import assert_same, batch_of, classifier, machine_of, values_of
 
 from paddle_compat import flags
 from paddle_compat import swig_paddle as api
 from paddle_compat.config import helpers as h
+from support.training import assert_same, batch_of, classifier, machine_of, values_of
 
 BATCHES = [[1, 2, 3], [4, 1], [7, 8, 9, 2], [0, 5]]
 NUMBER = r"([-+.e\d]+)"
@@ -163,6 +166,20 @@ def test_a_refused_batch_leaves_no_trace():
     for trainer in trainers:
         run_pass(trainer)
     assert_same(*map(values_of, machines))
+
+
+def test_threads_take_whole_steps_in_turn(request):
+    request.addfinalizer(functools.partial(sys.setswitchinterval, sys.getswitchinterval()))
+    sys.setswitchinterval(1e-6)
+    config = classifier(learning_method=h.AdamOptimizer())
+    results = []
+    for threads in (1, 4):
+        machine = machine_of(config)
+        trainer = api.Trainer.create(config, machine)
+        with ThreadPoolExecutor(threads) as pool:
+            list(pool.map(trainer.trainOneDataBatch, [3] * 200, [batch_of([1, 2, 3])] * 200))
+        results.append(values_of(machine))
+    assert_same(*results)
 
 
 def test_misuse_is_an_error():

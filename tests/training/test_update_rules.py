@@ -5,12 +5,12 @@ import random
 
 import numpy as np
 import pytest
-from support.optimizer_model import ParameterModel
-from support.training import ROWS, WIDTH, assert_same, batch_of, classifier, machine_of, values_of
 
 from paddle_compat import swig_paddle as api
 from paddle_compat.config import helpers as h
 from paddle_compat.training import methods, updates
+from support.optimizer_model import ParameterModel
+from support.training import ROWS, WIDTH, assert_same, batch_of, classifier, machine_of, values_of
 
 DENSE_ONLY = ("adadelta", "adam", "adamax")
 
