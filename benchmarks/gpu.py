@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import sys
 from collections.abc import Callable, Iterator
 
@@ -11,13 +12,12 @@ from torch import nn
 from torch.utils.data import DataLoader, IterableDataset
 
 from benchmarks.harness import Ratio, best_rates
+from benchmarks.training import BATCH, LENET, PERCEPTRON, Model
 from paddle_compat import Feeder, dense_vector, integer_value
 from paddle_compat import swig_paddle as api
 from paddle_compat.config import helpers, parse_config
 from paddle_compat.devices import get_device
-from paddle_compat.flags import overridden
 
-BATCH = 100
 Reader = Callable[[], Iterator[tuple[np.ndarray, int]]]
 
 
@@ -89,27 +89,27 @@ def feed_images(place: str, batches: int, rounds: int, width: int = 3 * 224 * 22
     return Ratio("feed 3x224x224 rows to a card", slower, ours, rates[slower], goal=0.8)
 
 
-def perceptron() -> None:
-    helpers.settings(batch_size=BATCH, learning_method=helpers.AdamOptimizer())
-    hidden = helpers.fc_layer(helpers.fc_layer(helpers.data_layer("x", 784), 100), 100)
-    scores = helpers.fc_layer(hidden, 10, act=helpers.SoftmaxActivation())
-    helpers.outputs(helpers.classification_cost(scores, helpers.data_layer("y", 10)))
+def start_trainer(model: Model) -> api.Trainer:
+    def network() -> None:
+        helpers.settings(batch_size=BATCH, learning_method=helpers.AdamOptimizer())
+        scores = helpers.fc_layer(model.features(), 10, helpers.SoftmaxActivation())
+        helpers.outputs(helpers.classification_cost(scores, helpers.data_layer("y", 10)))
 
-
-def train_perceptron(place: str, steps: int, rounds: int) -> Ratio:
-    """784-100-100-10 with Adam, on a batch that is already on the card."""
-    batch, _ = feeder_of(make_reader(784, 1), 784, "cuda").next_batch()
-    config = parse_config(perceptron)
-    machine = api.GradientMachine.createFromConfigProto(config.model_config)
-    trainer = api.Trainer.create(config, machine)
+    api.initPaddle("--use_gpu=1", "--log_period=1000000", "--dot_period=1000000")
+    trainer = api.Trainer.create(parse_config(network))
     trainer.startTrain()
     trainer.startTrainPass()
+    return trainer
 
+
+def train(model: Model, place: str, steps: int, rounds: int) -> Ratio:
+    """With Adam, on a batch that is already on the card."""
+    batch, _ = feeder_of(make_reader(784, 1), 784, "cuda").next_batch()
+    trainer = start_trainer(model)
     rows = torch.from_numpy(batch[0].copyToNumpyMat()).to(place)
     labels = torch.from_numpy(batch[1].copyToNumpyArray()).long().to(place)
-    layers = [nn.Linear(784, 100), nn.Tanh(), nn.Linear(100, 100), nn.Tanh(), nn.Linear(100, 10)]
-    model = nn.Sequential(*layers).to(place)
-    optimizer = torch.optim.Adam(model.parameters(), fused=True)
+    module = model.in_torch().to(place)
+    optimizer = torch.optim.Adam(module.parameters(), fused=True)
 
     def ours() -> None:
         for _ in range(steps):
@@ -119,12 +119,12 @@ def train_perceptron(place: str, steps: int, rounds: int) -> Ratio:
     def theirs() -> None:
         for _ in range(steps):
             optimizer.zero_grad()
-            nn.functional.cross_entropy(model(rows), labels).backward()
+            nn.functional.cross_entropy(module(rows), labels).backward()
             optimizer.step()
         finish(place)
 
     rates = best_rates({"ours": ours, "theirs": theirs}, steps * BATCH, rounds)
-    return Ratio("train a perceptron on a card", "eager PyTorch", *rates.values(), goal=1.5)
+    return Ratio(f"{model.name} on a card", "eager PyTorch", *rates.values(), goal=1.5)
 
 
 def run() -> Iterator[Ratio]:
@@ -133,6 +133,8 @@ def run() -> Iterator[Ratio]:
         return
     yield feed_mnist_rows("cuda", batches=600, rounds=7)
     yield feed_images("cuda", batches=30, rounds=5)
-    with overridden(use_gpu=True, log_period=10**9, dot_period=10**9):
-        ratio = train_perceptron("cuda", steps=500, rounds=7)
-    yield ratio
+    os.environ["PADDLE_COMPAT_DEVICE"] = "cuda"
+    # Both sides compute in full float32; PyTorch's convolutions would otherwise use TF32.
+    torch.backends.cudnn.allow_tf32 = False
+    for model in (PERCEPTRON, LENET):
+        yield train(model, "cuda", steps=300, rounds=7)
