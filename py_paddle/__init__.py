@@ -11,6 +11,7 @@ __all__ = [
     "DataProviderConverter",
     "DataProviderWrapperConverter",
     "loadParameterFile",
+    "paddle",
     "swig_paddle",
 ]
 
@@ -26,6 +27,8 @@ _paddle_compat_hook.shadow()
 def __getattr__(name: str) -> Any:
     if name in ("swig_paddle", "util", "dataprovider_converter"):
         return importlib.import_module(f"py_paddle.{name}")
+    if name == "paddle":
+        return importlib.import_module(name)
     if name in _HOMES:
         return getattr(importlib.import_module(_HOMES[name]), name)
     raise AttributeError(f"module 'py_paddle' has no attribute {name!r}")

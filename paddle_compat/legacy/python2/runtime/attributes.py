@@ -110,7 +110,7 @@ def _is_foreign(method: Any) -> bool:
 def _giving_bytes(name: str) -> Getter:
     def get(owner: Any) -> Any:
         method = getattr(owner, name)
-        if type(owner) is File or isinstance(owner, ModuleType) or not _is_foreign(method):
+        if type(owner) is File or not _is_foreign(method):
             return method
         return lambda *args, **kwargs: for_program(method(*args, **kwargs))
 
@@ -173,6 +173,10 @@ def _strftime(owner: Any) -> Any:
 def _to_csv(owner: Any) -> Any:
     method = owner.to_csv
     return functools.partial(method, errors="surrogateescape") if _is_foreign(method) else method
+
+
+def _tostring(owner: Any) -> Any:
+    return _giving_bytes("tostring" if hasattr(owner, "tostring") else "tobytes")(owner)
 
 
 def _message(error: Any) -> Any:
@@ -239,7 +243,6 @@ REMOVED: dict[str, Getter] = {
     "message": _or_else("message", _message),
     "getchildren": _or_else("getchildren", lambda node: node.tag and (lambda: list(node))),
     "decode": _of_type(str, "decode", strings.decode),
-    "tostring": _or_else("tostring", _giving_bytes("tobytes")),
     "fromstring": _or_else("fromstring", _taking_bytes("frombytes")),
     "itemset": _or_else("itemset", _array_function(_itemset)),
     "ptp": _or_else("ptp", _array_function(np.ptp)),
@@ -264,6 +267,7 @@ GETTERS: dict[str, Getter] = {
     **{name: _listing(name) for name in ("keys", "values", "items")},
     **{name: _giving_bytes(name) for name in _GIVING_BYTES},
     **{name: _taking_bytes(name) for name in _TAKING_BYTES},
+    "tostring": _tostring,
     "writestr": _taking_bytes("writestr", position=1),
     "write": _write,
     "update": _update,
