@@ -20,7 +20,4 @@ def read_file_list(path: Path) -> list[str]:
     if b"\0" in content:
         raise ValueError(f"the file list {str(path)!r} must be text, with one file name a line")
     lines = content.removeprefix(codecs.BOM_UTF8).splitlines()
-    names = [os.fsdecode(line.strip()) for line in lines if line.strip()]
-    if not names:
-        raise ValueError(f"the file list {str(path)!r} names no file")
-    return names
+    return [os.fsdecode(line.strip()) for line in lines if line.strip()]

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import importlib
+import warnings
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -47,6 +48,10 @@ def load_provider(data_config: Any, input_names: Sequence[str], is_train: bool) 
         raise TypeError(f"{module_name}.{name} is not a provider: decorate it with @provider(...)")
 
     files = read_file_list(Path(data_config.files))
+    if not files and is_train:
+        raise ValueError(f"the file list {data_config.files!r} names no file to train on")
+    if not files:  # old projects turn testing off this way
+        warnings.warn(f"the file list {data_config.files!r} names no file to test on", stacklevel=2)
     make: Any = decorated
     if issubclass(decorated, GeneralPyDataProvider):
         provider = make(*files, load_data_args=data_config.load_data_args)

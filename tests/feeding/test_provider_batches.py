@@ -102,8 +102,16 @@ def test_file_lists_as_people_save_them(tmp_path, text, encoding):
     assert read_file_list(tmp_path / "list") == ["a b", "é"]
 
 
-@pytest.mark.parametrize(("content", "message"), [(b"\n", "names no file"), (b"\0\1", "be text")])
-def test_what_is_no_file_list(tmp_path, content, message):
-    (tmp_path / "list").write_bytes(content)
-    with pytest.raises(ValueError, match=message):
+def test_binary_data_is_no_file_list(tmp_path):
+    (tmp_path / "list").write_bytes(b"\0\1")
+    with pytest.raises(ValueError, match="must be text"):
         read_file_list(tmp_path / "list")
+
+
+def test_only_the_list_for_testing_may_be_empty(data_config, tmp_path):
+    (tmp_path / "train.list").write_text("\n")
+    with pytest.raises(ValueError, match="names no file to train on"):
+        load_provider(data_config, ["x"], is_train=True)
+    with pytest.warns(UserWarning, match="names no file to test on"):
+        empty = load_provider(data_config, ["x"], is_train=False)
+    assert list(ProviderBatches(empty, 2, seed=0).batches(0)) == []
