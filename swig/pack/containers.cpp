@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "core/errors.h"
-#include "core/sizes.h"
 #include "pack/array_view.h"
 #include "pack/misfit.h"
 
@@ -12,6 +11,8 @@ namespace paddle_compat::pack {
 namespace {
 
 constexpr const char* kContainer = "a list or an array";
+// A `range` costs nothing, but the list made of it takes 40 bytes an item.
+constexpr std::size_t kMaxListedItems = std::size_t{1} << 25;
 constexpr std::size_t kItemsBetweenSignals = 4096;
 
 bool offers_array(PyObject* object) {
@@ -45,8 +46,9 @@ std::size_t item_limit(PyObject* object) {
   if (!PyObject_HasAttrString(object, "__len__")) return kMaxLazyItems;
   Py_ssize_t length = PyObject_Length(object);
   if (length < 0) throw Misfit::from_python_error(kContainer, object);
-  if (static_cast<std::size_t>(length) > kMaxExtent) {
-    throw Misfit(message("at most ", kMaxExtent, " items"), message(length));
+  if (static_cast<std::size_t>(length) > kMaxListedItems) {
+    throw Misfit(message("at most ", kMaxListedItems, " items, or a list or an array"),
+                 message(length, " items"));
   }
   return std::max<std::size_t>(length, kMaxLazyItems);
 }

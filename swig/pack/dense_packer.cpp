@@ -115,7 +115,8 @@ class DensePacker : public SlotPacker {
 
   // The commonest field of all: a short, flat float32 array that needs only copying.
   bool is_ready_row(PyObject* step) const {
-    if (!PyArray_CheckExact(step) || row_.width != type_.dim || row_.width > kShortRow) return false;
+    if (row_.width != type_.dim || row_.width > kShortRow) return false;
+    if (!PyArray_CheckExact(step)) return false;
     auto* array = reinterpret_cast<PyArrayObject*>(step);
     return PyArray_NDIM(array) == 1 && PyArray_TYPE(array) == NPY_FLOAT &&
            PyArray_ISNOTSWAPPED(array) && PyArray_IS_C_CONTIGUOUS(array) &&

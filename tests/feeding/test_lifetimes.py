@@ -2,7 +2,6 @@
 
 import gc
 import itertools
-import os
 import signal
 import sys
 import threading
@@ -202,13 +201,11 @@ def test_every_public_name_resolves():
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="it reads /proc")
+@pytest.mark.unsanitized
 @pytest.mark.subprocess
 @pytest.mark.parametrize("options", ["", "shuffle=50, prefetch=2", "workers=1"])
 def test_a_short_soak(options, pytestconfig, monkeypatch):
     monkeypatch.chdir(pytestconfig.rootpath)
-    # AddressSanitizer holds freed memory back, which would look like growth.
-    quarantine = ":quarantine_size_mb=0:thread_local_quarantine_size_kb=0"
-    monkeypatch.setenv("ASAN_OPTIONS", os.environ.get("ASAN_OPTIONS", "") + quarantine)
     program = f"""
         from benchmarks import soak
         from paddle_compat.devices import get_device

@@ -200,7 +200,7 @@ def test_packing_keeps_no_reference_to_a_sample():
     ("input_type", "field", "message"),
     [
         (pc.integer_value_sequence(3), itertools.repeat(1), "ends within 4194304 items"),
-        (pc.integer_value_sequence(3), range(10**12), "at most 2147483647 items"),
+        (pc.integer_value_sequence(3), range(10**9), "at most 33554432 items"),
         (pc.integer_value_sequence(3), np.broadcast_to(1, 2**31), "at most 2147483647 items"),
         (pc.integer_value_sub_sequence(3), np.broadcast_to(1, (2**20, 2**20)), "at most 2147"),
         (pc.dense_vector_sequence(2**30), np.broadcast_to(np.uint8(1), (2**30, 2**30)), "at most"),
@@ -212,6 +212,7 @@ def test_sizes_past_the_limits_are_refused_before_memory_is_spent(input_type, fi
         pack(input_type, field)
 
 
+@pytest.mark.unsanitized
 def test_a_slot_of_more_than_2_gib():
     width = 2**28 + 1
     rows = [(np.broadcast_to(np.uint8(value), width), value) for value in (1, 2)]

@@ -1,0 +1,44 @@
+"""Converted batches through a network, with several trainers."""
+
+import runpy
+
+import numpy as np
+import pytest
+
+import paddle_compat as pc
+from paddle_compat import swig_paddle as api
+from paddle_compat.config import helpers as h
+from paddle_compat.config import parse_config
+
+SAMPLES = [([row, 1, -row],) for row in range(7)]
+
+
+def predictor():
+    def network():
+        h.settings(batch_size=7)
+        h.outputs(h.fc_layer(h.data_layer("x", 3), 2, act=h.LinearActivation(), bias_attr=False))
+
+    machine = api.GradientMachine.createFromConfigProto(parse_config(network).model_config)
+    machine.getParameter(0).getBuf(api.PARAMETER_VALUE).copyFromNumpyArray(np.arange(6, dtype="f4"))
+    convert = pc.DataProviderConverter([pc.dense_vector(3)])
+    return lambda: machine.forwardTest(convert(SAMPLES))[0]["value"]
+
+
+@pytest.mark.parametrize("trainers", [1, 4])
+def test_r30_r36_seven_rows_give_seven_outputs_in_order(device, trainers):
+    pc.initPaddle(f"--trainer_count={trainers}", f"--use_gpu={int(device.is_gpu)}")
+    assert predictor()().tolist() == [[2 - 4 * row, 3 - 4 * row] for row in range(7)]
+
+
+@pytest.mark.unsanitized
+def test_r28_memory_stays_flat(device, pytestconfig):
+    soak = runpy.run_path(str(pytestconfig.rootpath / "benchmarks/soak.py"))
+    pc.initPaddle("--trainer_count=2", f"--use_gpu={int(device.is_gpu)}")
+    predict = predictor()
+
+    def run(count):
+        for _ in range(count):
+            predict()
+        return soak["resources"](device)
+
+    assert soak["growth"](run(200), run(5000)) == []
