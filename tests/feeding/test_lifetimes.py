@@ -1,10 +1,12 @@
 """What a feeder holds on to, and how it ends: dropped, closed, interrupted, or at exit."""
 
+import ast
 import gc
 import itertools
 import signal
 import sys
 import threading
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -198,6 +200,8 @@ def test_every_public_name_resolves():
     assert all(getattr(pc, name).__name__ == name for name in pc.__all__)
     assert set(pc.__all__) <= set(dir(pc))
     assert not hasattr(pc, "missing")
+    stub = ast.parse(Path(pc.__file__).with_suffix(".pyi").read_text())
+    assert ast.literal_eval(stub.body[-1].value) == pc.__all__
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="it reads /proc")

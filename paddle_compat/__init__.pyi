@@ -1,0 +1,57 @@
+# What `__init__.py` imports on first use, for type checkers and editors.
+
+from paddle_compat._native import Arguments, IVector, Matrix, Vector
+from paddle_compat.errors import DeviceError, DeviceMemoryError, RangeError, UnsupportError
+from paddle_compat.feeding.converter import DataProviderConverter
+from paddle_compat.feeding.errors import SampleError, WorkerError
+from paddle_compat.feeding.feeder import Feeder
+from paddle_compat.feeding.input_types import (
+    InputType,
+    dense_vector,
+    dense_vector_sequence,
+    dense_vector_sub_sequence,
+    integer_value,
+    integer_value_sequence,
+    integer_value_sub_sequence,
+    sparse_binary_vector,
+    sparse_binary_vector_sequence,
+    sparse_binary_vector_sub_sequence,
+    sparse_float_vector,
+    sparse_float_vector_sequence,
+    sparse_float_vector_sub_sequence,
+)
+from paddle_compat.feeding.mapping import item_rng
+from paddle_compat.feeding.provider import CacheType, provider
+from paddle_compat.flags import initPaddle
+
+__all__ = [
+    "Arguments",
+    "CacheType",
+    "DataProviderConverter",
+    "DeviceError",
+    "DeviceMemoryError",
+    "Feeder",
+    "IVector",
+    "InputType",
+    "Matrix",
+    "RangeError",
+    "SampleError",
+    "UnsupportError",
+    "Vector",
+    "WorkerError",
+    "dense_vector",
+    "dense_vector_sequence",
+    "dense_vector_sub_sequence",
+    "initPaddle",
+    "integer_value",
+    "integer_value_sequence",
+    "integer_value_sub_sequence",
+    "item_rng",
+    "provider",
+    "sparse_binary_vector",
+    "sparse_binary_vector_sequence",
+    "sparse_binary_vector_sub_sequence",
+    "sparse_float_vector",
+    "sparse_float_vector_sequence",
+    "sparse_float_vector_sub_sequence",
+]
