@@ -2,8 +2,7 @@
 
 import sys
 
-from paddle_compat.swig_paddle import *  # noqa: F403 (for editors and type checkers)
-
 from paddle_compat import swig_paddle
+from paddle_compat.swig_paddle import *  # noqa: F403 (for editors and type checkers)
 
 sys.modules[__name__] = swig_paddle

@@ -1,11 +1,11 @@
 import importlib
 
 import pytest
-from support.legacy import output, python, run, write
 
 import py_paddle
 from paddle_compat.errors import UnsupportError
 from paddle_compat.legacy.names import NOT_BUILT, VIEWS
+from support.legacy import output, python, run, write
 
 REAL_PADDLE = {"site/paddle/__init__.py": "__version__ = '3.0'", "site/paddle/nn.py": ""}
 VERSION = "import paddle; print(paddle.__version__)"
@@ -72,7 +72,8 @@ class TestInAFreshProcess:
             import multiprocessing, subprocess, sys
             if __name__ == "__main__":
                 import py_paddle
-                worker = multiprocessing.get_context("spawn").Process(target=exec, args=({VERSION!r},))
+                context = multiprocessing.get_context("spawn")
+                worker = context.Process(target=exec, args=({VERSION!r},))
                 worker.start()
                 worker.join()
                 subprocess.run([sys.executable, "-c", {VERSION!r}])

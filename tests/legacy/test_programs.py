@@ -3,6 +3,7 @@
 from pathlib import Path
 
 import pytest
+
 from support.legacy import output, run
 
 PROGRAMS = sorted(Path(__file__).with_name("programs").glob("*.py2"))

@@ -1,4 +1,5 @@
 import pytest
+
 from support.legacy import output, python, run, write
 
 pytestmark = pytest.mark.subprocess
@@ -29,14 +30,18 @@ def test_the_programs_modules_are_translated_and_installed_ones_are_not(tmp_path
             import sys
             sys.path += ['common', 'env/site-packages']
             import helper, tools.a, shared, installed, modern, queue, Queue
-            print helper.x, tools.a.x, shared.x, installed.x, modern.x, queue.x, Queue.Queue().qsize()
+            print helper.x, tools.a.x, shared.x, installed.x, modern.x,
+            print queue.x, Queue.Queue().qsize()
         """,
         "app/helper.py": "x = 7 / 2",
         "app/queue.py": "x = 'own'",
         "app/modern.py": "x: float = 7 / 2",
         "app/tools/__init__.py": "",
         "app/tools/a.py": "import helper\nfrom absolute import y\nx = helper.x, y",
-        "app/tools/absolute.py": "from __future__ import absolute_import\nfrom helper import x as y",
+        "app/tools/absolute.py": """
+            from __future__ import absolute_import
+            from helper import x as y
+        """,
         "app/tools/helper.py": "x = 'sibling'",
         "common/shared.py": "x = 7 / 2",
         "env/site-packages/installed.py": "x = 7 / 2",
@@ -88,6 +93,36 @@ def test_bytes_from_a_library_never_silently_differ_from_a_string(tmp_path):
     result = run(tmp_path, "main.py")
     assert (result.returncode, result.stdout) == (1, "")
     assert "str() first" in result.stderr
+
+
+def test_pandas_reads_byte_strings(tmp_path):
+    pytest.importorskip("pandas")
+    source = """
+        import pandas
+        table = pandas.read_csv('words.csv')
+        print {'\xe9': 'found'}[table['\u4e2d'][0]], table.n.values / 2
+        table.to_csv('copy.csv', index=False)
+    """
+    write(tmp_path, {"main.py": source, "words.csv": "\u4e2d,n\n\xe9,7\n"})
+    assert output(run(tmp_path, "main.py")) == "found [3]\n"
+    assert (tmp_path / "copy.csv").read_bytes() == (tmp_path / "words.csv").read_bytes()
+
+
+def test_a_model_config_travels_through_strings_and_files(tmp_path):
+    source = """
+        from paddle.proto.ModelConfig_pb2 import ModelConfig
+        from paddle.trainer.config_parser import parse_config
+        from py_paddle import swig_paddle
+        stored = parse_config('config.py', '').model_config.SerializeToString()
+        with open('model.bin', 'w') as out:
+            out.write(stored)
+        model = ModelConfig()
+        model.ParseFromString(open('model.bin').read())
+        machine = swig_paddle.GradientMachine.createByConfigProtoStr(stored)
+        print type(stored) is str, model.layers[1].size, machine.getParameterSize()
+    """
+    write(tmp_path, {"main.py": source, "config.py": CONFIG})
+    assert output(run(tmp_path, "main.py")) == "True 3 2\n"
 
 
 def test_unittest_keeps_its_old_names_and_its_exit_status(tmp_path):

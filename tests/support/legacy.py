@@ -18,7 +18,7 @@ def python(folder, *arguments, stdin="", **variables):
     return subprocess.run(
         [sys.executable, *map(str, arguments)],
         cwd=folder,
-        env={**inherited, "XDG_CACHE_HOME": str(folder / ".cache"), **variables},
+        env={**inherited, "XDG_CACHE_HOME": str(folder.parent / "cache"), **variables},
         input=stdin,
         capture_output=True,
         encoding="utf-8",

@@ -8,7 +8,7 @@ from typing import Any
 from paddle_compat.legacy.python2 import imports
 from paddle_compat.legacy.python2.runtime.files import binary_stream
 from paddle_compat.legacy.python2.runtime.namespace import BUILTINS
-from paddle_compat.legacy.python2.runtime.strings import to_bytes
+from paddle_compat.legacy.python2.runtime.strings import to_byte_string, to_bytes
 from paddle_compat.legacy.python2.stdlib import streams
 from paddle_compat.legacy.python2.stdlib.wrapping import Function, Names, each
 
@@ -34,17 +34,28 @@ def adapt_jieba_posseg(posseg: Any) -> Names:
     return each(_taking_sentence, posseg, "cut lcut")
 
 
-def _reading_byte_strings(read: Function) -> Function:
-    def call(source: Any, *args: Any, **options: Any) -> Any:
-        if options.get("encoding") is None:
-            options.update(encoding="ascii", encoding_errors="surrogateescape")
-        return read(binary_stream(source), *args, **options)
-
-    return call
+def _as_byte_string(cell: Any) -> Any:
+    return to_byte_string(cell) if isinstance(cell, str) else cell
 
 
 def adapt_pandas(pandas: Any) -> Names:
-    return each(_reading_byte_strings, pandas, "read_csv read_table")
+    def with_byte_strings(table: Any) -> Any:
+        for name in table.select_dtypes(include=["object", "string"]):
+            table[name] = pandas.Series(map(_as_byte_string, table[name]), table.index, object)
+        return table.rename(columns=_as_byte_string, index=_as_byte_string)
+
+    def reading(read: Function) -> Function:
+        def call(source: Any, *args: Any, **options: Any) -> Any:
+            if options.get("encoding") is not None:
+                return read(binary_stream(source), *args, **options)
+            result = read(
+                binary_stream(source), *args, **options, encoding_errors="surrogateescape"
+            )
+            return with_byte_strings(result) if isinstance(result, pandas.DataFrame) else result
+
+        return call
+
+    return each(reading, pandas, "read_csv read_table")
 
 
 def adapt_yaml(yaml: Any) -> Names:
