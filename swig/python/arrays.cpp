@@ -22,11 +22,15 @@ bool holds_reals(const Ref& array) {
   return PyArray_ISNUMBER(raw(array)) && !PyArray_ISCOMPLEX(raw(array));
 }
 
+TypeError no_collection(PyObject* data, const char* name) {
+  return TypeError(message(name, " must be a list or an array of numbers, got ", describe(data)));
+}
+
 void refuse_non_collection(PyObject* data, const char* name) {
   bool has_no_order = PyDict_Check(data) || PyAnySet_Check(data);
   if (data == Py_None || PyUnicode_Check(data) || PyBytes_Check(data) || has_no_order ||
       PyFloat_Check(data) || PyLong_Check(data)) {
-    throw TypeError(message(name, " must be a list or an array of numbers, got ", describe(data)));
+    throw no_collection(data, name);
   }
 }
 
@@ -133,24 +137,47 @@ HostValues values_of(const Ref& array, const char* name) {
   return values;
 }
 
-Ref as_list(PyObject* data, const char* name, std::size_t limit) {
-  if (PyList_Check(data) || PyTuple_Check(data)) return Ref::borrow(data);
-  if (!Py_TYPE(data)->tp_iter && !PySequence_Check(data)) {
-    throw TypeError(message(name, " must be a list or an array of numbers, got ", describe(data)));
+template <class T>
+Storage read_list(PyObject* items, const char* name) {
+  std::size_t count = PySequence_Fast_GET_SIZE(items);
+  Storage storage = Storage::allocate(nullptr, vector_bytes(count));
+  T* values = storage.data<T>();
+  for (std::size_t index = 0; index < count; ++index) {
+    PyObject* element = PySequence_Fast_GET_ITEM(items, index);
+    if (read_plain_number(element, values[index])) continue;
+
+    // Its `__float__` and its finaliser may change the list.
+    values[index] = number_from<T>(Ref::borrow(element).get(), {name, index});
+    if (static_cast<std::size_t>(PySequence_Fast_GET_SIZE(items)) != count) {
+      throw std::runtime_error(message(name, " changed size while it was read"));
+    }
   }
+  return storage;
+}
+
+// Room for the stated length comes first, so that one too large for memory is refused at once.
+template <class T>
+Storage read_iterable(PyObject* data, const char* name, std::size_t limit) {
+  if (!Py_TYPE(data)->tp_iter && !PySequence_Check(data)) throw no_collection(data, name);
   Py_ssize_t expected = PyObject_LengthHint(data, 0);
   if (expected < 0) throw PythonError();
-  check_limit(expected, kMaxValues, "values");
+  Storage storage = Storage::allocate(nullptr, std::min(vector_bytes(expected), limit * kItemSize));
 
-  Ref items(PyList_New(0));
   Ref iterator(PyObject_GetIter(data));
-  for (std::size_t count = 0; count <= limit; ++count) {
+  std::size_t count = 0;
+  for (; count <= limit; ++count) {
     PyObject* next = PyIter_Next(iterator.get());
     if (!next && !PyErr_Occurred()) break;
-    if (PyList_Append(items.get(), Ref(next).get()) < 0) throw PythonError();
+    T value = number_from<T>(Ref(next).get(), {name, count});
+    if (count * kItemSize == storage.nbytes()) {
+      Storage larger = Storage::allocate(nullptr, vector_bytes(2 * count + 16));
+      storage.read(larger.data<void>());
+      storage = larger;
+    }
+    storage.data<T>()[count] = value;
     if (PyErr_CheckSignals() < 0) throw PythonError();
   }
-  return items;
+  return storage.slice(0, count * kItemSize);
 }
 
 bool is_array_like(PyObject* data) {
@@ -182,22 +209,9 @@ HostValues listed_values(PyObject* data, const char* name, std::size_t limit) {
   if (is_array_like(data)) return values_of<T>(as_array(data, name), name);
 
   refuse_non_collection(data, name);
-  Ref items = as_list(data, name, limit);
-  std::size_t count = PySequence_Fast_GET_SIZE(items.get());
-  Storage storage = Storage::allocate(nullptr, vector_bytes(count));
-  T* values = storage.data<T>();
-  for (std::size_t index = 0; index < count; ++index) {
-    PyObject* element = PySequence_Fast_GET_ITEM(items.get(), index);
-    if (read_plain_number(element, values[index])) continue;
-
-    Ref item = Ref::borrow(element);
-    values[index] = number_from<T>(item.get(), {name, index});
-    item = Ref();  // its finaliser, like its `__float__`, may change the list
-    if (static_cast<std::size_t>(PySequence_Fast_GET_SIZE(items.get())) != count) {
-      throw std::runtime_error(message(name, " changed size while it was read"));
-    }
-  }
-  return {storage, {count}, false};
+  bool is_list = PyList_Check(data) || PyTuple_Check(data);
+  Storage storage = is_list ? read_list<T>(data, name) : read_iterable<T>(data, name, limit);
+  return {storage, {storage.nbytes() / kItemSize}, false};
 }
 
 template <class T>

@@ -51,6 +51,11 @@ def test_any_iterable_of_numbers_is_accepted(make):
     assert Matrix.createDense(make([3, 7, 0]), 1, 3).getData() == [3, 7, 0]
 
 
+@pytest.mark.parametrize("count", [0, 16, 17, 1000])
+def test_an_iterator_of_unknown_length_is_read_whole(count):
+    assert IVector.create(value for value in range(count)).getData() == list(range(count))
+
+
 def test_r1_numpy_integers_are_ids():
     assert IVector.create([np.int32(3), np.int64(7), np.uint8(0)]).getData() == [3, 7, 0]
 

@@ -1,5 +1,6 @@
 """Sizes at and past the limits, and use from several threads."""
 
+import subprocess
 import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
@@ -33,6 +34,34 @@ from paddle_compat.errors import RangeError
 def test_a_size_past_the_limits_is_refused_before_anything_is_allocated(call):
     with pytest.raises(OverflowError):
         call()
+
+
+UNDER_A_CAP = """
+import resource
+from paddle_compat._native import IVector, Matrix
+
+class Huge:
+    def __len__(self):
+        return 10**11
+    def __iter__(self):
+        raise SystemExit("it was read")
+
+resource.setrlimit(resource.RLIMIT_AS, (8 << 30, 8 << 30))
+for call in [lambda: Matrix.createDense([1], 10**6, 10**6), lambda: IVector.create(Huge())]:
+    try:
+        call()
+    except MemoryError as error:
+        print(error)
+"""
+
+
+@pytest.mark.subprocess
+@pytest.mark.unsanitized
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux enforces the cap")
+def test_what_memory_cannot_hold_is_refused_before_it_is_read():
+    result = subprocess.run([sys.executable, "-c", UNDER_A_CAP], capture_output=True, text=True)
+    expected = [f"cannot allocate {4 * count} bytes on the host" for count in (10**12, 10**11)]
+    assert result.stdout.splitlines() == expected, result.stderr
 
 
 def test_a_slot_of_more_than_two_gibibytes_works():
