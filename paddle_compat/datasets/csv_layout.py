@@ -14,6 +14,7 @@ from paddle_compat.datasets.text import as_typed, numbered_lines, quoted
 
 LABEL_NAMES = ("label", "labels", "class", "target", "digit", "category", "y")
 _DELIMITERS = ("\t", ";", "|", ",", " ")
+_LONGEST_NUMBER = 400
 _SAMPLE_LINES = 50
 _SAMPLE_CHARACTERS = 1 << 16
 _BLANK = re.compile(r"""[\s,;|"]*""")
@@ -51,7 +52,7 @@ def split_fields(line: str, delimiter: str) -> list[str]:
 def parse_number(field: str, decimal: str) -> float | None:
     """The value of a field, or None if it is not a number with that decimal mark."""
     field = field.replace("\u2212", "-")
-    if not _NUMBERS[decimal].fullmatch(field):
+    if len(field) > _LONGEST_NUMBER or not _NUMBERS[decimal].fullmatch(field):
         return None
     digits = re.sub(rf"[^-+\deE{decimal}]", "", field)
     try:
@@ -61,7 +62,9 @@ def parse_number(field: str, decimal: str) -> float | None:
 
 
 def _count_numbers(fields: Iterable[str]) -> int:
-    return sum(1 for field in fields if _NUMBER_LIKE.fullmatch(field))
+    return sum(
+        len(field) <= _LONGEST_NUMBER and bool(_NUMBER_LIKE.fullmatch(field)) for field in fields
+    )
 
 
 @dataclass
@@ -91,7 +94,7 @@ class Layout:
             if self.delimiter == "," and '"' not in line and "." not in line:
                 continue
             for field in split_fields(line, self.delimiter):
-                if not (("," in field or "." in field) and _NUMBER_LIKE.fullmatch(field)):
+                if not (("," in field or "." in field) and _count_numbers([field])):
                     continue
                 if not _AMBIGUOUS.fullmatch(field):
                     return "," if parse_number(field, ".") is None else "."
@@ -117,6 +120,8 @@ def find_layout(
     delimiter = delimiter or _find_delimiter([line for _, line in lines])
     rows = [(number, split_fields(line, delimiter)) for number, line in lines]
     numeric = [fields for _, fields in rows if _is_data(fields)]
+    # Ids and the names of classes can outnumber the numbers.
+    numeric = numeric or [fields for _, fields in rows if _count_numbers(fields)]
     if not numeric:
         first = f"; line {lines[0][0]} is {quoted(lines[0][1])}" if lines else ""
         raise source.error(f"found no rows of numbers{first}")
@@ -166,7 +171,8 @@ def _first_lines(source: Source) -> tuple[list[tuple[int, str]], str | None]:
 def _find_delimiter(lines: list[str]) -> str:
     def numbers_found(delimiter: str) -> int:
         rows = (split_fields(line[:2000], delimiter) for line in lines)
-        return sum(_count_numbers(fields) for fields in rows if len(fields) > 1)
+        fields = (field for row in rows if len(row) > 1 for field in row)
+        return _count_numbers(field for field in fields if " " not in field)
 
     best = max(_DELIMITERS, key=numbers_found)
     return best if numbers_found(best) else ","

@@ -13,11 +13,13 @@ from paddle_compat.datasets.source import (
     ZIP_SIGNATURES,
     FormatError,
     Source,
+    Stream,
     is_content,
     reporting_damage,
 )
 
 MAX_MEMBERS = 100_000
+_MAX_TAR_HEADER = 1 << 16
 _FOLDER_DEPTH = 3  # torchvision keeps its files in data/MNIST/raw.
 _SPLIT_NAMES = {
     "train": {"train", "training"},
@@ -132,6 +134,15 @@ def is_collection(source: Source) -> bool:
     return head[257:262] == b"ustar"
 
 
+class _TarHeaders(Stream):
+    """tarfile reads a long name or an extended header whole, whatever size it declares."""
+
+    def read(self, count: int = -1) -> bytes:
+        if not 0 <= count <= _MAX_TAR_HEADER:
+            raise FormatError(f"{self.name}, byte {self.tell()}: a header declares {count} bytes")
+        return super().read(count)
+
+
 def members(archive: Source) -> list[Source]:
     """The regular files of a tar or zip archive. They are read in place, never extracted."""
     is_zip = archive.head(unzip=False).startswith(ZIP_SIGNATURES)
@@ -142,7 +153,7 @@ def members(archive: Source) -> list[Source]:
             count, found = len(names), [Source(archive.path, name) for name in names]
         else:
             try:
-                with tarfile.open(fileobj=stream, mode="r:") as tar:
+                with tarfile.open(fileobj=_TarHeaders(archive.name, stream), mode="r:") as tar:
                     entries = list(islice(tar, MAX_MEMBERS + 1))
             except (tarfile.TarError, OverflowError) as error:
                 raise FormatError(

@@ -1,5 +1,6 @@
 import gzip
 import pickle
+import tarfile
 
 import numpy as np
 import pytest
@@ -7,6 +8,7 @@ import pytest
 from paddle_compat.datasets import FormatError, read_cifar, read_dataset
 from support.data_files import (
     cifar_bytes,
+    memory_cap,
     python2_pickle,
     random_bytes,
     samples_of,
@@ -129,3 +131,11 @@ def test_a_cut_archive(tmp_path, mode, size):
     path = write(tmp_path / "cut.tar", tar_bytes(cifar10_files("binary"), mode)[:size])
     with pytest.raises(FormatError, match=r"cut.tar.*truncated"):
         read_cifar(path)
+
+
+def test_a_huge_name_in_an_archive_costs_no_memory(tmp_path):
+    header = tarfile.TarInfo("name")
+    header.type, header.size = tarfile.GNUTYPE_LONGNAME, 1 << 30
+    content = gzip.compress(header.tobuf(tarfile.GNU_FORMAT)) + gzip.compress(bytes(1 << 22)) * 256
+    with memory_cap(16), pytest.raises(FormatError, match="a header declares"):
+        read_cifar(write(tmp_path / "cifar.tar.gz", content))

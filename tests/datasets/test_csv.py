@@ -33,6 +33,7 @@ SAME_SAMPLES = {
     "padded": TABLE.replace(",", " , "),
     "decimal commas": TABLE.replace(",", ";").replace(".", ","),
     "tabs and decimal commas": ROWS.replace(",", "\t").replace(".", ","),
+    "spaces and decimal commas": ROWS.replace(",", " ").replace(".", ","),
     "thousands": "3;0,5;255\n7;1.200;-0,25\n",
     "quoted": '"label","p0","p1"\n"3","0,5","255"\n"7","1200","-0,25"\n',
     "trailing delimiters": TABLE.replace("\n", ",\n"),
@@ -91,6 +92,8 @@ def test_errors_name_the_file_the_line_and_the_cause(tmp_path, content, message)
         ("pixel0,pixel1\n1,2\n", {}, [([1, 2],)]),
         ("id,a,b\nx9,2,3\n", {"label": "b", "ignore": ["id"]}, [([2], 3)]),
         ("0,1\n5,6\n", {"header": True}, [([6], 5)]),
+        ("label p0\n9 126,5\n", {}, [([126.5], 9)]),
+        ("id;y;kg\nA1;cat;4,5\n", {"label_names": ["cat"], "ignore": "id"}, [([4.5], 0)]),
         ("1:2\n", {"delimiter": ":"}, [([2], 1)]),
         ("0.5,2\n", {"regression": True}, [([2], [0.5])]),
         (
