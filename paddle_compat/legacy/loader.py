@@ -45,9 +45,24 @@ def _mirrored_source(name: str) -> Path | None:
 
 
 def _leaked_module(name: str) -> ModuleType:
-    if name == "cPickle":
-        return importlib.import_module("pickle")
-    return importlib.import_module(name)
+    # A Python 2 program's `import *` goes on to swap these for their adapted forms.
+    return importlib.import_module("pickle" if name == "cPickle" else name)
+
+
+def _proto_names(main_message: str) -> dict[str, Any]:
+    """The messages and constants of that message's file, and of the files that it imports."""
+    from paddle_compat.config import messages
+
+    classes = messages.all_classes()
+    file = classes[main_message].DESCRIPTOR.file
+    names = {"DESCRIPTOR": file}
+    files = [file]
+    for part in files:
+        files += part.dependencies
+        names.update({name: classes[name] for name in part.message_types_by_name})
+        for enum in part.enum_types_by_name.values():
+            names.update({value.name: value.number for value in enum.values})
+    return names
 
 
 class _Loader:
@@ -62,6 +77,8 @@ class _ViewLoader(_Loader):
     def exec_module(self, module: ModuleType) -> None:
         sources = [importlib.import_module(source) for source in self._view.sources]
         names = {name: _leaked_module(name) for name in self._view.leaks}
+        if self._view.proto_file is not None:
+            names.update(_proto_names(self._view.proto_file))
         for source in sources:
             names.update({name: getattr(source, name) for name in getattr(source, "__all__", ())})
 

@@ -14,6 +14,7 @@ class View:
 
     sources: tuple[str, ...] = ()
     leaks: tuple[str, ...] = ()
+    proto_file: str | None = None  # whose messages and constants it shows
     is_package: bool = False
 
 
@@ -37,7 +38,7 @@ VIEWS: dict[str, View] = {
     "paddle": View(("paddle_compat.legacy.version",), is_package=True),
     "paddle.version": View(("paddle_compat.legacy.version",)),
     "paddle.proto": View(_MESSAGES, is_package=True),
-    **{f"paddle.proto.{name}_pb2": View(_MESSAGES) for name in _PROTO_FILES},
+    **{f"paddle.proto.{name}_pb2": View(_MESSAGES, proto_file=name) for name in _PROTO_FILES},
     "paddle.trainer": View(is_package=True),
     "paddle.trainer.config_parser": View(
         ("paddle_compat.config.low_level",),

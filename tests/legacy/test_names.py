@@ -22,6 +22,14 @@ def test_a_module_that_is_not_built_imports_and_its_names_raise():
             importlib.import_module(name).train  # noqa: B018
 
 
+def test_a_proto_module_exports_the_messages_of_its_file():
+    names = {}
+    exec("from paddle.proto.ModelConfig_pb2 import *", names)
+    assert names["LayerConfig"](name="a").name == "a"
+    assert names["ModelConfig"] is importlib.import_module("paddle.proto").ModelConfig
+    assert "TrainerConfig" not in names
+
+
 def test_an_unknown_module_is_not_found():
     with pytest.raises(ModuleNotFoundError, match=r"paddle\.fluid"):
         importlib.import_module("paddle.fluid")

@@ -126,8 +126,10 @@ def find_in_program(name: str) -> ModuleSpec | None:
 def translating_what_does_not_compile() -> Iterator[None]:
     """For the modules that the config of a Python 3 program imports."""
     finder = _Finder(library_folders(()), _LastResortLoader)
-    sys.meta_path.insert(sys.meta_path.index(PathFinder), finder)
+    # New lists, since another thread may be walking the old one.
+    position = sys.meta_path.index(PathFinder)
+    sys.meta_path = [*sys.meta_path[:position], finder, *sys.meta_path[position:]]
     try:
         yield
     finally:
-        sys.meta_path.remove(finder)
+        sys.meta_path = [other for other in sys.meta_path if other is not finder]

@@ -37,7 +37,7 @@ MOVED = {
 }
 
 _HOMES = {
-    "arrays": "numpy PIL PIL.Image",
+    "arrays": "numpy PIL PIL.Image pylab",
     "binary": "array base64 binascii hashlib marshal md5 sha struct zlib",
     "containers": "collections heapq itertools operator sets types UserDict",
     "interpreter": "ast contextlib imp importlib inspect multiprocessing sys unittest",

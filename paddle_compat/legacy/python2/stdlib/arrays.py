@@ -234,6 +234,12 @@ def adapt_numpy(numpy: Any) -> Names:
     return {**names, **_BUILTIN_ALIASES, "__all__": [name for name in exported if name[0] != "_"]}
 
 
+def adapt_pylab(pylab: Any) -> Names:
+    names = adapt_numpy(np)
+    exported = {*vars(pylab), *names} - _NOT_EXPORTED - {"bytes"}
+    return {**names, "__all__": [name for name in exported if name[0] != "_"]}
+
+
 def _set_printoptions(*args: Any, **options: Any) -> None:
     threshold = options.get("threshold", 0)
     if isinstance(threshold, str) or threshold != threshold:  # NaN, for "print everything"
