@@ -180,6 +180,18 @@ def test_workers_keep_python_2_meaning(tmp_path):
     assert output(run(tmp_path, "main.py")) == "[6, 8]\n[[6]]\n3\n"
 
 
+@pytest.mark.parametrize("method", ["spawn", "forkserver"])
+def test_the_workers_of_a_python_3_script_translate_its_old_modules(tmp_path, method):
+    source = f"""
+        import multiprocessing, helper
+        if __name__ == "__main__":
+            with multiprocessing.get_context("{method}").Pool(1) as pool:
+                print(*pool.map(helper.half, [7]))
+    """
+    write(tmp_path, {"main.py": source, "helper.py": "def half(n): return n / 2"})
+    assert output(run(tmp_path, "main.py")) == "3\n"
+
+
 def test_star_imports_hand_on_the_old_modules(tmp_path):
     source = """
         from paddle.trainer.PyDataProvider2 import *

@@ -140,7 +140,8 @@ def _reload(module: ModuleType) -> ModuleType:
 
 
 def _buffer(data: Any, offset: int = 0, size: int | None = None) -> str:
-    return strings.from_bytes(bytes(memoryview(strings.to_bytes(data)))[offset:][:size])
+    string: str = data if isinstance(data, str) else strings.from_bytes(bytes(memoryview(data)))
+    return string[offset : None if size is None else offset + size]
 
 
 def _bytearray(source: Any = b"", *encoding: str) -> bytearray:

@@ -85,13 +85,11 @@ def _with_ragged_rows(make: Function) -> Function:
     return build
 
 
-def _frombuffer(buffer: Any, *args: Any, **options: Any) -> Any:
-    if isinstance(buffer, str) and len(args) < 3 and options.get("count", -1) >= 0:
+def _frombuffer(buffer: Any, dtype: Any = float, count: int = -1, offset: int = 0) -> Any:
+    if isinstance(buffer, str) and count >= 0 and offset >= 0:
         # Programs step through a whole file with this: convert only the part that is read.
-        start = options.pop("offset", 0)
-        item = np.dtype(args[0] if args else options.get("dtype", float))
-        buffer = buffer[start : start + options["count"] * item.itemsize]
-    return np.frombuffer(to_bytes(buffer), *args, **options)
+        buffer, offset = buffer[offset : offset + count * np.dtype(dtype).itemsize], 0
+    return np.frombuffer(to_bytes(buffer), dtype, count, offset)
 
 
 def _fromstring(string: Any, dtype: Any = float, count: int = -1, sep: str = "") -> Any:
