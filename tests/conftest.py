@@ -3,11 +3,11 @@
 import os
 
 import pytest
-from support import cuda_double, launches
-from support.back_ends import require_device
 
 from paddle_compat import devices, flags
 from paddle_compat.errors import DeviceError
+from support import cuda_double, launches
+from support.back_ends import require_device
 
 
 def pytest_configure():

@@ -10,10 +10,10 @@ import sys
 from pathlib import Path
 
 import pytest
-from support import launches
-from support.back_ends import require_card, require_device, skip_or_fail
 
 from paddle_compat.devices.kernel_source import kernel_specs
+from support import launches
+from support.back_ends import require_card, require_device, skip_or_fail
 
 pytestmark = [pytest.mark.subprocess, pytest.mark.timeout(600)]
 

@@ -2,11 +2,11 @@
 
 import numpy as np
 import pytest
-from support.back_ends import require_card, skip_or_fail
 
 from paddle_compat import Feeder, dense_vector, integer_value
 from paddle_compat._native import Matrix
 from paddle_compat.devices.slots import matrix_of, tensor_of
+from support.back_ends import require_card, skip_or_fail
 
 SIDE = 4096
 

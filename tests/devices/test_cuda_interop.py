@@ -6,11 +6,11 @@ from contextlib import contextmanager
 
 import numpy as np
 import pytest
-from support.back_ends import require_double
 
 from paddle_compat import Feeder, dense_vector
 from paddle_compat._native import Matrix
 from paddle_compat.devices.slots import tensor_of
+from support.back_ends import require_double
 
 WIDTH = 64
 

@@ -5,12 +5,12 @@ import subprocess
 import sys
 
 import pytest
-from support.back_ends import require_double
 
 from paddle_compat import cli, devices, flags
 from paddle_compat.devices import back_end, get_device
 from paddle_compat.devices.discovery import DeviceInfo
 from paddle_compat.errors import DeviceError, DeviceMemoryError
+from support.back_ends import require_double
 
 
 def test_every_name_of_a_device_gives_one_object(gpu):

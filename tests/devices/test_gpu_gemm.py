@@ -4,9 +4,9 @@ import itertools
 
 import numpy as np
 import pytest
-from support.back_ends import skip_or_fail
 
 from paddle_compat.devices import get_device
+from support.back_ends import skip_or_fail
 
 
 def forget_blas(gpu, monkeypatch):

@@ -1,14 +1,14 @@
 """The real nvcc on every kernel, and the cache of what it has compiled."""
 
 import pytest
-from support import cuda_double
-from support.back_ends import skip_or_fail
 
 from paddle_compat.devices import tiled_gemm
 from paddle_compat.devices.cuda import compiler
 from paddle_compat.devices.gpu_source import entry_name, program_source
 from paddle_compat.devices.kernel_source import kernel_specs
 from paddle_compat.errors import DeviceError
+from support import cuda_double
+from support.back_ends import skip_or_fail
 
 pytestmark = pytest.mark.subprocess
 

@@ -4,11 +4,11 @@ import ctypes
 
 import numpy as np
 import pytest
-from support.back_ends import require_double
 
 from paddle_compat.devices import get_device, pools
 from paddle_compat.devices.tensor import Tensor
 from paddle_compat.devices.uploads import UploadQueue
+from support.back_ends import require_double
 
 WIDTH = 100
 
