@@ -13,7 +13,6 @@ from support.back_ends import require_device
 def pytest_configure():
     # Before any test, so that none depends on whether an earlier one has used CUDA.
     cuda_double.activate()
-    launches.record(devices.get_device("cpu"))
 
 
 @pytest.fixture(autouse=True)
@@ -27,10 +26,10 @@ def _make_default(kind, monkeypatch):
     chosen = require_device(kind)
     if chosen.is_gpu:
         monkeypatch.setenv("PADDLE_COMPAT_DEVICE", kind)
-    if kind == "opencl":
-        launches.record(chosen)
     if kind == "cuda" and cuda_double.activate():
         monkeypatch.setenv("LD_LIBRARY_PATH", cuda_double.library_path())
+    elif chosen.is_gpu:  # Recording waits for queued work, which the double must leave queued.
+        launches.record(chosen)
     flags.setUseGpu(chosen.is_gpu)
     return chosen
 

@@ -76,12 +76,12 @@ class GpuDevice(Device):
 
     def write(self, handle: int, offset: int, source_address: int, nbytes: int) -> None:
         if nbytes:
-            self._call(self._staging.write, handle, offset, source_address, nbytes)
+            self._call(self._staging.write, handle, offset, int(source_address), int(nbytes))
             self.counters.writes += 1
 
     def read(self, handle: int, offset: int, target_address: int, nbytes: int) -> None:
         if nbytes:
-            self._call(self.driver.download, handle, offset, target_address, nbytes)
+            self._call(self.driver.download, handle, offset, int(target_address), nbytes)
             self.counters.reads += 1
             self._call(self._adopted.sweep)
 

@@ -36,7 +36,7 @@ class StagingRing:
             for done in range(0, nbytes, _CHUNK_BYTES):
                 count = min(nbytes - done, _CHUNK_BYTES)
                 pinned = self._reserve(count)
-                _memmove(pinned, int(address) + done, count)
+                _memmove(pinned, address + done, count)
                 driver.upload(driver.compute, handle, offset + done, pinned, count)
 
     def _reserve(self, nbytes: int) -> int:

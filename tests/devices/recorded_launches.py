@@ -60,7 +60,7 @@ def test_oclgrind_finds_nothing_in_any_kernel(oclgrind, tmp_path):
     assert "device: Oclgrind" in lines
     # Oclgrind exits with 0 whatever it finds.
     assert (tmp_path / "log").read_text() == ""
-    assert not missing, f"no test launches these kernels on a small grid: {missing}"
+    assert not missing, f"no test launches these kernels on a GPU, with a small grid: {missing}"
 
 
 def test_oclgrind_would_find_a_race_and_a_stray_write(oclgrind, tmp_path):

@@ -89,7 +89,8 @@ def test_numpy_numbers_are_numbers(device):
     second.copy_from(third)
     third.zero()
     assert whole.read().tolist() == [[7, 8], [4.5, 4.5], [0, 0]]
-    assert second.read().tolist() == [[4.5, 4.5]]
+    second.write([5, 6])
+    assert second.read().tolist() == [[5, 6]]
 
 
 def test_a_number_beyond_float32_is_infinite(device):

@@ -40,17 +40,12 @@ def _extent(tensor):
     return count * ITEM_SIZE
 
 
-def _place(tensor):
-    """A buffer and an offset in it. All host memory counts as one buffer."""
-    if tensor.device.is_gpu:
-        return tensor.handle, tensor.offset
-    return 0, tensor.handle + tensor.offset
-
-
 def _snapshot(device, arguments):
     """Exactly the bytes that the tensors span. Tensors that overlap share a block."""
+    if any(isinstance(a, Tensor) and a.device is not device for a in arguments):
+        return None
     saved, spans = list(arguments), []
-    tensors = [(*_place(a), i) for i, a in enumerate(arguments) if isinstance(a, Tensor)]
+    tensors = [(a.handle, a.offset, i) for i, a in enumerate(arguments) if isinstance(a, Tensor)]
     for buffer, start, i in sorted(tensors):
         if not spans or spans[-1][0] != buffer or spans[-1][2] <= start:
             spans.append([buffer, start, start])
@@ -60,10 +55,8 @@ def _snapshot(device, arguments):
         return None
     blocks = [np.empty(end - start, np.uint8) for _, start, end in spans]
     for (buffer, start, _), block in zip(spans, blocks, strict=True):
-        if block.size and device.is_gpu:  # Past the counters, which other tests look at.
+        if block.size:  # Past the counters, which other tests look at.
             device.driver.call(device.driver.download, buffer, start, block.ctypes.data, block.size)
-        elif block.size:
-            device.read(start, 0, block.ctypes.data, block.size)
     return blocks, saved
 
 
