@@ -13,7 +13,7 @@ from pathlib import Path
 
 from benchmarks.harness import Ratio
 
-_NOT_AREAS = {"__main__", "chart", "harness"}
+_NOT_AREAS = {"__main__", "chart", "harness", "models", "torch_models"}
 # These need a card, or minutes, so they run only when they are named.
 _ON_REQUEST = {"gpu", "soak"}
 

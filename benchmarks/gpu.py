@@ -12,10 +12,10 @@ from torch import nn
 from torch.utils.data import DataLoader, IterableDataset
 
 from benchmarks.harness import Ratio, best_rates
-from benchmarks.training import BATCH, LENET, PERCEPTRON, Model
+from benchmarks.models import BATCH, LENET, PERCEPTRON, Model, start_trainer
+from benchmarks.torch_models import in_torch
 from paddle_compat import Feeder, dense_vector, integer_value
 from paddle_compat import swig_paddle as api
-from paddle_compat.config import helpers, parse_config
 from paddle_compat.devices import get_device
 
 Reader = Callable[[], Iterator[tuple[np.ndarray, int]]]
@@ -89,26 +89,14 @@ def feed_images(place: str, batches: int, rounds: int, width: int = 3 * 224 * 22
     return Ratio("feed 3x224x224 rows to a card", slower, ours, rates[slower], goal=0.8)
 
 
-def start_trainer(model: Model) -> api.Trainer:
-    def network() -> None:
-        helpers.settings(batch_size=BATCH, learning_method=helpers.AdamOptimizer())
-        scores = helpers.fc_layer(model.features(), 10, helpers.SoftmaxActivation())
-        helpers.outputs(helpers.classification_cost(scores, helpers.data_layer("y", 10)))
-
-    api.initPaddle("--use_gpu=1", "--log_period=1000000", "--dot_period=1000000")
-    trainer = api.Trainer.create(parse_config(network))
-    trainer.startTrain()
-    trainer.startTrainPass()
-    return trainer
-
-
 def train(model: Model, place: str, steps: int, rounds: int) -> Ratio:
     """With Adam, on a batch that is already on the card."""
     batch, _ = feeder_of(make_reader(784, 1), 784, "cuda").next_batch()
+    api.setUseGpu(True)
     trainer = start_trainer(model)
     rows = torch.from_numpy(batch[0].copyToNumpyMat()).to(place)
     labels = torch.from_numpy(batch[1].copyToNumpyArray()).long().to(place)
-    module = model.in_torch().to(place)
+    module = in_torch(model).to(place)
     optimizer = torch.optim.Adam(module.parameters(), fused=True)
 
     def ours() -> None:
@@ -124,7 +112,7 @@ def train(model: Model, place: str, steps: int, rounds: int) -> Ratio:
         finish(place)
 
     rates = best_rates({"ours": ours, "theirs": theirs}, steps * BATCH, rounds)
-    return Ratio(f"{model.name} on a card", "eager PyTorch", *rates.values(), goal=1.5)
+    return Ratio(f"train {model.name} on a card", "eager PyTorch", *rates.values(), goal=1.5)
 
 
 def run() -> Iterator[Ratio]:

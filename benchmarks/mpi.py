@@ -16,52 +16,34 @@ import time
 from collections.abc import Iterator
 from pathlib import Path
 
-import numpy as np
-
 from benchmarks.harness import Ratio
-from paddle_compat import DataProviderConverter, dense_vector, integer_value
+from benchmarks.models import (
+    BATCH,
+    LENET,
+    PERCEPTRON,
+    Model,
+    config_of,
+    input_types,
+    samples_for,
+    start_trainer,
+)
+from paddle_compat import DataProviderConverter
 from paddle_compat import swig_paddle as api
-from paddle_compat.config import helpers as h
-from paddle_compat.config import parse_config
 
-BATCH, STEPS, ROUNDS = 100, 10, 7
+STEPS, ROUNDS = 10, 15
 # Assumed, not measured: the seconds of one message, and the bytes a second of one rank's link.
 LINKS = {"10 Gb/s Ethernet": (30e-6, 1.25e9), "100 Gb/s InfiniBand": (2e-6, 12.5e9)}
 
 
-def _perceptron(layer: object) -> object:
-    return h.fc_layer(h.fc_layer(layer, 100), 100)
-
-
-def _lenet(layer: object) -> object:
-    for channels, filters in ((1, 20), (20, 50)):
-        layer = h.simple_img_conv_pool(
-            layer, 5, filters, 2, act=h.ReluActivation(), num_channel=channels, pool_stride=2
-        )
-    return layer
-
-
-MODELS = {"784-100-100-10": _perceptron, "LeNet": _lenet}
-
-
-def _measure(name: str) -> dict[str, float]:
+def _measure(model: Model) -> dict[str, float]:
     """On each of two ranks: the seconds of a step alone and together, in turns."""
     from mpi4py import MPI
 
-    def network() -> None:
-        h.settings(batch_size=BATCH, learning_method=h.AdamOptimizer())
-        scores = h.fc_layer(MODELS[name](h.data_layer("x", 784)), 10, h.SoftmaxActivation())
-        h.outputs(h.classification_cost(scores, h.data_layer("y", 10)))
-
-    config = parse_config(network)
-    random = np.random.default_rng(MPI.COMM_WORLD.rank)
-    samples = [(random.random(784, np.float32), i % 10) for i in range(BATCH)]
-    convert = DataProviderConverter([dense_vector(784), integer_value(10)])
+    samples, convert = samples_for(model)[:BATCH], DataProviderConverter(input_types(model))
     trainers = {}
     for mode, local in (("alone", 1), ("together", 0)):
-        api.initPaddle(f"--local={local}", "--log_period=1000000", "--dot_period=0")
-        trainers[mode] = api.Trainer.create(config)
-        trainers[mode].startTrainPass()
+        api.initPaddle(f"--local={local}")
+        trainers[mode] = start_trainer(model)
     best = dict.fromkeys(trainers, math.inf)
     for _ in range(ROUNDS):
         for mode, trainer in trainers.items():
@@ -74,7 +56,10 @@ def _measure(name: str) -> dict[str, float]:
             waiting = MPI.COMM_WORLD.Ibarrier()
             while not waiting.Test():
                 time.sleep(1e-4)
-    return {**best, "bytes": 4 * sum(each.size for each in config.model_config.parameters)}
+    return {
+        **best,
+        "bytes": 4 * sum(each.size for each in config_of(model).model_config.parameters),
+    }
 
 
 def exchange_seconds(ranks: int, nbytes: float, latency: float, bandwidth: float) -> float:
@@ -107,6 +92,6 @@ if __name__ == "__main__":
     from mpi4py import MPI
 
     logging.disable(logging.INFO)
-    results = {name: _measure(name) for name in MODELS}
+    results = {model.name: _measure(model) for model in (PERCEPTRON, LENET)}
     if MPI.COMM_WORLD.rank == 0:
         print(json.dumps(results))

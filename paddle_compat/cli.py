@@ -40,9 +40,15 @@ def main(argv: Sequence[str] | None = None) -> int:
         return 2
     try:
         status: int = importlib.import_module(f"paddle_compat.commands.{name}").main(arguments)
+        if not getattr(sys.stdout, "closed", True):
+            sys.stdout.flush()
     except KeyboardInterrupt:
         print(f"paddle-compat {name}: interrupted", file=sys.stderr)
         return 128 + signal.SIGINT
+    except BrokenPipeError:
+        # The reader of our output, such as `head`, has seen enough. Python flushes again at exit.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 128 + signal.SIGPIPE
     except Exception as error:
         if os.environ.get("PADDLE_COMPAT_TRACEBACK") == "1":
             raise

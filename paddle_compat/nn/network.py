@@ -24,7 +24,6 @@ from paddle_compat.nn.support import unsupported_parts
 from paddle_compat.nn.weights import Weights
 from paddle_compat.nn.workspace import Workspace
 
-
 _needs_grad = operator.attrgetter("needs_grad")
 
 
