@@ -39,7 +39,7 @@ demo: $(call needs,package demo)
 setup-test: $(call needs,package test opencl mpi pycuda)
 
 test: setup-test
-	@$(PY) -m paddle_compat devices | grep -q '^opencl:' || echo \
+	@$(PY) -m paddle_compat devices | grep '^opencl:' || echo \
 	  "skipping OpenCL; on Debian and Ubuntu: apt-get install pocl-opencl-icd libclblast1 oclgrind"
 	rm -rf $(LAUNCHES)
 	$(PYTEST) -n $(TEST_PROCESSES) --dist worksteal
