@@ -73,12 +73,13 @@ def _against_peers(model: Model) -> Iterator[Ratio]:
     jobs = {"ours": our_pass(model, samples), "torch": _torch_pass(model, samples)}
     if (os.cpu_count() or 1) > 1:
         jobs["two threads"] = our_pass(model, samples, threads=2)
-    rates = best_rates(jobs, len(samples))
-    # Timed one step at a time, which favours this peer.
-    products = best_rates({"products": _products_step(model)}, BATCH, rounds=30)["products"]
+    # The products are timed one step at a time, which favours them, between the others' rounds.
+    step = {"products": _products_step(model)}
+    turns = [best_rates(jobs, len(samples), 2) | best_rates(step, BATCH, 6) for _ in range(5)]
+    rates = {name: max(turn[name] for turn in turns) for name in turns[0]}
     job = f"train {model.name}"
     yield Ratio(job, "eager PyTorch", rates["ours"], rates["torch"], goal=1)
-    yield Ratio(job, "its matrix products alone", rates["ours"], products, goal=0.65)
+    yield Ratio(job, "its matrix products alone", rates["ours"], rates["products"], goal=0.65)
     if "two threads" in rates:
         goal = 1 if model is PERCEPTRON else 1.4
         yield Ratio(f"{job}, two threads", "one thread", rates["two threads"], rates["ours"], goal)
