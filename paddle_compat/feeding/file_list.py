@@ -20,4 +20,6 @@ def read_file_list(path: Path) -> list[str]:
     if b"\0" in content:
         raise ValueError(f"the file list {str(path)!r} must be text, with one file name a line")
     lines = content.removeprefix(codecs.BOM_UTF8).splitlines()
-    return [os.fsdecode(line.strip()) for line in lines if line.strip()]
+    names = [line.strip() for line in lines if line.strip()]
+    # Projects whose provider makes up its data list one blank name, so that it is called once.
+    return [os.fsdecode(name) for name in names or lines]

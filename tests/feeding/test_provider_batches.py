@@ -102,6 +102,12 @@ def test_file_lists_as_people_save_them(tmp_path, text, encoding):
     assert read_file_list(tmp_path / "list") == ["a b", "é"]
 
 
+@pytest.mark.parametrize(("text", "names"), [(" ", [" "]), ("\n", [""])])
+def test_a_list_of_only_a_blank_line_names_one_file(tmp_path, text, names):
+    (tmp_path / "list").write_text(text)
+    assert read_file_list(tmp_path / "list") == names
+
+
 def test_binary_data_is_no_file_list(tmp_path):
     (tmp_path / "list").write_bytes(b"\0\1")
     with pytest.raises(ValueError, match="must be text"):
@@ -109,7 +115,7 @@ def test_binary_data_is_no_file_list(tmp_path):
 
 
 def test_only_the_list_for_testing_may_be_empty(data_config, tmp_path):
-    (tmp_path / "train.list").write_text("\n")
+    (tmp_path / "train.list").write_text("")
     with pytest.raises(ValueError, match="names no file to train on"):
         load_provider(data_config, ["x"], is_train=True)
     with pytest.warns(UserWarning, match="names no file to test on"):
