@@ -255,3 +255,8 @@ def test_passes(folder, device, kind):
     cutter.setData([[[1, 2, 3]]])
     batches = [values.copyToNumpyMat().tolist() for (values,) in convnet.iter_arguments(cutter)]
     assert batches == [[[1], [2]], [[3]]]
+
+
+def test_a_dict_payload_is_pointed_to_iter_arguments():
+    with pytest.raises(ValueError, match="iter_arguments"):
+        convnet.to_arguments({"data": np.ones((2, 3))})

@@ -68,7 +68,9 @@ def test_both_styles_of_image(paths):
     old = darknet.load_data_image_paths(paths, 2, LABELS, 2, 0, 9)
     assert (old.X.rows, old.X.cols, old.y.vals.tolist()) == (2, 24, [[1, 0], [0, 1]])
     np.testing.assert_array_equal(old.X.vals, PLANES[:2, ::-1].reshape(2, -1))
-    new = darknet.load_data_old(paths, 3, 0, LABELS, 2, 4, 2)
+    new = darknet.load_data_old(paths, 3, 0, LABELS, 2, 4, 2, style="latest")
+    by_default = darknet.load_data_old(paths, 2, 0, LABELS, 2, 4, 2)
+    np.testing.assert_array_equal(by_default.X.vals, old.X.vals)
     np.testing.assert_allclose(new.X.vals, PLANES.reshape(3, -1) / 255, rtol=1e-6)
 
 
@@ -222,3 +224,8 @@ def test_d1_device_allocations_stay_flat(gpu):
             assert values.copyToNumpyMat().shape == (2, 2)
         counts.append((gpu.live_allocations, gpu.allocations_in_use, gpu.driver_allocations))
     assert all(np.less_equal(counts[-1], counts[1]))
+
+
+def test_a_table_with_decimal_commas_does_not_become_nan(tmp_path):
+    with pytest.raises(ValueError, match="line 1: expected commas"):
+        darknet.load_categorical_data_csv(write(tmp_path / "t.csv", "0,5;2,5;1\n"), 0, 2)

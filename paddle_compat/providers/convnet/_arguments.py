@@ -23,6 +23,11 @@ def to_arguments(
 
     Those in `id_slots` become ids. By default that is matrix 1, if there is one.
     """
+    if isinstance(data, dict):
+        raise ValueError(
+            "a dict does not say whether its cases are rows or columns; "
+            "pass a list of (dim, cases) matrices, or use iter_arguments(provider)"
+        )
     return arguments_of(_slots(data, id_slots), device)
 
 

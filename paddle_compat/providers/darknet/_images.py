@@ -129,7 +129,7 @@ def load_data_old(
     w: int,
     h: int,
     *,
-    style: str = "latest",
+    style: str = "2014",
     strict: bool = False,
     rng: Seed = None,
 ) -> data:

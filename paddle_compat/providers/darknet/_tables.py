@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 import os
+import re
 
 import numpy as np
 
@@ -16,6 +17,7 @@ from paddle_compat.providers.darknet._data import adopt, data, is_latest, one_ho
 
 _CLASSES = 10
 _SMOOTHING = 0.1
+_OTHER_DELIMITER = re.compile(r"\d[;\t][-+]?\d")
 
 
 def load_cifar10_data(filename: PathLike, *, style: str = "2014") -> data:
@@ -56,6 +58,11 @@ def load_categorical_data_csv(filename: PathLike, target: int, k: int) -> data:
     for number, line in numbered_lines(source):
         if not line.strip(", \t"):
             continue
+        if not rows and _OTHER_DELIMITER.search(line):
+            # Split at its decimal commas, such a table would silently become NaN.
+            raise source.error(
+                "expected commas between the numbers; read_csv takes semicolons and tabs", number
+            )
         fields = quoted_fields(line, ",")
         if rows and len(fields) != len(rows[0]) + 1:
             raise source.error(f"expected {len(rows[0]) + 1} fields, found {len(fields)}", number)
