@@ -30,10 +30,10 @@ def _parser() -> argparse.ArgumentParser:
     parser.add_argument("--picture", metavar="FILE", help="draw a sheet of samples, a class a row")
     parser.add_argument("--split", choices=["train", "validation", "test"], help="default: each")
     table = parser.add_argument_group("tables")
-    table.add_argument("--label", type=_column, help="the label's column: name, position or none")
+    table.add_argument("--label", type=column, help="the label's column: name, position or none")
     table.add_argument("--label-names", nargs="+", metavar="NAME", help="the classes, in order")
     table.add_argument("--regression", action="store_true", help="the label is a real number")
-    table.add_argument("--ignore", nargs="+", type=_column, metavar="COLUMN")
+    table.add_argument("--ignore", nargs="+", type=column, metavar="COLUMN")
     table.add_argument("--header", action=argparse.BooleanOptionalAction)
     table.add_argument("--delimiter", metavar="CHARACTER")
     table.add_argument("--decimal", choices=[".", ","], metavar="MARK")
@@ -46,7 +46,8 @@ def _parser() -> argparse.ArgumentParser:
     return parser
 
 
-def _column(text: str) -> int | str | None:
+def column(text: str) -> int | str | None:
+    """A table's column as a command line gives it."""
     if text == "none":
         return None
     return int(text) if text.removeprefix("-").isdecimal() else text
@@ -56,7 +57,7 @@ def main(argv: Sequence[str]) -> int:
     parser = _parser()
     options = vars(parser.parse_args(argv))
     path, picture = options.pop("path"), options.pop("picture", None)
-    accepted = signature(find_reader(Source.of(path))).parameters
+    accepted = signature(find_reader(Source.of(path), options.get("split"))).parameters
     for name in options.keys() - accepted.keys():
         parser.error(f"--{name.replace('_', '-')} does not apply to the format of {path}")
 
@@ -105,7 +106,8 @@ def _describe(summary: Summary) -> Iterator[str]:
     elif not summary.histogram:
         yield "labels   none"
     else:
-        yield f"labels   {len(summary.histogram)} classes"
+        classes = len(summary.histogram)
+        yield f"labels   {classes} class{'es' * (classes > 1)}"
         yield from _histogram(summary)
 
 

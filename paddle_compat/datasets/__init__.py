@@ -6,7 +6,8 @@ from paddle_compat.datasets.dataset import Dataset, from_arrays
 from paddle_compat.datasets.detect import read_dataset, read_train_test
 from paddle_compat.datasets.digits import read_digits
 from paddle_compat.datasets.idx import read_idx
-from paddle_compat.datasets.image_files import read_image_folder, read_image_list
+from paddle_compat.datasets.image_folder import read_image_folder
+from paddle_compat.datasets.image_list import read_image_list
 from paddle_compat.datasets.npy import read_npy
 from paddle_compat.datasets.pickled import read_pickle
 from paddle_compat.datasets.source import FormatError

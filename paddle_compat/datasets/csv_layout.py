@@ -127,7 +127,9 @@ def find_layout(
         raise source.error(f"found no rows of numbers{first}")
     width = Counter(map(len, numeric)).most_common(1)[0][0]
 
-    start = _count_titles(rows, width)
+    start = _find_labelled_header(rows)
+    if start is None:
+        start = _count_titles(rows, width)
     names = None
     if header or (header is None and _is_header(rows[start][1], rows[start + 1 :])):
         names = rows[start][1]
@@ -182,6 +184,19 @@ def _is_data(fields: list[str]) -> bool:
     """At least half numbers, so that a row with a typing error is not mistaken for a title."""
     filled = [field for field in fields[:1000] if field]
     return bool(filled) and 2 * _count_numbers(filled) >= len(filled)
+
+
+def _find_labelled_header(rows: list[tuple[int, list[str]]]) -> int | None:
+    """A line that names the label, above every row of its width, whatever text is around it."""
+    found = None
+    for index, (_, fields) in enumerate(rows):
+        if found is not None and _is_data(fields):
+            return found if len(fields) == len(rows[found][1]) else None
+        if _names_label(fields) and not _count_numbers(fields):
+            if any(len(above) == len(fields) and _is_data(above) for _, above in rows[:index]):
+                return None
+            found = index
+    return None
 
 
 def _count_titles(rows: list[tuple[int, list[str]]], width: int) -> int:

@@ -3,7 +3,10 @@
 from __future__ import annotations
 
 import os
+import re
 from collections.abc import Callable
+from functools import cache, partial
+from inspect import signature
 from typing import Any
 
 from paddle_compat.datasets import (
@@ -11,7 +14,8 @@ from paddle_compat.datasets import (
     csv_table,
     digits,
     idx,
-    image_files,
+    image_folder,
+    image_list,
     images,
     listing,
     npy,
@@ -22,13 +26,16 @@ from paddle_compat.datasets.dataset import Dataset
 from paddle_compat.datasets.source import PathLike, Source
 from paddle_compat.datasets.unpickle import has_pickle_signature
 
+_FORMATS = "IDX, CIFAR, NumPy, pickle or text file"
+_BUNDLE_NAME = re.compile(r"\.(npz|zip|tar|tgz|pkl|pickle|p)(\.(gz|bz2|xz))?$", re.IGNORECASE)
+
 
 def read_dataset(path: PathLike, *, split: str | None = None, **options: Any) -> Dataset:
     """Read a file, folder or archive in any known format. `options` go to that format's reader."""
-    source = Source.of(path)
-    if source.basename == digits.FILE_NAME:
-        options.setdefault("label", -1)
-    return find_reader(source)(source, split=split, **options)
+    reader = find_reader(Source.of(path), split)
+    if unknown := options.keys() - signature(reader).parameters.keys():
+        raise TypeError(f"the option {min(unknown)!r} does not apply to the format of {path}")
+    return reader(**options)
 
 
 def read_train_test(path: PathLike, **options: Any) -> tuple[Dataset, Dataset]:
@@ -40,13 +47,71 @@ def read_train_test(path: PathLike, **options: Any) -> tuple[Dataset, Dataset]:
         return digits.hold_out(train)
     if test._description == train._description or test._first_labels is None:
         return digits.hold_out(train)
+    if test.label_names != train.label_names and _is_list(path):
+        # Each list numbers the names that it has, and the test list may lack some.
+        test = read_dataset(path, split="test", **{**options, "label_names": train.label_names})
     return train, test
 
 
-def find_reader(source: Source) -> Callable[..., Dataset]:
+def _is_list(path: PathLike) -> bool:
+    return find_reader(Source.of(path)).func is image_list.read_image_list
+
+
+def find_reader(place: Source, split: str | None = None) -> partial[Dataset]:
+    """The reader of `place`, or of the one file in it that has the samples. It takes options."""
+    if not listing.is_collection(place):
+        return partial(_reader_of_file(place), place, split=split)
+    is_folder = os.path.isdir(place.path)
+    # Images in class folders often have a table of the classes, or a mean image, beside them.
+    has_classes = cache(lambda: is_folder and image_folder.has_class_folders(place.path))
+    others: list[Source] = []
+    has_images = False
+    for level in listing.levels(place):
+        files = [file for file in level if not images.has_image_name(file.basename)]
+        has_images |= len(files) < len(level)
+        others += files
+        if any(map(idx.is_idx_images, files)):
+            return partial(idx.read_idx, place, split=split)
+        if any(map(cifar.has_cifar_name, files)):
+            return partial(cifar.read_cifar, place, split=split)
+        if files and has_classes():
+            continue
+        if lists := list(filter(image_list.is_image_list, files)):
+            return _reader_among(place, lists, split)
+        if any(map(npy.is_array_file, files)):
+            return partial(npy.read_npy, place, split=split)
+        if any(map(csv_table.has_table_name, files)):
+            return partial(csv_table.read_csv, place, split=split)
+
+    candidates = [file for file in others if _BUNDLE_NAME.search(file.basename)]
+    candidates = candidates or [file for file in others if listing.names_a_split(file.basename)]
+    if is_folder and (has_classes() or (has_images and not candidates)):
+        return partial(image_folder.read_image_folder, place, split=split)
+    if not is_folder and has_images:
+        raise place.error("images cannot be read inside an archive; unpack it")
+    if candidates or len(others) == 1:
+        return _reader_among(place, candidates or others, split)
+    if is_folder and image_folder.has_images_below(place.path):
+        return partial(image_folder.read_image_folder, place, split=split)
+    raise place.error(f"found no images in it, and no {_FORMATS} of samples")
+
+
+def _reader_among(place: Source, files: list[Source], split: str | None) -> partial[Dataset]:
+    """Of the file that is `split` as a whole, or else of the one that may hold every split."""
+    what = f"data file of the {split or 'train'} split"
+    of_one_split = [file for file in files if _count_splits(file) < 2]
+    if chosen := listing.in_split(of_one_split, split):
+        return find_reader(listing.only_one(chosen, place, what))
+    of_all_splits = [file for file in files if _count_splits(file) != 1]
+    return find_reader(listing.only_one(of_all_splits, place, what), split)
+
+
+def _count_splits(file: Source) -> int:
+    return len(listing.SPLIT_WORDS.intersection(listing.words(file.basename)))
+
+
+def _reader_of_file(source: Source) -> Callable[..., Dataset]:
     """Content decides. A name counts only where it gives a damaged file the better error."""
-    if listing.is_collection(source):
-        return _reader_of_collection(source)
     head = source.head(1 << 16)
     if idx.has_idx_signature(head) and not cifar.has_cifar_name(source):
         return idx.read_idx
@@ -61,39 +126,12 @@ def find_reader(source: Source) -> Callable[..., Dataset]:
     if not head:
         raise source.error("the file is empty")
     if text.looks_like_text(head):
-        is_list = image_files.mentions_images(head.replace(b"\0", b"").decode("latin1"))
-        return image_files.read_image_list if is_list else csv_table.read_csv
+        lines = head.replace(b"\0", b"").decode("latin1").strip().splitlines()
+        # Only the later lines, since a table's title may name a picture.
+        is_list = any(map(image_list.mentions_images, lines[len(lines) // 2 :]))
+        return image_list.read_image_list if is_list else csv_table.read_csv
     if images.has_image_name(source.basename):
         raise source.error("this is one image; give its folder, or a list of images")
     if cifar.has_cifar_name(source) or cifar.has_record_size(source):
         return cifar.read_cifar
-    raise source.error(f"not {_FORMATS}: it starts with {head[:8].hex(' ')}")
-
-
-def _reader_of_collection(place: Source) -> Callable[..., Dataset]:
-    archives: list[Source] = []
-    for files in listing.levels(place):
-        for belongs, reader in _READERS_BY_FILE:
-            if any(map(belongs, files)):
-                return reader
-        archives += [file for file in files if file.basename.endswith((".npz", ".tar.gz", ".tgz"))]
-    if os.path.isdir(place.path) and not archives:
-        return image_files.read_image_folder
-    advice = f"give the path of {archives[0].name}" if archives else "unpack an archive of images"
-    raise place.error(f"found no IDX, CIFAR, NumPy or CSV files in it; {advice}")
-
-
-def _is_table_of_numbers(source: Source) -> bool:
-    # A folder of images often has a table of their names beside it.
-    return csv_table.has_table_name(source) and not image_files.mentions_images(
-        source.head(4096).decode("latin1")
-    )
-
-
-_FORMATS = "an IDX, CIFAR, NumPy, pickle or text file"
-_READERS_BY_FILE: list[tuple[Callable[[Source], bool], Callable[..., Dataset]]] = [
-    (idx.is_idx_images, idx.read_idx),
-    (cifar.has_cifar_name, cifar.read_cifar),
-    (npy.has_npy_name, npy.read_npy),
-    (_is_table_of_numbers, csv_table.read_csv),
-]
+    raise source.error(f"not an {_FORMATS}: it starts with {head[:8].hex(' ')}")

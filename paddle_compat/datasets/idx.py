@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 import struct
 from itertools import islice
 
@@ -17,6 +18,9 @@ _DTYPES = {0x08: "u1", 0x09: "i1", 0x0B: ">i2", 0x0C: ">i4", 0x0D: ">f4", 0x0E: 
 _MAX_DIMENSIONS = 8
 _IMAGE_WORDS = {"images", "image", "img"}
 _LABEL_WORDS = {"labels", "label", "lbl"}
+# Checksums, unfinished downloads, and Windows's note of where a file came from.
+_SIDE_FILE = re.compile(r"\.(md5|sha\d+|part|crdownload|txt|identifier)$", re.IGNORECASE)
+_BROWSER_COPY = re.compile(r" ?\(\d+\)")
 
 
 def read_idx(
@@ -69,9 +73,13 @@ def is_idx_images(source: Source) -> bool:
     return bool(_IMAGE_WORDS.intersection(listing.words(source.basename))) and _is_idx(source)
 
 
+def _is_idx_labels(source: Source) -> bool:
+    return bool(_LABEL_WORDS.intersection(listing.words(source.basename))) and _is_idx(source)
+
+
 def _is_idx(source: Source) -> bool:
     # A damaged file with the right name counts, so that its own error is the one reported.
-    if listing.words(source.basename)[-1:] in [("md5",), ("sha256",), ("part",), ("txt",)]:
+    if _SIDE_FILE.search(source.basename):
         return False
     try:
         return has_idx_name(source) or has_idx_signature(source.head(4))
@@ -81,22 +89,23 @@ def _is_idx(source: Source) -> bool:
 
 def _find_images(place: Source, split: str | None) -> Source:
     found: list[Source] = []
+    labels: list[Source] = []
     for files in listing.levels(place):
+        labels += listing.in_split(filter(_is_idx_labels, files), split or "train")
         if found := listing.in_split(filter(is_idx_images, files), split):
             break
+    # Otherwise half a download would pass for a data set that has only the other split.
+    is_other_split = all(listing.names_a_split(images.basename) for images in found)
+    if labels and is_other_split and not listing.in_split(found, split or "train"):
+        raise FileNotFoundError(f"{labels[0].name}: found no images file beside it")
     return listing.only_one(found, place, f"IDX images file of the {split or 'train'} split")
 
 
 def _find_labels(images: Source) -> Source | None:
     if not _IMAGE_WORDS.intersection(listing.words(images.basename)):
         return None
-    found = [
-        other
-        for other in _neighbours(images)
-        if _LABEL_WORDS.intersection(listing.words(other.basename))
-        and _stem(other) == _stem(images)
-        and _is_idx(other)
-    ]
+    stem = _stem(images)
+    found = [one for one in _neighbours(images) if _stem(one) == stem and _is_idx_labels(one)]
     return listing.only_one(found, images, "labels file") if found else None
 
 
@@ -112,16 +121,17 @@ def _neighbours(images: Source) -> list[Source]:
 def _stem(source: Source) -> list[str]:
     """The words of a name that an images file and its labels file share."""
     differing = _IMAGE_WORDS | _LABEL_WORDS | {"ubyte", "int", "bin", "dat"}
-    words = listing.words(source.basename)
+    words = listing.words(_BROWSER_COPY.sub("", source.basename))
     return [word for word in words if word not in differing and not word.startswith("idx")]
 
 
 def _read_header(source: Source) -> StoredArray:
     head = source.head(4 + 4 * _MAX_DIMENSIONS)
     if len(head) >= 4 and not has_idx_signature(head):
+        is_text = re.fullmatch(rb"[\s -~]+", head)  # such as a server's "404: Not Found"
         raise source.error(
             f"not an IDX file: expected 00 00, a type and a dimension count at byte 0, "
-            f"found {head[:4].hex(' ')}"
+            f"found {f'the text {head.decode()!r}' if is_text else head[:4].hex(' ')}"
         )
     dimensions = head[3] if len(head) >= 4 else 1
     header_size = 4 + 4 * dimensions

@@ -20,7 +20,7 @@ from paddle_compat.datasets.source import (
 
 MAX_MEMBERS = 100_000
 _MAX_TAR_HEADER = 1 << 16
-_FOLDER_DEPTH = 3  # torchvision keeps its files in data/MNIST/raw.
+_FOLDER_DEPTH = 4  # torchvision keeps its files in data/MNIST/raw.
 _SPLIT_NAMES = {
     "train": {"train", "training"},
     "validation": {"validation", "valid", "val"},
@@ -58,11 +58,20 @@ def natural_key(name: str) -> list[tuple[str, int, str]]:
     return [(text, int(digits or -1), digits) for text, digits in parts]
 
 
+def folder_of(source: Source) -> str:
+    return os.path.dirname(source.member or source.path)
+
+
 def in_split(sources: Iterable[Source], split: str | None) -> list[Source]:
-    """The files named after `split`. If none was asked for, unmarked files will also do."""
+    """The files named after `split`, or else those in a folder that is.
+
+    If no split was asked for, unmarked files will also do.
+    """
     sources = list(sources)
     names = split_names(split)
     chosen = [source for source in sources if names.intersection(words(source.basename))]
+    if not chosen and len({folder_of(source) for source in sources}) > 1:
+        chosen = [one for one in sources if os.path.basename(folder_of(one)).lower() in names]
     if split is None and not chosen:
         return [source for source in sources if not names_a_split(source.basename)] or sources
     return chosen
@@ -94,9 +103,12 @@ def without_copies(sources: Iterable[Source]) -> list[Source]:
 
 
 def levels(place: Source) -> Iterator[list[Source]]:
-    """The files of a folder, then those one folder deeper, and so on; or those of an archive."""
+    """The files of a folder or an archive, then those one folder deeper, and so on."""
     if not os.path.isdir(place.path):
-        yield members(place)
+        by_depth: dict[int, list[Source]] = {}
+        for source in members(place):
+            by_depth.setdefault(str(source.member).count("/"), []).append(source)
+        yield from (by_depth[depth] for depth in sorted(by_depth))
         return
     folders = [place.path]
     for _ in range(_FOLDER_DEPTH):
@@ -117,9 +129,8 @@ def siblings(source: Source) -> list[Source]:
     """The files in the same folder or archive."""
     if source.member is None:
         return next(levels(Source(os.path.dirname(source.path) or os.curdir)))
-    folder = os.path.dirname(source.member)
     everything = members(Source(source.path))
-    return [other for other in everything if os.path.dirname(other.member or "") == folder]
+    return [other for other in everything if folder_of(other) == folder_of(source)]
 
 
 def is_collection(source: Source) -> bool:

@@ -54,12 +54,19 @@ def has_npy_name(source: Source) -> bool:
     return listing.words(source.basename)[-1:] == ("npy",)
 
 
+def is_array_file(source: Source) -> bool:
+    """A `.npy` file, or a `.npz` file of one array, as KMNIST is published."""
+    if source.basename.endswith(".npz"):
+        return source.member is None and not listing.is_collection(source)
+    return has_npy_name(source)
+
+
 def _arrays_among(files: list[Source]) -> list[Source]:
-    return list(filter(has_npy_name, files))
+    return list(filter(is_array_file, files))
 
 
 def _key(source: Source) -> str:
-    return source.basename.rpartition(".npy")[0]
+    return source.basename.rpartition(".np")[0]
 
 
 def _words(source: Source) -> set[str]:
@@ -102,6 +109,7 @@ def _find_labels(values: Source, arrays: list[Source]) -> Source | None:
         for array in arrays
         if array != values and _is_labels(array) and _words(array) - _LABEL_WORDS in (stem, set())
     ]
+    found = [one for one in found if listing.folder_of(one) == listing.folder_of(values)] or found
     return listing.only_one(found, values, "array of labels") if found else None
 
 

@@ -23,7 +23,10 @@ _MAX_WRAPPINGS = 3  # A browser may gzip a download that was gzipped already.
 _GZIP = b"\x1f\x8b\x08"
 _XZ = b"\xfd7zXZ\x00"
 _BZIP2 = re.compile(rb"BZh[1-9](1AY&SY|\x17rE8P\x90)")
-_WEB_PAGE = re.compile(rb"(\xef\xbb\xbf)?\s*<(!doctype|html|head|body|meta|title|script|\?xml|!--)")
+_WEB_PAGE = re.compile(
+    rb"(\xef\xbb\xbf)?\s*<(!doctype|html|head|body|meta|title|script|\?xml|!--"
+    rb"|(h[1-6]|br|div|p|pre|center|style|link|error)[\s/>]|a href)"
+)
 ZIP_SIGNATURES = (b"PK\x03\x04", b"PK\x05\x06")
 # zipfile reports encryption and unknown methods as RuntimeError, and bad offsets as ValueError.
 _DAMAGE = (OSError, RuntimeError, ValueError, zlib.error, lzma.LZMAError, zipfile.BadZipFile)

@@ -62,6 +62,8 @@ def summarize(dataset: Dataset, note: str = "") -> Summary:
     summary = Summary(dataset, note)
     for values, labels in dataset._blocks():
         summary.add_values(values)
+        if labels is None and dataset.size == 1 and values.dtype.kind in "iu":
+            labels = values[:, 0]  # A labels file, looked at by itself.
         if labels is None or labels.ndim > 1:
             summary.target_size = 0 if labels is None else labels.shape[1]
             summary.add_examples(None, values)

@@ -141,3 +141,15 @@ def test_the_digits_need_neither_mlxtend_nor_pillow_to_be_imported():
         "print(len(datasets.read_digits()), 'mlxtend' in sys.modules, 'PIL' in sys.modules)"
     )
     assert subprocess.check_output([sys.executable, "-c", program]) == b"5000 False False\n"
+
+
+def test_a_row_of_text_under_the_header_is_not_a_second_header(tmp_path):
+    path = write(tmp_path / "t.csv", "p0,p1,label\nfoo,bar,baz\n1,2,3\n4,5,6\n")
+    with pytest.raises(FormatError, match="line 2"):
+        list(read_csv(path))
+
+
+@pytest.mark.parametrize("title", ["2024", "Export of 5 digits, 2024", "From digits.png"])
+def test_a_title_may_look_like_data(tmp_path, title):
+    path = write(tmp_path / "t.csv", f"{title}\np0,p1,label\n1,2,3\n")
+    assert [(values.tolist(), label) for values, label in read_dataset(path)] == [([1, 2], 3)]

@@ -193,3 +193,11 @@ def test_a_pass_through_feeder_streams(tmp_path):
             )
             assert list(ids) == labels[rows].tolist()
     assert index == 200
+
+
+@pytest.mark.parametrize(
+    ("reply", "cause"), [("<h1>Forbidden</h1>", "HTML"), ("404: Not Found", "text '404: Not")]
+)
+def test_a_servers_short_reply_is_recognised(tmp_path, reply, cause):
+    with pytest.raises(FormatError, match=cause):
+        read_idx(write(tmp_path / "train-images-idx3-ubyte.gz", reply))

@@ -71,3 +71,8 @@ def test_a_bad_path_gives_one_line(tmp_path, capsys, content, message):
     assert (status, out, error.count("\n")) == (1, "", 1)
     assert message in error
     assert "thing" in error
+
+
+def test_a_labels_file_by_itself_has_a_histogram(tmp_path, capsys):
+    path = write(tmp_path / "train-labels-idx1-ubyte", idx_bytes([7, 7]))
+    assert "labels   1 class\n  7  2  #" in inspect(capsys, path)[1]
