@@ -17,14 +17,18 @@ from tqdm import tqdm
 from paddle_compat import Feeder, datasets, dense_vector, integer_value
 from paddle_compat import swig_paddle as api
 from paddle_compat.commands.demo_picture import PassResult, draw
+from paddle_compat.commands.inspect import column
 from paddle_compat.config import helpers as layers
 from paddle_compat.config import parse_config
 from paddle_compat.datasets import Dataset
+from paddle_compat.datasets.dataset import Block
+from paddle_compat.datasets.image_files import MixedImagesError
 from paddle_compat.devices import get_device
 from paddle_compat.nn.machine import GradientMachine
 from paddle_compat.training.parameter_tar import write_tar
 
 _BATCH_SIZE = 100
+_MIXED_SIDE = 32
 _MOST_CLASSES = 10_000
 _ERROR = "classification_error_evaluator"
 
@@ -39,6 +43,9 @@ def _options(argv: Sequence[str]) -> argparse.Namespace:
         metavar="DIR",
         help="labelled images, such as MNIST's IDX files (default: 5,000 MNIST digits)",
     )
+    parser.add_argument(
+        "--label", type=column, metavar="COLUMN", help="in a table: the label's name or position"
+    )
     parser.add_argument("--device", default="cpu", metavar="NAME", help="cpu, cuda, cuda:1, opencl")
     parser.add_argument("--passes", type=int, default=10, metavar="N", help="default: 10")
     parser.add_argument(
@@ -47,29 +54,49 @@ def _options(argv: Sequence[str]) -> argparse.Namespace:
     options = parser.parse_args(argv)
     if options.passes < 1:
         parser.error("--passes must be at least 1")
+    if options.label is not None and options.data is None:
+        parser.error("--label needs --data")
     return options
 
 
-def _read(path: str | None) -> tuple[Dataset, Dataset, int]:
+def _load(path: str | None, **options: Any) -> tuple[Dataset, Dataset, list[Block]]:
+    """The two splits, and the arrays of each."""
+    try:
+        if path is None:
+            train, test = datasets.read_digits("train"), datasets.read_digits("test")
+        else:
+            train, test = datasets.read_train_test(path, **options)
+        return train, test, [train.arrays(), test.arrays()]
+    except MixedImagesError:
+        print(f"the images differ, so all are read in colour at {_MIXED_SIDE} x {_MIXED_SIDE}")
+        return _load(path, **options, size=_MIXED_SIDE, mode="RGB")
+
+
+def _classes(path: str | None, labels: np.ndarray | None) -> np.ndarray:
+    if labels is not None and labels.ndim == 2:
+        is_one_hot = np.isin(labels, (0, 1)).all() and (labels.sum(axis=1) == 1).all()
+        labels = labels.argmax(axis=1) if is_one_hot else None
+    if labels is None or labels.min() < 0 or labels.max() >= _MOST_CLASSES:
+        raise ValueError(f"{path}: the demo needs a class from 0 to 9999 for each sample")
+    return labels
+
+
+def _read(path: str | None, **options: Any) -> tuple[Dataset, Dataset, int]:
     """Both splits in memory, scaled so that no value is above 1; and the number of classes."""
-    if path is None:
-        splits = (datasets.read_digits("train"), datasets.read_digits("test"))
-    else:
-        splits = datasets.read_train_test(path)
-    train, test = splits
+    train, test, blocks = _load(path, **options)
     if not (len(train) and len(test)):
         raise ValueError(f"{path} has {len(train)} training and {len(test)} test samples: too few")
     if train.size != test.size:
         raise ValueError(f"{path}: training samples have {train.size} values, others {test.size}")
-    arrays = [split.arrays() for split in splits]
-    classes = 2
-    for _, labels in arrays:
-        if labels is None or labels.ndim > 1 or labels.min() < 0 or labels.max() >= _MOST_CLASSES:
-            raise ValueError(f"{path}: the demo needs a class from 0 to 9999 for each sample")
-        classes = max(classes, int(labels.max()) + 1)
+    if not all(np.isfinite(values).all() for values, _ in blocks):
+        raise ValueError(f"{path}: some values are NaN or infinite")
+    arrays = [(values, _classes(path, labels)) for values, labels in blocks]
+    if len(np.unique(arrays[0][1])) < 2:
+        raise ValueError(f"{path}: every training sample has the same class")
+    classes = 1 + max(int(labels.max()) for _, labels in arrays)
     # Files are often sorted by class, which a short shuffle buffer would not undo.
     order = np.random.default_rng(0).permutation(len(train))
-    arrays[0] = (arrays[0][0][order], np.asarray(arrays[0][1])[order])
+    arrays[0] = (arrays[0][0][order], arrays[0][1][order])
     largest = max(float(arrays[0][0].max()), -float(arrays[0][0].min())) or 1.0
     train, test = (
         datasets.from_arrays(values.reshape(-1, *train.shape), labels, train.label_names)
@@ -137,7 +164,8 @@ def main(argv: Sequence[str]) -> int:
     if importlib.util.find_spec("matplotlib") is None:
         raise ModuleNotFoundError("the demo needs its extra: pip install 'paddle-compat[demo]'")
     device = _use_device(options.device)
-    train, test, classes = _read(options.data)
+    table_options = {} if options.label is None else {"label": options.label}
+    train, test, classes = _read(options.data, **table_options)
     output = Path(options.output)
     output.mkdir(parents=True, exist_ok=True)
     print(f"training {train.size}-100-100-{classes} on {len(train):,} samples, on {device}")

@@ -5,6 +5,7 @@ import pytest
 
 from paddle_compat import cli
 from paddle_compat.training.parameter_tar import read_tar
+from support.data_files import random_bytes, write_image
 
 pytest.importorskip("matplotlib")
 
@@ -53,3 +54,31 @@ def test_a_mistake_is_one_message(capsys, option, value):
     assert (status, out) == (1, "")
     assert value in err
     assert "Traceback" not in err
+
+
+def test_it_takes_the_label_from_a_given_column_or_from_one_hot_rows(capsys):
+    labels = np.arange(30) % 3
+    np.savetxt("data.csv", np.column_stack([np.zeros(30), np.ones(30), labels]), "%d", ",")
+    np.savez("data.npz", x=np.ones((30, 2)), y=np.eye(3)[labels])
+    for words in (["data.csv", "--label", "-1"], ["data.npz"]):
+        status, out, err = demo(capsys, "--passes", "1", "--data", *words)
+        assert status == 0, err
+        assert "2-100-100-3 on 24 samples" in out
+
+
+def test_images_of_mixed_sizes_are_resized(capsys, tmp_path):
+    for index in range(10):
+        write_image(tmp_path / f"in/{index % 2}/{index}.png", random_bytes(4, 4 + index))
+    status, out, err = demo(capsys, "--passes", "1", "--data", "in")
+    assert status == 0, err
+    assert "3072-100-100-2 on 8 samples" in out
+
+
+@pytest.mark.parametrize(
+    ("value", "labels", "cause"), [(np.nan, [0, 1] * 5, "NaN"), (1, [1] * 10, "the same class")]
+)
+def test_data_that_cannot_be_learned_is_refused(capsys, value, labels, cause):
+    np.savez("data.npz", x=np.full((10, 2), value), y=labels)
+    status, _, err = demo(capsys, "--data", "data.npz")
+    assert status == 1
+    assert cause in err
