@@ -182,3 +182,16 @@ def test_any_number_in_a_stored_config_is_safe(layer):
                 assert "layer '" in str(error)
                 refused += 1
     assert refused
+
+
+@pytest.mark.parametrize("join", [helpers.addto_layer, helpers.concat_layer])
+def test_a_sum_or_concatenation_passes_on_only_a_frame_of_another_size(join):
+    def build():
+        joined = join([helpers.data_layer("image", 36)])
+        return helpers.img_pool_layer(joined, 2, stride=2, num_channels=1)
+
+    machine, convert = machine_of(build), DataProviderConverter([dense_vector(36)])
+    image = random_images(4, 9)
+    as_in_config = output_of(machine, convert([(image.reshape(6, 6),)]))
+    np.testing.assert_array_equal(output_of(machine, convert([(image,)])), as_in_config)
+    assert output_of(machine, convert([(random_images(4, 10),)])).shape == (1, 2 * 5)

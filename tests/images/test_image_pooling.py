@@ -110,8 +110,9 @@ def test_a_window_that_misses_the_image(device, caplog):
     run, _ = forward(pooling(*window, channels=1), images)
     assert run.outputs[0].value.read().tolist() == [[1, 3, np.finfo("f4").min]]
     assert "hold no pixel of the 1 x 4 image" in caplog.text
-    with pytest.raises(ValueError, match=r"__pool_0__.*hold no pixel of the 1 x 4 image"):
-        forward(pooling(*window, channels=1, pool_type=helpers.AvgPooling()), images)
+    run, _ = forward(pooling(*window, channels=1, pool_type=helpers.AvgPooling()), images)
+    assert run.outputs[0].value.read().tolist() == [[1, 3, 0]]
+    assert "their mean is 0" in caplog.text
 
 
 @pytest.mark.parametrize(("kind", "reduce"), [("MaxPooling", np.max), ("AvgPooling", np.mean)])

@@ -44,14 +44,13 @@ class Pooler:
                 f"some {show(window.size)} windows, with stride {show(window.stride)} and padding "
                 f"{show(window.padding)}, hold no pixel of the {show(image.frame)} image"
             )
-            if pool is Pool.MEAN_OF_PIXELS:
-                raise ValueError(f"{fault}, so they have no mean")
-            _log.warning("layer %r: %s; their maximum is -3.4e38", owner, fault)
+            result = "maximum is -3.4e38" if pool is Pool.MAXIMUM else "mean is 0"
+            _log.warning("layer %r: %s; their %s", owner, fault, result)
         self._shares = None
         if pool is not Pool.MAXIMUM:
             if pool is Pool.MEAN_WITH_PADDING:
                 counts.fill(window.size[0] * window.size[1])
-            self._shares = device.from_host(1 / counts)
+            self._shares = device.from_host(1 / np.maximum(counts, 1))
 
     def forward(self, run: Run, values: Tensor) -> Tensor:
         out = run.empty(values.rows, self.output.size)

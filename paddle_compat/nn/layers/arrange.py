@@ -20,7 +20,7 @@ class Concat(Layer, types=["concat"]):
             part = out.col_slice(left, left + value.cols)
             run.kernels.copy_columns(rows, value.cols, part, part.stride, value, value.stride)
             left += value.cols
-        return Signal(out, inputs[0].sequences, common_frame(inputs))
+        return Signal(out, inputs[0].sequences, common_frame(inputs, out.cols, self.size))
 
     def backward(self, run: Run, inputs: list[Signal], output: Signal) -> None:
         grad, left = output_grad(output), 0
@@ -33,10 +33,15 @@ class Concat(Layer, types=["concat"]):
                 kernel(*part.shape, target, target.stride, part, part.stride)
 
 
-def common_frame(inputs: list[Signal]) -> tuple[int, int]:
-    """The image size that all inputs have, or zeros."""
+def common_frame(inputs: list[Signal], width: int, declared_width: int) -> tuple[int, int]:
+    """The image size that all inputs have, if the config's cannot be right; else zeros.
+
+    At the declared width the legacy passed on no frame, so the next layer follows its config.
+    """
     frame = inputs[0].frame
-    return frame if all(signal.frame == frame for signal in inputs) else (0, 0)
+    if width == declared_width or any(signal.frame != frame for signal in inputs):
+        return 0, 0
+    return frame
 
 
 class Repeat(Layer, types=["featmap_expand"]):

@@ -17,7 +17,7 @@ class AddTo(Layer, types=["addto"]):
         out = run.copy_of(inputs[0].dense())
         for signal in inputs[1:]:
             run.kernels.add_scaled(1, out.size, out, signal.dense(out.cols, out.rows), 1.0)
-        return Signal(out, inputs[0].sequences, common_frame(inputs))
+        return Signal(out, inputs[0].sequences, common_frame(inputs, out.cols, self.size))
 
     def backward(self, run: Run, inputs: list[Signal], output: Signal) -> None:
         for signal in inputs:
