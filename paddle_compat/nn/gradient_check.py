@@ -19,6 +19,8 @@ class GradientCheck(NamedTuple):
     analytic: float
     numeric: float
     noise: float  # how much of `numeric` float32 rounding can account for
+    step: float  # how far the parameter was moved, each way
+    costs: tuple[float, float]  # after the step, and after the step back
 
     @property
     def error(self) -> float:
@@ -27,12 +29,17 @@ class GradientCheck(NamedTuple):
         return excess / max(abs(self.analytic), abs(self.numeric)) if excess else 0.0
 
 
-def _costs(network: Network, args: Arguments) -> np.ndarray:
+def row_costs(network: Network, args: Arguments) -> np.ndarray:
+    """The terms of the sum whose gradient the backward pass finds."""
     run = network.forward(args, PASS_GC)
-    costs = [run.signals[name] for name, layer in network.layers.items() if layer.is_cost]
+    costs = [
+        layer.coefficient * run.signals[name].dense().read().ravel().astype(np.float64)
+        for name, layer in network.layers.items()
+        if layer.is_cost
+    ]
     if not costs:
         raise ValueError("the network has no cost layer, so it has no gradient to check")
-    return np.concatenate([cost.dense().read().ravel() for cost in costs]).astype(np.float64)
+    return np.concatenate(costs)
 
 
 def _gradients(network: Network, args: Arguments) -> dict[Weights, np.ndarray]:
@@ -58,14 +65,17 @@ def _check_direction(
     try:
         for end in ends:
             weights.value.write(end)
-            costs.append(_costs(network, args))
+            costs.append(row_costs(network, args))
     finally:
         weights.value.write(centre)
     moved = ends[0].astype(np.float64) - ends[1]
     length = float(np.linalg.norm(moved)) or 1.0
     noise = 4 * float(np.finfo(np.float32).eps * np.linalg.norm(1 + np.abs(costs[0])))
     analytic, numeric = float((gradient * moved).sum()), float((costs[0] - costs[1]).sum())
-    return GradientCheck(weights.name, analytic / length, numeric / length, noise / length)
+    totals = (float(costs[0].sum()), float(costs[1].sum()))
+    return GradientCheck(
+        weights.name, analytic / length, numeric / length, noise / length, length / 2, totals
+    )
 
 
 def check_gradients(

@@ -15,7 +15,7 @@ from paddle_compat import flags
 from paddle_compat.devices import get_device
 from paddle_compat.feeding.file_list import read_file_list
 from paddle_compat.feeding.provider_batches import Batch
-from paddle_compat.nn.gradient_check import check_gradients
+from paddle_compat.nn.gradient_check import check_gradients, row_costs
 from paddle_compat.nn.loading import load_folder
 from paddle_compat.nn.network import Network
 from paddle_compat.nn.signals import Signal
@@ -208,17 +208,20 @@ def time_batches(config: Any, ranks: Ranks) -> int:
 def check_gradient(config: Any) -> int:
     """Compare each parameter's gradient on the first batch with finite differences."""
     loop, batch, _ = _first_batch(config, Ranks())
-    scorer = Scorer(loop.network)
-    scorer.add(batch.size, batch.args)
-    loop.log.info(log.OTHER, f"original cost={scorer.total(loop.ranks).cost:g}")
+    loop.log.info(log.OTHER, f"original cost={row_costs(loop.network, batch.args).sum():g}")
     wrong = []
     for check in check_gradients(loop.network, batch.args):
         agrees = check.error <= _GRADIENT_TOLERANCE
-        loop.log.info(
-            log.OTHER,
-            f"{check.parameter:<19} true_delta={check.numeric:<15g}"
-            f"analytic_delta={check.analytic:<15g}diff={check.error:g}{'' if agrees else ' ***'}",
-        )
+        figures = {
+            "step": check.step,
+            "cost1": check.costs[0],
+            "cost2": check.costs[1],
+            "true_delta": check.numeric * check.step,
+            "analytic_delta": check.analytic * check.step,
+        }
+        fields = " ".join(f"{key}={figure:<12g}" for key, figure in figures.items())
+        mark = "" if agrees else " ***"
+        loop.log.info(log.OTHER, f"{check.parameter:<19} {fields} diff={check.error:g}{mark}")
         if not agrees:
             wrong.append(check.parameter)
     if wrong:

@@ -108,7 +108,10 @@ def test_the_gradient_check_passes_and_can_fail(train, monkeypatch):
     from paddle_compat.nn.network import Network
 
     log = train("--job=checkgrad")
-    assert log.count("diff=") == 4
+    fields = r"step=\S+ +cost1=(\S+) +cost2=(\S+) +true_delta=(\S+) +analytic_delta=\S+ +diff="
+    first, second, delta = np.array(re.findall(fields, log), float).T
+    assert len(delta) == 4
+    np.testing.assert_allclose((first - second) / 2, delta, atol=1e-5)
     assert "***" not in log
     backward = Network.backward
 
@@ -119,6 +122,12 @@ def test_the_gradient_check_passes_and_can_fail(train, monkeypatch):
     monkeypatch.setattr(Network, "backward", faulty)
     with pytest.raises(ArithmeticError, match=r"fails for table$"):
         train("--job=checkgrad")
+
+
+def test_the_gradient_check_allows_for_a_costs_coefficient(train):
+    config = Path("config.py")
+    config.write_text(config.read_text().replace("(scores, label)", "(scores, label, coeff=0.5)"))
+    assert "***" not in train("--job=checkgrad")
 
 
 def test_a_missing_parameter_follows_the_strategy(train):

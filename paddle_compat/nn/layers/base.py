@@ -28,6 +28,8 @@ class Layer:
     input_count: ClassVar[tuple[int, int | None]] = (1, 1)
     # A cost starts the backward pass, so it runs without a gradient of its own.
     is_cost: ClassVar[bool] = False
+    # The factor that a cost puts on its gradient, and not on its output.
+    coefficient: float = 1.0
     # False if it does not pair its inputs' rows, so that their sequences may differ in length.
     aligned_inputs: ClassVar[bool] = True
     # False for a layer that does this step itself, in `forward` and `backward`.

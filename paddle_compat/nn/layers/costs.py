@@ -19,7 +19,7 @@ class LabelCost(Layer):
     regularised = False
 
     def set_up(self) -> None:
-        self._coefficient: float = self.config.coeff
+        self.coefficient = self.config.coeff
 
     def read_label(self, run: Run, label: Signal, output: Tensor) -> Tensor:
         raise NotImplementedError
@@ -49,9 +49,9 @@ class LabelCost(Layer):
         if grad is None:
             return
         self.add_slope(run, grad, *output.saved)
-        if self._coefficient != 1:
+        if self.coefficient != 1:
             # As in the legacy trainer, this also scales what later layers added to that gradient.
-            run.kernels.scale_and_shift(1, grad.size, grad, grad, self._coefficient, 0.0)
+            run.kernels.scale_and_shift(1, grad.size, grad, grad, self.coefficient, 0.0)
 
 
 class CrossEntropy(LabelCost, types=["multi-class-cross-entropy"]):

@@ -32,6 +32,10 @@ class Crf(Chain, types=["crf"]):
     is_cost = True
     aligned_inputs = False  # the weights have one row a sequence
 
+    def set_up(self) -> None:
+        super().set_up()
+        self.coefficient = self.config.coeff
+
     def forward(self, run: Run, inputs: list[Signal]) -> Signal:
         require_aligned(inputs[:2])
         classes, moves = self._classes, self._moves.value
@@ -54,7 +58,7 @@ class Crf(Chain, types=["crf"]):
         ahead, alphas, odds, labels = shared[:4]  # the emissions are overwritten
         rows, classes = alphas.shape
         slopes, arrivals = run.empty(rows, classes), run.empty(rows, classes)
-        run.kernels.crf_backward(output.rows, 1, slopes, arrivals, self.config.coeff, *shared)
+        run.kernels.crf_backward(output.rows, 1, slopes, arrivals, self.coefficient, *shared)
         run.add_grad(inputs[0], slopes)
         if (grad := self._moves.grad) is None or not rows:
             return
