@@ -91,8 +91,9 @@ class Checkpoints:
         for folder in pass_folders.saves_within(save_dir, pass_id)[-1:]:
             if pass_folders.saved_at(folder) <= finished_at or not (state := _state_in(folder)):
                 return None
-            same_origin = self._origin in ("", state.get("origin"))
-            if same_origin and state.get("fingerprint") == self._fingerprint:
+            if self._origin not in ("", state.get("origin")):
+                return None  # --init_model_path names another start, perhaps this very save.
+            if state.get("fingerprint") == self._fingerprint:
                 return Start(folder, state)
             self._log.warning(f"{folder} is of a run with other settings, and is not continued")
         return None

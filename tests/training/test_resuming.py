@@ -114,6 +114,16 @@ def test_without_its_state_a_model_goes_on_with_a_fresh_optimizer(train):
     assert np.median(abs(kept)) != pytest.approx(first_adam_step, 1e-1)
 
 
+def test_a_named_save_is_continued_without_a_warning(train):
+    common = ["--num_passes=1", "--saving_period_by_batches=2", "--save_dir=out"]
+    train(*common)
+    shutil.move("out/pass-00000", "whole")
+    log = train(*common, "--start_pass=0", "--init_model_path=out/pass-00000-001")
+    assert "Going on after batch 3" in log
+    assert "not continued" not in log
+    assert_same(saved_values("out/pass-00000"), saved_values("whole"))
+
+
 def test_the_state_of_another_optimizer_is_left_with_a_warning(train):
     train("--num_passes=1")
     log = train("--num_passes=1", "--start_pass=1", "--config_args=method=rmsprop")
