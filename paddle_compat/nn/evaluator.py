@@ -22,6 +22,9 @@ class Evaluator:
         self._metrics: list[Metric] = [
             EVALUATORS[config.type](config, network.device) for config in network.config.evaluators
         ]
+        self._is_empty = True
+        self._has_unshared_training = False
+        self._own_state: list[np.ndarray] | None = None  # Set while other ranks count too.
 
     def __repr__(self) -> str:
         return "".join(f"{metric.report()} " for metric in self._metrics)
@@ -30,6 +33,7 @@ class Evaluator:
         """Forget every batch so far."""
         for metric in self._metrics:
             metric.reset()
+        self._is_empty, self._has_unshared_training, self._own_state = True, False, None
 
     def finish(self) -> None:
         """Needs no work here: values can be asked for at any time."""
@@ -46,6 +50,9 @@ class Evaluator:
     def _add(self, run: Run) -> None:
         if run.device is not self._network.device:
             raise ValueError("this evaluator was made by a machine on another device")
+        self._forget_other_ranks()
+        self._is_empty = False
+        self._has_unshared_training |= run.training
         for metric in self._metrics:
             try:
                 metric.add(run, [self._network.signal(run, name) for name in metric.input_names])
@@ -60,3 +67,17 @@ class Evaluator:
         """Count also what another evaluator of this config has seen."""
         for metric, part in zip(self._metrics, state, strict=True):
             metric.add_state(np.asarray(part, np.float64))
+
+    def _count_other_ranks(self, states: Sequence[Sequence[np.ndarray]]) -> None:
+        """Include their sums until the next batch, so that none is ever passed on twice."""
+        self._forget_other_ranks()
+        self._own_state, self._has_unshared_training = self._state(), False
+        for state in states:
+            self._add_state(state)
+
+    def _forget_other_ranks(self) -> None:
+        if (own_state := self._own_state) is not None:
+            self._own_state = None
+            for metric in self._metrics:
+                metric.reset()
+            self._add_state(own_state)

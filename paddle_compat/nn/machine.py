@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import weakref
 from collections.abc import Callable, Iterable
 from typing import Any, NoReturn
 
@@ -56,6 +57,8 @@ class GradientMachine:
         enabled = frozenset(types)
         self._parameters = [Parameter(weights, enabled) for weights in self._network.weights]
         self._non_static = [each for each in self._parameters if not each._weights.is_static]
+        # An ordered set of those that are still in use, which a remote updater sums over ranks.
+        self._evaluators = weakref.WeakKeyDictionary[Evaluator, None]()
 
     def __repr__(self) -> str:
         network = self._network
@@ -186,7 +189,9 @@ class GradientMachine:
         load_folder(self._network.weights, path)
 
     def makeEvaluator(self) -> Evaluator:
-        return Evaluator(self._network)
+        evaluator = Evaluator(self._network)
+        self._evaluators[evaluator] = None
+        return evaluator
 
     def eval(self, evaluator: Evaluator) -> None:
         """Add the last batch to `evaluator`."""

@@ -2,17 +2,18 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from paddle_compat.devices.cpu import host_view
 from paddle_compat.devices.tensor import Tensor
+from paddle_compat.nn.evaluator import Evaluator
 from paddle_compat.nn.network import Network
 from paddle_compat.nn.weights import Weights
 from paddle_compat.training.methods import Grid
-from paddle_compat.training.ranks import MpiRanks, Purpose
+from paddle_compat.training.ranks import MpiRanks, Purpose, Ranks
 from paddle_compat.training.rule import Rule
 
 
@@ -48,6 +49,18 @@ def share_network(ranks: MpiRanks, network: Network) -> None:
             raise ValueError(f"ranks 0 and {rank} have networks with different parameters")
     share_values(ranks, network.weights)
     network.first_row = ranks.rank * (2**32 // ranks.size)
+
+
+def sum_evaluators(ranks: Ranks, evaluators: Sequence[Evaluator]) -> None:
+    """Let each evaluator of this pass's training batches count those of the other ranks too.
+
+    They pair up in the order in which they were made. A rank without rows has only empty ones.
+    """
+    trained = [each for each in evaluators if each._has_unshared_training]
+    by_rank = ranks.gather([each._state() for each in trained])
+    del by_rank[ranks.rank]
+    for index, evaluator in enumerate(trained or [each for each in evaluators if each._is_empty]):
+        evaluator._count_other_ranks([states[index] for states in by_rank if index < len(states)])
 
 
 class GradientSum:

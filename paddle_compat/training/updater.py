@@ -4,17 +4,19 @@ from __future__ import annotations
 
 import math
 import threading
+from collections.abc import Iterable
 from typing import Any
 
 from paddle_compat import constants
 from paddle_compat.nn.configs import copy_message
+from paddle_compat.nn.evaluator import Evaluator
 from paddle_compat.nn.machine import GradientMachine
 from paddle_compat.nn.parameter import Parameter
 from paddle_compat.nn.weights import Weights
 from paddle_compat.training.arguments import count_of
 from paddle_compat.training.costs import cost_error
 from paddle_compat.training.ranks import MpiRanks, Ranks, join_ranks
-from paddle_compat.training.sharing import GradientSum, meet_for_step, share_network
+from paddle_compat.training.sharing import GradientSum, meet_for_step, share_network, sum_evaluators
 from paddle_compat.training.updates import Updates, check_settings
 
 
@@ -32,6 +34,7 @@ class ParameterUpdater:
         self._ready: Updates | None = None
         self._sum_gradients: GradientSum | None = None
         self._weights: list[Weights] = []
+        self._evaluators: Iterable[Evaluator] = ()
         self._turn = threading.RLock()
         self._samples = 0
         self._batch = 0
@@ -68,6 +71,7 @@ class ParameterUpdater:
         if not isinstance(gm, GradientMachine):
             raise TypeError(f"expected a GradientMachine, but got {type(gm).__name__}")
         self._weights = gm._network.weights
+        self._evaluators = gm._evaluators
         self._turn = gm._network._training_lock  # No step during another thread's backward pass.
         if isinstance(self._ranks, MpiRanks):
             share_network(self._ranks, gm._network)
@@ -117,9 +121,14 @@ class ParameterUpdater:
         return True
 
     def finishPass(self) -> None:
-        """End a pass. A rank that is early takes the others' remaining steps with them."""
-        while self._sum_gradients and self._step(0.0, working=False):
-            pass
+        """End a pass. A rank that is early takes the others' remaining steps with them.
+
+        Evaluators that were given the training batches then count those of every rank.
+        """
+        if self._sum_gradients:
+            while self._step(0.0, working=False):
+                pass
+            sum_evaluators(self._ranks, list(self._evaluators))
         self._updates.finish_pass()
 
     def catchUpWith(self) -> None:

@@ -49,6 +49,32 @@ def with_trainer(config, machine, batches):
     return values_of(machine)
 
 
+def errors_by_pass(updater, batches):
+    """Of an evaluator that is started for each pass, and of one that never is."""
+    machine = machine_of(classifier())
+    updater.init(machine)
+    evaluators, errors = [machine.makeEvaluator(), machine.makeEvaluator()], []
+    for _ in range(3):
+        updater.startPass()
+        evaluators[0].start()
+        for ids in batches:
+            pass_type = updater.startBatch(len(ids))
+            machine.forwardBackward(batch_of(ids), api.Arguments.createArguments(0), pass_type)
+            for evaluator in evaluators:
+                machine.eval(evaluator)
+            updater.finishBatch(0)
+        updater.finishPass()
+        errors += [each.getValue(each.getNames()[0]) for each in evaluators]
+    return errors
+
+
+def evaluators_agree(mine, together):
+    opt = classifier().opt_config
+    expected = errors_by_pass(api.ParameterUpdater.createLocalUpdater(opt), together)
+    assert errors_by_pass(api.ParameterUpdater.createRemoteUpdater(opt), mine) == expected
+    assert any(expected)
+
+
 def agree(rank):
     mine = [shares[rank] for shares in SHARES if shares[rank] is not None]
     together = [first + (second or []) for first, second in SHARES]
@@ -63,6 +89,8 @@ def agree(rank):
             assert_same(with_updater(updater, machine_of(config, seed=rank), mine), expected, 1e-5)
         api.initPaddle("--local=0", "--log_period=2")
         assert_same(with_trainer(config, machine_of(config, seed=rank), mine), expected, 1e-5)
+    evaluators_agree(mine, together)
+    evaluators_agree([] if rank else together, together)
     print("agreed")
 
 
