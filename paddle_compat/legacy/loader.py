@@ -10,6 +10,7 @@ from types import CodeType, ModuleType
 from typing import Any, NoReturn
 
 from paddle_compat.errors import UnsupportError
+from paddle_compat.legacy import logs
 from paddle_compat.legacy.names import MIRRORED, NOT_BUILT, VIEWS, View
 
 _ORIGIN = "paddle-compat"
@@ -75,6 +76,8 @@ class _ViewLoader(_Loader):
         self._view = view
 
     def exec_module(self, module: ModuleType) -> None:
+        if module.__name__ == "paddle":
+            logs.print_unhandled_records()
         sources = [importlib.import_module(source) for source in self._view.sources]
         names = {name: _leaked_module(name) for name in self._view.leaks}
         if self._view.proto_file is not None:

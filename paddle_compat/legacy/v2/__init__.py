@@ -7,6 +7,7 @@ import os
 from typing import Any
 
 from paddle_compat import flags
+from paddle_compat.legacy import logs
 
 _MODULES = (
     *("activation", "attr", "data_type", "evaluator", "layer", "networks", "op", "pooling"),
@@ -18,6 +19,8 @@ _FLAG_PREFIX = "PADDLE_INIT_"
 
 __all__ = ["init"]
 __all__ += [*_FUNCTIONS, *_MODULES]
+
+logs.let_info_through()
 
 
 def init(**options: object) -> None:
