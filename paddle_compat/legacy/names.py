@@ -74,8 +74,6 @@ NOT_BUILT = (
     "paddle.utils.make_model_diagram",
     "paddle.utils.merge_model",
     "paddle.utils.predefined_net",
-    "paddle.utils.preprocess_img",
-    "paddle.utils.preprocess_util",
     "paddle.utils.show_pb",
     "paddle.utils.torch2paddle",
     "paddle.v2.dataset.conll05",
