@@ -157,3 +157,11 @@ def test_a_topology_stored_by_python_2():
 def test_another_file_is_no_stored_topology(content):
     with pytest.raises(ValueError, match="not written by serialize_for_inference"):
         paddle.inference.Inference(Parameters(), fileobj=io.BytesIO(content))
+
+
+def test_the_inner_names_that_old_programs_read():
+    model = classifier()
+    trainer = trainer_for(model)
+    assert list(trainer.__parameters__.__param_conf__["w"].dims) == [4, 2]
+    assert model.parameters.__gradient_machines__ == [trainer.__gradient_machine__]
+    assert trainer.__topology__.proto() is trainer.get_topology_proto()

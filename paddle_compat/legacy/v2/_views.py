@@ -27,6 +27,8 @@ def view(
             return public_names()
         # The name of the older interface is taken too: release 0.10 had several of them.
         names = language.names(*kinds) | renamed()
+        if name.endswith("InputV2"):  # 0.10's names for the inputs of a recurrent group
+            name = name.removesuffix("V2")
         if name not in names:
             raise AttributeError(f"module 'paddle.v2.{module}' has no attribute {name!r}")
         return names[name]

@@ -62,6 +62,15 @@ class Parameters:
     def __contains__(self, key: object) -> bool:
         return key in self._configs
 
+    # Old programs reach for these two.
+    @property
+    def __param_conf__(self) -> dict[str, messages.ParameterConfig]:
+        return self._configs
+
+    @property
+    def __gradient_machines__(self) -> list[GradientMachine]:
+        return list(self._machines)
+
     def has_key(self, key: str) -> bool:
         return key in self
 

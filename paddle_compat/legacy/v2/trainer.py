@@ -72,6 +72,8 @@ class SGD:
         self._costs = CostMeter(self._machine._network.device, refuse_nan=False)
         # Old programs reach for these.
         self.__gradient_machine__ = self._machine
+        self.__parameters__ = parameters
+        self.__topology__ = topology
         self.__topology_in_proto__ = model
 
     def get_topology_proto(self) -> messages.ModelConfig:
