@@ -97,6 +97,13 @@ def run_config(path: str, namespace: "dict[str, object]") -> None:
     configs.run_config(path, namespace)
 
 
+def strings_for(module: object, texts: "list[str]") -> "list[str]":
+    """`texts` as the kind of string that the module's literals are, for the providers' loader."""
+    from paddle_compat.legacy.python2 import configs
+
+    return configs.strings_for(module, texts)
+
+
 def shadow() -> None:
     """From now on `paddle` means the legacy interface, here and in worker processes."""
     present = sys.modules.get("paddle")

@@ -8,6 +8,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
+import _paddle_compat_hook
 from paddle_compat._native import Arguments
 from paddle_compat.devices import get_device
 from paddle_compat.errors import UnsupportError
@@ -41,7 +42,8 @@ def load_provider(data_config: Any, input_names: Sequence[str], is_train: bool) 
     if data_config.HasField("usage_ratio") and data_config.usage_ratio != 1:
         raise UnsupportError("a data source's usage_ratio is not supported")
     module_name, name = data_config.load_data_module, data_config.load_data_object
-    decorated = getattr(importlib.import_module(module_name), name, None)
+    module = importlib.import_module(module_name)
+    decorated = getattr(module, name, None)
     if decorated is None:
         raise ValueError(f"the module {module_name!r} has no provider named {name!r}")
     if not (isinstance(decorated, type) and issubclass(decorated, Provider)):
@@ -52,6 +54,7 @@ def load_provider(data_config: Any, input_names: Sequence[str], is_train: bool) 
         raise ValueError(f"the file list {data_config.files!r} names no file to train on")
     if not files:  # old projects turn testing off this way
         warnings.warn(f"the file list {data_config.files!r} names no file to test on", stacklevel=2)
+    files = _paddle_compat_hook.strings_for(module, files)
     make: Any = decorated
     if issubclass(decorated, GeneralPyDataProvider):
         provider = make(*files, load_data_args=data_config.load_data_args)

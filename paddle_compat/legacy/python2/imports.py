@@ -15,6 +15,7 @@ from typing import Any
 from paddle_compat.legacy.python2 import finder
 from paddle_compat.legacy.python2.marks import FUTURES
 from paddle_compat.legacy.python2.stdlib import ADAPTERS, MOVED
+from paddle_compat.legacy.python2.stdlib.removed import DISTUTILS
 
 _LIVE = ("sys", "tempfile")  # their variables change, so none is copied
 
@@ -141,6 +142,8 @@ def import_module(
     is_built_in = top in sys.builtin_module_names or top == "__future__"
     if is_standard and not is_built_in and (own_name := _program_module(top)):
         return builtins.__import__(own_name + dot + rest, globals, locals, fromlist)
+    if name in DISTUTILS and importlib.util.find_spec(top) is None:
+        return DISTUTILS[name if fromlist else top]
     if fromlist and (name in ADAPTERS or name in MOVED):
         builtins.__import__(MOVED.get(name, name), fromlist=fromlist)  # they may be submodules
         return adapted(name)

@@ -100,6 +100,20 @@ def _resize(owner: Any) -> Any:
     return lambda size, resample=0, *args: method(tuple(size), resample, *args)
 
 
+def _scatter(owner: Any) -> Any:
+    method = owner.scatter
+    home = getattr(method, "__module__", None)
+    if not str(home).startswith("matplotlib."):
+        return method
+
+    def call(*args: Any, **options: Any) -> Any:
+        # It took the columns of an `np.matrix`.
+        plain = (np.asarray(each) if isinstance(each, np.matrix) else each for each in args)
+        return method(*plain, **options)
+
+    return call
+
+
 def _message(error: Any) -> Any:
     if not isinstance(error, BaseException):
         raise AttributeError
@@ -177,6 +191,7 @@ GETTERS: dict[str, Getter] = {
     **{name: _listing(name) for name in ("keys", "values", "items")},
     **boundary.GETTERS,
     "resize": _resize,
+    "scatter": _scatter,
     "most_common": _most_common,
     "sort": _of_type(list, "sort", operators.sort),
     "encode": _of_type(str, "encode", strings.encode),
