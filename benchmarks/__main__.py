@@ -13,9 +13,9 @@ from pathlib import Path
 
 from benchmarks.harness import Ratio
 
-_NOT_AREAS = {"__main__", "chart", "harness", "models", "torch_models"}
-# These need a card, or minutes, so they run only when they are named.
-_ON_REQUEST = {"gpu", "soak"}
+_NOT_AREAS = {"__main__", "chart", "harness", "models", "soak", "torch_models"}
+# It needs a card, so it runs only when it is named.
+_ON_REQUEST = {"gpu"}
 
 
 def _measure(area: str) -> list[Ratio]:

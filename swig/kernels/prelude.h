@@ -27,7 +27,13 @@ typedef long long Index;
 typedef long long Index;
 #define GLOBAL
 // Forced, so that the body is compiled for the instruction set of the loop around it.
-#define HELPER static inline __attribute__((always_inline))
+#define HELPER static inline __attribute__((always_inline, unused))
+#endif
+
+// Conditions are joined with `&` and `|` on purpose: `&&` and `||` branch, and stop vectorising.
+#if defined(__clang__)
+#pragma clang diagnostic ignored "-Wunknown-warning-option"
+#pragma clang diagnostic ignored "-Wbitwise-conditional-parentheses"
 #endif
 
 typedef unsigned int Bits;
