@@ -138,3 +138,18 @@ def test_dropout_that_the_legacy_skipped_is_skipped_with_a_warning():
         dropped = machine_of(lambda: recurrent("gru", layer_attr=h.ExtraAttr(drop_rate=0.5)))
     plain = machine_of(lambda: recurrent("gru"))
     np.testing.assert_array_equal(output_of(dropped, args), output_of(plain, args))
+
+
+@pytest.mark.parametrize(
+    ("kind", "formula"),
+    [
+        (h.AbsActivation, np.abs),
+        (h.SoftmaxActivation, lambda x: np.exp(x) / np.exp(x).sum()),
+    ],
+)
+def test_the_simple_layer_takes_activations_that_cannot_be_fused(device, kind, formula):
+    x, options = steps("simple", 13), {"reverse": True, "act": kind()}
+    machine, args = machine_of(lambda: recurrent("simple", **options)), batch_of((x, STARTS))
+    expected = expected_output("simple", x, STARTS, buffers(machine), formula, True)
+    np.testing.assert_allclose(output_of(machine, args), expected, 1e-4, 1e-6)
+    assert_gradients(machine_of(lambda: scalar_cost(recurrent("simple", learned, **options))), args)

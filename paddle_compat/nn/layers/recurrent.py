@@ -10,7 +10,7 @@ from __future__ import annotations
 from typing import Any, ClassVar
 
 from paddle_compat.devices.tensor import Tensor
-from paddle_compat.nn.activations import KINDS, SLOPE_NEEDS_INPUT
+from paddle_compat.nn.activations import ACTIVATIONS, KINDS, SLOPE_NEEDS_INPUT
 from paddle_compat.nn.layers.base import Layer
 from paddle_compat.nn.run import Run
 from paddle_compat.nn.schedule import Schedule
@@ -58,32 +58,62 @@ class Recurrent(Layer):
 
 
 class SimpleRecurrent(Recurrent, types=["recurrent"]):
+    """An activation that the step's kernel cannot apply follows it, on that step's rows."""
+
     gates = biases = 1
-    activation_fields = ("active_type",)
+    activation_fields = ()
     regularised = False
+
+    @classmethod
+    def unsupported(cls, config: Any) -> list[str]:
+        refused = config.active_type == "sequence_softmax"
+        return super().unsupported(config) + ["recurrent activation 'sequence_softmax'"] * refused
+
+    def set_up(self) -> None:
+        super().set_up()
+        name = self.config.active_type
+        fused = name in KINDS and name not in SLOPE_NEEDS_INPUT
+        self._kind = KINDS[name if fused else "linear"]
+        self._unfused = None if fused else ACTIVATIONS[name]
 
     def forward(self, run: Run, inputs: list[Signal]) -> Signal:
         value, schedule, out = self.begin(run, inputs[0])
         table, hidden = schedule.states(run, self.size)
-        fixed = (hidden, out, value, self.bias_values(run), schedule.places, *self._kinds)
+        fixed = (hidden, out, value, self.bias_values(run), schedule.places, self._kind)
+        states = []
         for first, count, before in schedule.steps:
-            previous = table.row_slice(before, before + count)
-            run.gemm(previous, self._matrix.value, hidden.row_slice(first, first + count))
+            own = hidden.row_slice(first, first + count)
+            run.gemm(table.row_slice(before, before + count), self._matrix.value, own)
             run.kernels.recurrent_step(count, self.size, first, *fixed)
+            if self._unfused:
+                state = Signal(run.copy_of(own))
+                state.needs_grad = run.training
+                self._unfused.forward(run, state)
+                own.copy_from(state.dense())
+                states.append(state)
+        if self._unfused:
+            out.zero()
+            run.kernels.add_to_picked_rows(*out.shape, out, hidden, schedule.places)
         signal = Signal(out, inputs[0].sequences)
-        signal.saved = (schedule, table, hidden)
+        signal.saved = (schedule, table, hidden, states)
         return signal
 
     def backward(self, run: Run, inputs: list[Signal], output: Signal) -> None:
-        schedule, table, hidden = output.saved
+        schedule, table, hidden, states = output.saved
         slopes, carried = run.empty(*hidden.shape), run.zeros(schedule.width, self.size)
-        fixed = (slopes, *self.input_grad(run, inputs[0]), carried, output.grad, hidden)
+        if self._unfused:  # The kernel's gradient is not yet that of the input.
+            written = (run.scratch("unused gradient", *hidden.shape), 0)
+        else:
+            written = self.input_grad(run, inputs[0])
+        fixed = (slopes, *written, carried, output.grad, hidden, schedule.places, self._kind)
         for first, count, _ in reversed(schedule.steps):
-            run.kernels.recurrent_step_backward(
-                count, self.size, first, *fixed, schedule.places, *self._kinds
-            )
+            run.kernels.recurrent_step_backward(count, self.size, first, *fixed)
             own = slopes.row_slice(first, first + count)
+            if self._unfused:
+                self._unfused.backward(run, states.pop(), own)
             run.gemm(own, self._matrix.value, carried.row_slice(0, count), False, True)
+        if self._unfused and (target := run.grad(inputs[0])) is not None:
+            run.kernels.add_to_picked_rows(*slopes.shape, target, slopes, schedule.places)
         if self._matrix.grad is not None:
             run.gemm(schedule.previous(run, table), slopes, self._matrix.grad, True, beta=1.0)
         self.add_bias_grad(run, slopes)
