@@ -16,7 +16,7 @@ from paddle_compat.nn.configs import ModelConfig, TrainerConfig, copy_message, p
 from paddle_compat.nn.evaluator import Evaluator
 from paddle_compat.nn.loading import load_folder
 from paddle_compat.nn.network import Network
-from paddle_compat.nn.outputs import ArrayOutput, as_arrays, write_slots
+from paddle_compat.nn.outputs import ArrayOutput, LayerArrays, as_arrays, write_slots
 from paddle_compat.nn.parameter import Parameter
 from paddle_compat.nn.run import Run
 
@@ -159,7 +159,7 @@ class GradientMachine:
         """Like `forwardTest`'s result for the last batch, for any layers, by name."""
         run = self._network.last_run
         names = [layerNames] if isinstance(layerNames, str) else layerNames
-        return {name: as_arrays(self._network.signal(run, name)) for name in names}
+        return {name: LayerArrays(as_arrays(self._network.signal(run, name))) for name in names}
 
     def getParameterSize(self) -> int:
         return len(self._parameters)

@@ -3,14 +3,39 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
+from numpy.lib.mixins import NDArrayOperatorsMixin
 
 from paddle_compat._native import Arguments, IVector, Matrix
 from paddle_compat.devices.slots import ivector_of, matrix_of
 from paddle_compat.nn.signals import Signal, SparseRows
 
 ArrayOutput = dict[str, np.ndarray | None]
+
+
+class LayerArrays(ArrayOutput, NDArrayOperatorsMixin):  # type: ignore[misc]
+    """A layer's fields. Up to release 0.9 programs got the bare values, so it also acts as them."""
+
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> np.ndarray:
+        if self["value"] is None:
+            raise ValueError("this layer gives no values; take its field 'id'")
+        return np.array(self["value"], dtype) if copy else np.asarray(self["value"], dtype)
+
+    def __array_ufunc__(self, ufunc: np.ufunc, method: str, *inputs: Any, **options: Any) -> Any:
+        if "out" in options:
+            options["out"] = tuple(map(np.asarray, options["out"]))
+        arrays = (np.asarray(each) if isinstance(each, LayerArrays) else each for each in inputs)
+        return getattr(ufunc, method)(*arrays, **options)
+
+    def __getitem__(self, key: Any) -> Any:
+        return super().__getitem__(key) if isinstance(key, str) else self.__array__()[key]
+
+    def __getattr__(self, name: str) -> Any:
+        if name.startswith("_") or self["value"] is None:
+            raise AttributeError(f"a layer's output has no attribute {name!r}")
+        return getattr(self["value"], name)
 
 
 def as_arrays(signal: Signal) -> ArrayOutput:

@@ -142,6 +142,20 @@ def test_trainer_count_gives_the_results_of_one(monkeypatch):
         np.testing.assert_allclose(threaded, alone, 1e-5, 1e-5)
 
 
+def test_a_layers_output_also_acts_as_the_array_of_release_0_9():
+    machine = machine_of(classifier)
+    machine.forwardTest(batch_of(X, LABELS))
+    output = machine.getLayerOutputs("hidden")["hidden"]
+    values = output["value"]
+    assert (list(output), output.shape) == (["value", "id", "prob"], (7, 4))
+    np.testing.assert_array_equal(output.mean(0), values.mean(0))
+    np.testing.assert_array_equal(output[2, :3], values[2, :3])
+    np.testing.assert_array_equal(np.argsort(-output), np.argsort(-values))
+    doubled = values * 2
+    output *= 2
+    np.testing.assert_array_equal(output, doubled)
+
+
 def test_threads_share_a_machine(device):
     machine = machine_of(classifier)
     batches = [batch_of(X[:rows] * rows, LABELS[:rows]) for rows in range(1, 8)]
