@@ -65,9 +65,10 @@ class Background(Generic[T]):
                 "the thread that reads ahead did not survive fork; make the reader in the child "
                 "process, or start that process with spawn"
             )
+        results = self._channel.results  # before the check, since shutting down swaps the queue
         if self._channel.stop.requested:
             raise StopIteration
-        item, error = self._channel.results.get()
+        item, error = results.get()
         if error is not None:
             self.close()
             try:

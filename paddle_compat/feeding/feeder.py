@@ -163,12 +163,12 @@ class Feeder:
 
     def close(self) -> None:
         """Stop the thread and the workers. Batches that were handed out stay valid."""
+        self._is_closed = True
         run = self._run
         if run and self._prefetch:
             run.close()  # wakes a consumer that holds the lock while it waits
         with self._lock:
             self._abandon_pass()
-            self._is_closed = True
             self._pipelines[-1].close()
 
     def __enter__(self) -> Feeder:
@@ -205,6 +205,8 @@ class Feeder:
         stop = Stop() if self._prefetch else None
         batches = self._pipelines[-1].batches(PassPlan(self._plan, start, stop))
         self._run = _Run(Background(batches, self._prefetch, stop) if stop else batches)
+        if self._is_closed:
+            self._run.close()  # another thread's `close` came too early to find this pass
         return self._run
 
     def _take(self, run: _Run) -> tuple[Arguments, int, bool]:

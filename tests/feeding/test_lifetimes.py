@@ -98,6 +98,23 @@ def test_closing_stops_a_thread_that_is_filling_a_shuffle_buffer_and_wakes_the_c
         list(feeder)
 
 
+def test_closing_is_noticed_by_a_pass_that_is_just_starting(monkeypatch):
+    feeder = Feeder(endless, IDS, batch_size=1, prefetch=1)
+    closer = threading.Thread(target=feeder.close)
+
+    class ClosedAtBirth(background.Background):
+        def __init__(self, *arguments):
+            super().__init__(*arguments)
+            closer.start()
+            eventually(lambda: feeder._is_closed)
+
+    monkeypatch.setattr("paddle_compat.feeding.feeder.Background", ClosedAtBirth)
+    with pytest.raises(ValueError, match="closed"):
+        feeder.next_batch()
+    closer.join()
+    assert not feeding_threads()
+
+
 @pytest.mark.parametrize("prefetch", [0, 1])
 def test_an_abandoned_pass_closes_the_readers_generator(prefetch):
     closed = []
@@ -191,6 +208,8 @@ def test_importing_the_package_loads_nothing_heavy():
     program = """
         Feeder([], [dense_vector(1)], 1).next_batch()
         heavy = "google.protobuf tqdm multiprocessing cloudpickle subprocess pycuda pyopencl torch"
+        if sys.version_info < (3, 11):
+            sys.modules.pop("subprocess", None)  # there NumPy brings it, through `platform`
         print([name for name in heavy.split() if name in sys.modules])
     """
     assert run_program(program) == "[]\n"
