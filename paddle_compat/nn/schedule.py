@@ -2,11 +2,31 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
+from functools import partial
+from typing import NamedTuple
+
 import numpy as np
 
+from paddle_compat.devices.base import Queue
 from paddle_compat.devices.tensor import Tensor
 from paddle_compat.nn.run import Run
 from paddle_compat.nn.signals import owners_of_rows
+
+# With fewer, a step's product is too thin to pay for reading the weights.
+_SEQUENCES_PER_LANE = 12
+
+
+class Lane(NamedTuple):
+    """Some sequences that step together."""
+
+    first_sequence: int
+    width: int  # how many of them have any steps
+    # For each step: its first packed row, its count, and where its previous states start.
+    steps: list[tuple[int, int, int]]
+
+    def part_of(self, per_sequence: Tensor) -> Tensor:
+        return per_sequence.row_slice(self.first_sequence, self.first_sequence + self.width)
 
 
 class Schedule:
@@ -14,29 +34,50 @@ class Schedule:
 
     Longer sequences come first, so those still running at a step are the first `count` of the
     step before. There is no padding, and each step's rows are one block.
+
+    With several threads the sequences are dealt out to one lane each. A lane is packed by itself,
+    and its thread runs all its steps without meeting the others.
     """
 
-    def __init__(self, run: Run, starts: np.ndarray, reverse: bool) -> None:
+    def __init__(self, run: Run, starts: np.ndarray, reverse: bool, threads: int) -> None:
         lengths = np.diff(starts)
-        order = np.argsort(-lengths, kind="stable")
-        counts = np.bincount(lengths, minlength=1)[:0:-1].cumsum()[::-1]
-        firsts = np.append(0, counts.cumsum())
-        self.rows = int(firsts[-1])
-        self.width = int(counts[0]) if len(counts) else 0
-        self._times = owners_of_rows(firsts)
-        self._ranks = np.arange(self.rows) - firsts[self._times]
-        sequences = order[self._ranks]
-        if reverse:
-            places = starts[sequences + 1] - 1 - self._times
-        else:
-            places = starts[sequences] + self._times
+        self.width = int(np.count_nonzero(lengths))
+        self.rows = 0
+        self.lanes: list[Lane] = []
+        order = np.argsort(-lengths, kind="stable")[: self.width]
+        lane_count = max(1, min(threads, self.width // _SEQUENCES_PER_LANE))
+        places, previous = [], []
+        for index in range(lane_count):
+            own = order[index::lane_count]
+            ranks, times, previous_rows = self._add_lane(lengths[own])
+            sequences = own[ranks]
+            places.append(
+                starts[sequences + 1] - 1 - times if reverse else starts[sequences] + times
+            )
+            previous.append(previous_rows)
         # For each packed row, its row in the batch.
-        self.places = run.upload(places)
-        self._state_firsts = np.append(0, firsts[:-2] + self.width)[: len(counts)]
-        # For each step: its first packed row, its count, and where its previous states start.
-        self.steps: list[tuple[int, int, int]] = list(
-            zip(firsts[:-1].tolist(), counts.tolist(), self._state_firsts.tolist(), strict=True)
-        )
+        self.places = run.upload(np.concatenate(places))
+        self._previous_rows = np.concatenate(previous)
+
+    def _add_lane(self, lengths: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """For each of its packed rows: its sequence, its time, and where its previous state is."""
+        first_sequence = sum(lane.width for lane in self.lanes)
+        counts = np.bincount(lengths, minlength=1)[:0:-1].cumsum()[::-1]
+        edges = np.append(0, counts.cumsum())
+        firsts = self.rows + edges[:-1]
+        befores = np.append(first_sequence, self.width + firsts)[:-1]
+        steps = list(zip(firsts.tolist(), counts.tolist(), befores.tolist(), strict=True))
+        self.lanes.append(Lane(first_sequence, len(lengths), steps))
+        self.rows += int(edges[-1])
+        times = owners_of_rows(edges)
+        ranks = np.arange(edges[-1]) - edges[times]
+        return ranks, times, befores[times] + ranks
+
+    def for_each_lane(self, run: Run, job: Callable[[Lane, Queue], None]) -> None:
+        if len(self.lanes) == 1:
+            job(self.lanes[0], run.device)
+        else:
+            run.device.side_by_side([partial(job, lane) for lane in self.lanes])
 
     def states(self, run: Run, size: int) -> tuple[Tensor, Tensor]:
         """A table of zero initial states and then one state a packed row; and that second part."""
@@ -47,6 +88,5 @@ class Schedule:
     def previous(self, run: Run, table: Tensor) -> Tensor:
         """For each packed row, the state in `table` that came before it."""
         out = run.scratch("previous states", self.rows, table.cols)
-        picks = run.upload(self._state_firsts[self._times] + self._ranks)
-        run.kernels.gather_rows(self.rows, table.cols, out, table, picks)
+        run.kernels.gather_rows(self.rows, table.cols, out, table, run.upload(self._previous_rows))
         return out

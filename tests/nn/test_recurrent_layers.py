@@ -5,6 +5,7 @@ from itertools import pairwise
 import numpy as np
 import pytest
 
+from paddle_compat import initPaddle
 from paddle_compat.config import helpers as h
 from support.networks import (
     assert_gradients,
@@ -153,3 +154,16 @@ def test_the_simple_layer_takes_activations_that_cannot_be_fused(device, kind, f
     expected = expected_output("simple", x, STARTS, buffers(machine), formula, True)
     np.testing.assert_allclose(output_of(machine, args), expected, 1e-4, 1e-6)
     assert_gradients(machine_of(lambda: scalar_cost(recurrent("simple", learned, **options))), args)
+
+
+@each_cell
+def test_threads_give_the_results_of_one(name, monkeypatch):
+    monkeypatch.setattr("paddle_compat.devices.cpu._usable_cores", lambda: 3)
+    starts = np.append(0, np.random.default_rng(0).integers(9, size=50).cumsum())
+    args, results = batch_of((steps(name, starts[-1]), starts)), []
+    for count in (3, 1):
+        initPaddle(f"--trainer_count={count}")
+        machine = machine_of(lambda: scalar_cost(recurrent(name, learned, reverse=True)))
+        results.append([output_of(machine, args), *gradients_of(machine, args)])
+    for threaded, alone in zip(*results, strict=True):
+        np.testing.assert_allclose(threaded, alone, 1e-5, 1e-4)

@@ -9,11 +9,12 @@ from __future__ import annotations
 
 from typing import Any, ClassVar
 
+from paddle_compat.devices.base import Queue
 from paddle_compat.devices.tensor import Tensor
 from paddle_compat.nn.activations import ACTIVATIONS, KINDS, SLOPE_NEEDS_INPUT
 from paddle_compat.nn.layers.base import Layer
 from paddle_compat.nn.run import Run
-from paddle_compat.nn.schedule import Schedule
+from paddle_compat.nn.schedule import Lane, Schedule
 from paddle_compat.nn.signals import Signal
 
 
@@ -35,9 +36,9 @@ class Recurrent(Layer):
         self._biases = self.bias(self.biases * self.size)
         self._kinds = [KINDS[getattr(self.config, field)] for field in self.activation_fields]
 
-    def begin(self, run: Run, signal: Signal) -> tuple[Tensor, Schedule, Tensor]:
+    def begin(self, run: Run, signal: Signal, threads: int) -> tuple[Tensor, Schedule, Tensor]:
         """The input's values, the schedule, and the output to fill."""
-        schedule = Schedule(run, signal.checked_sequences().starts, self.config.reversed)
+        schedule = Schedule(run, signal.checked_sequences().starts, self.config.reversed, threads)
         return signal.dense(self.gates * self.size), schedule, run.empty(signal.rows, self.size)
 
     def bias_values(self, run: Run) -> Tensor:
@@ -77,11 +78,11 @@ class SimpleRecurrent(Recurrent, types=["recurrent"]):
         self._unfused = None if fused else ACTIVATIONS[name]
 
     def forward(self, run: Run, inputs: list[Signal]) -> Signal:
-        value, schedule, out = self.begin(run, inputs[0])
+        value, schedule, out = self.begin(run, inputs[0], threads=1)
         table, hidden = schedule.states(run, self.size)
         fixed = (hidden, out, value, self.bias_values(run), schedule.places, self._kind)
         states = []
-        for first, count, before in schedule.steps:
+        for first, count, before in schedule.lanes[0].steps:
             own = hidden.row_slice(first, first + count)
             run.gemm(table.row_slice(before, before + count), self._matrix.value, own)
             run.kernels.recurrent_step(count, self.size, first, *fixed)
@@ -106,7 +107,7 @@ class SimpleRecurrent(Recurrent, types=["recurrent"]):
         else:
             written = self.input_grad(run, inputs[0])
         fixed = (slopes, *written, carried, output.grad, hidden, schedule.places, self._kind)
-        for first, count, _ in reversed(schedule.steps):
+        for first, count, _ in reversed(schedule.lanes[0].steps):
             run.kernels.recurrent_step_backward(count, self.size, first, *fixed)
             own = slopes.row_slice(first, first + count)
             if self._unfused:
@@ -129,15 +130,19 @@ class Lstm(Recurrent, types=["lstmemory"]):
     activation_fields = ("active_type", "active_gate_type", "active_state_type")
 
     def forward(self, run: Run, inputs: list[Signal]) -> Signal:
-        value, schedule, out = self.begin(run, inputs[0])
+        value, schedule, out = self.begin(run, inputs[0], run.device.threads)
         table, hidden = schedule.states(run, self.size)
         cell_table, cells = schedule.states(run, self.size)
         gates, bias = run.empty(*value.shape), self.bias_values(run)
         fixed = (gates, cells, hidden, out, value, cell_table, bias, schedule.places, *self._kinds)
-        for first, count, before in schedule.steps:
-            previous = table.row_slice(before, before + count)
-            run.gemm(previous, self._matrix.value, gates.row_slice(first, first + count))
-            run.kernels.lstm_step(count, self.size, first, before, *fixed)
+
+        def step_through(lane: Lane, queue: Queue) -> None:
+            for first, count, before in lane.steps:
+                previous = table.row_slice(before, before + count)
+                queue.gemm(previous, self._matrix.value, gates.row_slice(first, first + count))
+                queue.kernels.lstm_step(count, self.size, first, before, *fixed)
+
+        schedule.for_each_lane(run, step_through)
         signal = Signal(out, inputs[0].sequences)
         signal.saved = (schedule, table, cell_table, cells, gates, bias)
         return signal
@@ -147,12 +152,19 @@ class Lstm(Recurrent, types=["lstmemory"]):
         schedule, table, cell_table, cells, gates, bias = output.saved
         carried, carried_cells = (run.zeros(schedule.width, self.size) for _ in range(2))
         bias_parts = run.zeros(schedule.width, bias.cols)
-        written = (gates, *self.input_grad(run, inputs[0]), carried_cells, bias_parts)
-        read = (carried, output.grad, cells, cell_table, bias, schedule.places, *self._kinds)
-        for first, count, before in reversed(schedule.steps):
-            run.kernels.lstm_step_backward(count, self.size, first, before, *written, *read)
-            own = gates.row_slice(first, first + count)
-            run.gemm(own, self._matrix.value, carried.row_slice(0, count), False, True)
+        written = (gates, *self.input_grad(run, inputs[0]))
+        read = (output.grad, cells, cell_table, bias, schedule.places, *self._kinds)
+
+        def step_back(lane: Lane, queue: Queue) -> None:
+            own_carried = lane.part_of(carried)
+            own = (lane.part_of(carried_cells), lane.part_of(bias_parts), own_carried)
+            for first, count, before in reversed(lane.steps):
+                grid = (count, self.size, first, before)
+                queue.kernels.lstm_step_backward(*grid, *written, *own, *read)
+                slopes = gates.row_slice(first, first + count)
+                queue.gemm(slopes, self._matrix.value, own_carried.row_slice(0, count), False, True)
+
+        schedule.for_each_lane(run, step_back)
         if self._matrix.grad is not None:
             run.gemm(schedule.previous(run, table), gates, self._matrix.grad, True, beta=1.0)
         self.add_bias_grad(run, bias_parts)
@@ -173,19 +185,27 @@ class Gru(Recurrent, types=["gated_recurrent"]):
         return matrix.view(0, size, 2 * size), matrix.view(2 * size * size, size, size)
 
     def forward(self, run: Run, inputs: list[Signal]) -> Signal:
-        value, schedule, out = self.begin(run, inputs[0])
+        value, schedule, out = self.begin(run, inputs[0], run.device.threads)
         size, (gate_matrix, candidate_matrix) = self.size, self._split(self._matrix.value)
         table, hidden = schedule.states(run, size)
         gates = run.empty(out.rows, 2 * size)
         candidates, after_reset = run.empty(*out.shape), run.empty(*out.shape)
         read = (table, value, self.bias_values(run), schedule.places)
         kind, gate_kind = self._kinds
-        for first, count, before in schedule.steps:
-            grid, rows = (count, size, first, before), (first, first + count)
-            run.gemm(table.row_slice(before, before + count), gate_matrix, gates.row_slice(*rows))
-            run.kernels.gru_gates(*grid, gates, after_reset, *read, gate_kind)
-            run.gemm(after_reset.row_slice(*rows), candidate_matrix, candidates.row_slice(*rows))
-            run.kernels.gru_output(*grid, candidates, hidden, out, gates, *read, kind)
+
+        def step_through(lane: Lane, queue: Queue) -> None:
+            for first, count, before in lane.steps:
+                grid, rows = (count, size, first, before), (first, first + count)
+                previous, reset = (
+                    table.row_slice(before, before + count),
+                    after_reset.row_slice(*rows),
+                )
+                queue.gemm(previous, gate_matrix, gates.row_slice(*rows))
+                queue.kernels.gru_gates(*grid, gates, after_reset, *read, gate_kind)
+                queue.gemm(reset, candidate_matrix, candidates.row_slice(*rows))
+                queue.kernels.gru_output(*grid, candidates, hidden, out, gates, *read, kind)
+
+        schedule.for_each_lane(run, step_through)
         signal = Signal(out, inputs[0].sequences)
         signal.saved = (schedule, table, gates, candidates, after_reset)
         return signal
@@ -195,16 +215,22 @@ class Gru(Recurrent, types=["gated_recurrent"]):
         schedule, table, gates, candidates, after_reset = output.saved
         size, (gate_matrix, candidate_matrix) = self.size, self._split(self._matrix.value)
         carried, reset_grad = run.zeros(schedule.width, size), run.empty(schedule.width, size)
-        written = (gates, *self.input_grad(run, inputs[0]), carried)
+        input_grad = self.input_grad(run, inputs[0])
         read, kinds = (table, schedule.places), self._kinds
-        for first, count, before in reversed(schedule.steps):
-            grid, rows = (count, size, first, before), (first, first + count)
-            run.kernels.gru_output_backward(*grid, *written, candidates, output.grad, *read, *kinds)
-            own = reset_grad.row_slice(0, count)
-            run.gemm(candidates.row_slice(*rows), candidate_matrix, own, False, True)
-            run.kernels.gru_reset_backward(*grid, *written, reset_grad, *read, kinds[1])
-            own = carried.row_slice(0, count)
-            run.gemm(gates.row_slice(*rows), gate_matrix, own, False, True, beta=1.0)
+
+        def step_back(lane: Lane, queue: Queue) -> None:
+            own_carried, own_reset_grad = lane.part_of(carried), lane.part_of(reset_grad)
+            written, kernels = (gates, *input_grad, own_carried), queue.kernels
+            for first, count, before in reversed(lane.steps):
+                grid, rows = (count, size, first, before), (first, first + count)
+                kernels.gru_output_backward(*grid, *written, candidates, output.grad, *read, *kinds)
+                target = own_reset_grad.row_slice(0, count)
+                queue.gemm(candidates.row_slice(*rows), candidate_matrix, target, False, True)
+                kernels.gru_reset_backward(*grid, *written, own_reset_grad, *read, kinds[1])
+                target = own_carried.row_slice(0, count)
+                queue.gemm(gates.row_slice(*rows), gate_matrix, target, False, True, 1.0, 1.0)
+
+        schedule.for_each_lane(run, step_back)
         if self._matrix.grad is not None:
             gate_grad, candidate_grad = self._split(self._matrix.grad)
             run.gemm(schedule.previous(run, table), gates, gate_grad, True, beta=1.0)
