@@ -231,7 +231,7 @@ HostValues shared_values(PyObject* data, const char* name, int ndim) {
   check_dimensions(shape_of(array), ndim, name);
   if (!has_exact_type<T>(array)) {
     Ref type(PyObject_Str(array.attr("dtype").get()));
-    throw TypeError(message("only a ", kTypeName<T>, " array can share its memory, got ",
+    throw TypeError(message("only ", kTypeName<T>, " arrays can share their memory, got ",
                             utf8(type.get()), advice));
   }
   if (!PyArray_ISCARRAY_RO(raw(array))) {

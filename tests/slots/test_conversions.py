@@ -137,7 +137,7 @@ class FreshArray:
 @pytest.mark.parametrize(
     ("data", "error", "reason"),
     [
-        (np.zeros(4), TypeError, "float32 array .* got float64"),
+        (np.zeros(4), TypeError, "float32 arrays .* got float64"),
         (np.zeros(4, ">f4"), TypeError, "got >f4"),
         (np.zeros(4, np.float32)[::2], ValueError, "contiguous"),
         (np.frombuffer(bytes(16), np.float32), ValueError, "read-only"),
