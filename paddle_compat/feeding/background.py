@@ -45,9 +45,10 @@ class Background(Generic[T]):
     def __init__(self, items: Iterator[T], depth: int, stop: Stop | None = None) -> None:
         self._process = os.getpid()
         self._channel = _Channel(stop or Stop())
+        self._work = _Work(items)
         self._thread = threading.Thread(
             target=self._channel.produce,
-            args=([items], depth),
+            args=(weakref.ref(self._work), depth),
             name="paddle-compat prefetch",
             daemon=True,
         )
@@ -86,6 +87,22 @@ class Background(Generic[T]):
         self._finalize()
 
 
+class _Work:
+    """The iterator. A waiting thread refers to it only weakly, since it may lead back to the
+    consumer, as a reader that is a method of the feeder's owner does, and would keep it alive.
+    """
+
+    def __init__(self, items: Iterator[Any]) -> None:
+        self.items = items
+
+
+def _next_item(reference: weakref.ref[_Work]) -> Any:
+    work = reference()
+    if work is None:
+        raise Stopped
+    return next(work.items)
+
+
 class _Channel:
     """What the two threads share. SimpleQueue, unlike a lock, is safe to use in a finaliser."""
 
@@ -94,12 +111,10 @@ class _Channel:
         self.results: SimpleQueue[tuple[Any, BaseException | None]] = SimpleQueue()
         self.permits: SimpleQueue[None] = SimpleQueue()
 
-    def produce(self, holder: list[Iterator[Any]], depth: int) -> None:
-        # With the only reference here, a generator is also cleaned up on this thread.
-        items = holder.pop()
+    def produce(self, reference: weakref.ref[_Work], depth: int) -> None:
         try:
             while not self.stop.requested:
-                self.results.put((next(items), None))
+                self.results.put((_next_item(reference), None))
                 if depth > 1:
                     depth -= 1
                 else:
@@ -108,6 +123,8 @@ class _Channel:
             pass
         except BaseException as error:
             self.results.put((None, error))
+        if work := reference():
+            work.items = iter(())  # a generator is cleaned up on the thread that ran it
 
     def shut_down(self, thread: threading.Thread, process: int) -> None:
         self.stop.requested = True
@@ -118,4 +135,5 @@ class _Channel:
             thread.join(_JOIN_SECONDS)
         # Frees what was computed in vain, and wakes a consumer that waits on another thread.
         waiting, self.results = self.results, SimpleQueue()
-        waiting.put((None, StopIteration()))
+        for results in (waiting, self.results):
+            results.put((None, StopIteration()))

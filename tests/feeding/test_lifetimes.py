@@ -60,6 +60,22 @@ def test_prefetch_reads_only_so_far_ahead():
     assert len(read) == 40
 
 
+def test_no_thread_keeps_a_feeder_whose_reader_refers_to_it():
+    class Trainer:
+        def __init__(self):
+            self.feeder = Feeder(self.read, IDS, 2, prefetch=2)
+
+        def read(self):
+            yield from endless()
+
+    def is_gone():
+        gc.collect()
+        return not feeding_threads()
+
+    Trainer().feeder.next_batch()
+    assert eventually(is_gone)
+
+
 @pytest.mark.parametrize("ending", ["break", "drop", "close", "with", "finish", "error"])
 def test_no_thread_is_left_behind(ending):
     reader = {"finish": counting(5), "error": lambda: [(1,), (None,)]}.get(ending, endless)
