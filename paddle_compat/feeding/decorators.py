@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import itertools
 import random
+import sys
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import closing
@@ -100,9 +101,9 @@ def compose(*readers: Reader, check_alignment: bool = True) -> Reader:
 
 
 def buffered(reader: Reader, size: int) -> Reader:
-    """The same items, read up to `size` ahead by a thread; with 0, without limit."""
+    """The same items, read up to `size` ahead by a thread; with 0 or less, without limit."""
     _check_readers(reader)
-    depth = _count("size", size) or 2**62
+    depth = max(_count("size", size), 0) or sys.maxsize
 
     def read() -> Iterator[Any]:
         with closing(Background(map(snapshot_data, reader()), depth)) as items:
@@ -111,13 +112,13 @@ def buffered(reader: Reader, size: int) -> Reader:
     return read
 
 
-def firstn(reader: Reader, n: int) -> Reader:
-    """The first `n` items."""
+def firstn(reader: Reader, n: int | None) -> Reader:
+    """The first `n` items; all of them if `n` is None or negative."""
     _check_readers(reader)
-    count = _count("n", n)
+    count = -1 if n is None else _count("n", n)
 
     def read() -> Iterator[Any]:
-        yield from itertools.islice(reader(), count)
+        yield from itertools.islice(reader(), None if count < 0 else count)
 
     return read
 
@@ -195,4 +196,4 @@ def _check_readers(*readers: object) -> None:
 
 def _count(name: str, value: Any) -> int:
     is_whole_float = isinstance(value, float) and value.is_integer()
-    return whole_number(name, int(value) if is_whole_float else value, 0)
+    return min(whole_number(name, int(value) if is_whole_float else value), sys.maxsize)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import operator
 import os
+import sys
 from typing import Any, NamedTuple
 
 from paddle_compat.feeding.schema import MAX_EXTENT
@@ -45,7 +46,7 @@ def make_plan(batch_size: Any, last_batch: Any, shuffle: Any, shard: Any, seed: 
     return Plan(
         batch_size=whole_number("batch_size", batch_size, 1, MAX_EXTENT),
         last_batch=last_batch,
-        shuffle=0 if no_shuffle else whole_number("shuffle", shuffle, 0),
+        shuffle=0 if no_shuffle else min(whole_number("shuffle", shuffle, 0), sys.maxsize),
         shard=(0, 1) if shard is None else checked_shard(shard),
         # 48 bits stay exact wherever JSON is read as doubles.
         seed=int.from_bytes(os.urandom(6), "big") if seed is None else whole_number("seed", seed),

@@ -42,7 +42,8 @@ class Provider:
 
     def __init__(self, file_list: Any, generate: Generate, is_train: bool) -> None:
         is_one_file = isinstance(file_list, str | bytes | os.PathLike)
-        self.file_list = [file_list] if is_one_file else list(file_list)
+        self._files = (file_list,) if is_one_file else tuple(file_list)
+        self.file_list = list(self._files)  # the hook's to change; it never decided what is read
         self.logger = _logger()
         self.generator = generate
         self._is_train = is_train

@@ -36,7 +36,7 @@ class FileReader:
     """Its entries are (position, sample, weight). A sample is frozen unless objects are kept."""
 
     def __init__(self, provider: Provider, schema: Schema, keeps_objects: bool) -> None:
-        self.files = list(provider.file_list)
+        self.files = provider._files
         self.file_names = [str(file) for file in self.files]
         self._provider = provider
         self._schema = schema

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import sys
 import warnings
 from collections.abc import Callable, Iterator
 from functools import partial
@@ -186,4 +187,4 @@ def _optional_size(name: str, size: object) -> int:
     """0 where none is set, which old programs say with -1."""
     if isinstance(size, float) and size.is_integer():
         size = int(size)
-    return 0 if size is None else max(whole_number(name, size), 0)
+    return 0 if size is None else min(max(whole_number(name, size), 0), sys.maxsize)

@@ -104,7 +104,7 @@ class GeneralPyDataProvider(Provider):
     def _sequence_types(self, slots: Sequence[InputType]) -> list[InputType]:
         """These slots never said whether they have sub-sequences; their first samples show it."""
         depths = dict.fromkeys(range(len(slots)))
-        samples = (sample for file in self.file_list for sample in self.generator(self, file))
+        samples = (sample for file in self._files for sample in self.generator(self, file))
         for sample in samples:
             fields = [sample] if len(slots) == 1 else sample
             for slot, field in zip(depths, fields, strict=False):

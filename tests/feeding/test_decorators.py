@@ -35,6 +35,12 @@ def test_the_plain_decorators():
     assert list(d.batch(upto(0), 2)()) == []
 
 
+def test_a_negative_count_sets_no_limit():
+    for reader in (d.firstn(upto(4), -1), d.firstn(upto(4), None), d.buffered(upto(4), -1)):
+        assert list(reader()) == [0, 1, 2, 3]
+    assert list(d.firstn(upto(4), 0)()) == []
+
+
 def test_compose():
     pairs = d.compose(lambda: [(1, 2)], lambda: [None], lambda: [[4, 5]])
     assert list(pairs()) == [(1, 2, None, [4, 5])]

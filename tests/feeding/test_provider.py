@@ -46,6 +46,21 @@ def test_the_hook_gets_the_files_and_the_args_and_sets_the_types():
         process([], input_order=["pixel"], start=0)
 
 
+def test_the_hook_may_use_the_file_list_for_its_own_ends():
+    def hook(settings, file_list, **rest):
+        file_list.pop()
+        settings.file_list = ["what the files list"]
+
+    data = provider(IDS, should_shuffle=False, init_hook=hook)(numbers)([range(2), range(2, 3)])
+    assert flat_ids(Feeder(data, batch_size=2)) == [0, 1, 2]
+
+
+def test_sizes_past_any_count_mean_the_whole_pass():
+    pooled = feeder_of(range(5), should_shuffle=True, pool_size=10**30)
+    shuffled = Feeder(list(zip(range(5))), IDS, 2, shuffle=10**30)
+    assert sorted(flat_ids(pooled)) == sorted(flat_ids(shuffled)) == list(range(5))
+
+
 def test_the_older_ways_to_give_types():
     by_keyword = provider(slots=[old.IndexSlot(9)])(numbers)
     by_hook = provider(init_hook=lambda settings, **_: setattr(settings, "slots", IDS))(numbers)
