@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import pickle
 import random
 import sys
 import threading
@@ -91,6 +92,11 @@ def seeded_globals(*key: int) -> Iterator[None]:
     finally:
         random.setstate(python_state)
         np.random.set_state(numpy_state)
+
+
+def global_states() -> bytes:
+    """Changes whenever `random` or `numpy.random` is drawn from."""
+    return pickle.dumps((random.getstate(), np.random.get_state()))
 
 
 def _entropy(*key: int) -> int:

@@ -8,7 +8,7 @@ from time import perf_counter
 from typing import TYPE_CHECKING, Any
 
 from paddle_compat.feeding.background import Stop
-from paddle_compat.feeding.mapping import MapTime, SampleStream, seeded_globals
+from paddle_compat.feeding.mapping import MapTime, SampleStream, global_states, seeded_globals
 from paddle_compat.feeding.packer import Locate, Packer
 from paddle_compat.feeding.plan import Plan, Position
 from paddle_compat.feeding.sources import ReaderSource, Source
@@ -100,8 +100,7 @@ class Pipeline:
         return self._grouped(run, self._groups(run, entries), stream)
 
     def _seeds_globals(self, plan: Plan) -> bool:
-        # Beside a prefetch thread, the consumer may be drawing from the same generators.
-        return self._function is not None and plan.seed_was_given and not self._prefetch
+        return self._function is not None and plan.seed_was_given
 
     def _streamed(
         self, run: PassPlan, samples: Iterator[Any], locate: Locate | None = None
@@ -131,18 +130,23 @@ class Pipeline:
     ) -> Iterator[Batch]:
         """A batch's items are all read before the first is mapped or packed."""
         packer = self._packer
+        seeds_globals = self._seeds_globals(run.plan)
         for number, (group, padded_size, at_end) in enumerate(groups):
             rows = len(group)
+            samples = stream.samples(run.stop.guard(iter(group)) if run.stop else group)
             if self._function is None:
                 start = perf_counter()
                 packer.native.thaw([entry[1] for entry in group])
                 self._seconds["packing"] += perf_counter() - start
-            elif self._seeds_globals(run.plan):
+            elif seeds_globals:
                 with seeded_globals(*run.batch_key(number)):
-                    packer.fill(stream.samples(group), rows, padded_size, stream.locate)
+                    # After the first batch the consumer runs beside a prefetch thread, and its
+                    # own draws must not be disturbed for the sake of a `map` that makes none.
+                    before = global_states() if self._prefetch and number == 0 else None
+                    packer.fill(samples, rows, padded_size, stream.locate)
+                    seeds_globals = before is None or before != global_states()
             else:
-                entries = run.stop.guard(iter(group)) if run.stop else group
-                packer.fill(stream.samples(entries), rows, padded_size, stream.locate)
+                packer.fill(samples, rows, padded_size, stream.locate)
             yield self._target.place(packer, padded_size), rows, padded_size, at_end
 
     def _from_workers(self, run: PassPlan, groups: Iterator[Group]) -> Iterator[Batch]:

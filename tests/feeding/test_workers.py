@@ -59,6 +59,22 @@ def test_r23_order_and_random_numbers_do_not_depend_on_the_workers():
     assert sorted(expected[0][:12]) == sorted(expected[0][12:]) == list(range(100, 112))
     assert len({draw for draws in expected[1:] for draw in draws}) == 72
     assert two_passes(workers=1) == two_passes(workers=2, prefetch=2) == expected
+    assert two_passes(prefetch=2) == expected
+
+
+def test_a_prefetching_map_that_draws_nothing_leaves_the_loops_numbers_alone():
+    def slow(item):
+        time.sleep(0.003)
+        return (item,)
+
+    def draw():
+        time.sleep(0.001)
+        return random.random()
+
+    random.seed(5)
+    drawn = [draw() for _ in Feeder(range(8), IDS, 1, map=slow, seed=1, prefetch=2)]
+    random.seed(5)
+    assert drawn == [random.random() for _ in range(8)]
 
 
 def test_item_rng_does_not_depend_on_batches_shards_or_threads():
@@ -133,6 +149,8 @@ def test_errors_come_in_order_with_their_traceback_and_position(workers):
             "key": KeyError("name"),
             "stop": StopIteration(),
             "odd": NeedsTwo(1, 2),
+            "locked": ValueError(threading.Lock()),
+            "exit": SystemExit(0),
         }
         if item in errors:
             raise errors[item]
@@ -142,11 +160,13 @@ def test_errors_come_in_order_with_their_traceback_and_position(workers):
         ("plain", ValueError, ["bad item", "item 5", "faulty_map"]),
         ("key", KeyError, ["name", "item 5", "faulty_map"]),
         ("stop", RuntimeError, ["StopIteration", "item 5", "faulty_map"]),
-        ("odd", WorkerError if workers else NeedsTwo, ["1 and 2", "item 5", "faulty_map"]),
+        ("odd", NeedsTwo, ["1 and 2", "item 5", "faulty_map"]),
         ("text", SampleError, ["sample 5, slot 0", "got 'text'"]),
         ("reader", OSError, ["the reader failed"]),
     ]
     if workers:
+        cases.append(("locked", WorkerError, ["ValueError", "item 5", "faulty_map"]))
+        cases.append(("exit", WorkerError, ["SystemExit: 0", "faulty_map"]))
         cases.append((threading.Lock(), TypeError, ["item 5 cannot be sent to a worker"]))
     with Feeder(read, IDS, 2, map=faulty_map, workers=workers) as feeder:
         for failure, error, texts in cases:
@@ -190,11 +210,13 @@ def test_a_worker_that_exits():
 @pytest.mark.parametrize("ending", ["sys.exit()", "os.kill(os.getpid(), 9)"])
 def test_no_worker_outlives_its_parent(ending):
     program = f"""
+        import ctypes
         def work(item):
-            time.sleep(600 * item)
+            ctypes.PyDLL(None).sleep(90 * item)  # keeps the GIL
             return (os.getpid(),)
         feeder = Feeder(range(9), [integer_value(2**31)], 1, map=work, workers=1)
         print(feeder.next_batch()[0][0][0])
+        time.sleep(0.1)
         {ending}
     """
     with start_program(program) as process:

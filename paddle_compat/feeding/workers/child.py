@@ -2,14 +2,17 @@
 
 from __future__ import annotations
 
+import fcntl
 import os
 import pickle
 import select
+import signal
 import socket
 import sys
 import threading
 import traceback
 from collections.abc import Iterator
+from contextlib import suppress
 from queue import SimpleQueue
 from time import perf_counter
 from typing import Any
@@ -26,8 +29,9 @@ from paddle_compat.feeding.workers.messages import Cancel, Channel, Failed, Job,
 _PARENT_CHECK_MILLISECONDS = 500
 
 
-def main(descriptor: int, parent: int) -> None:
+def main(descriptor: int, lifeline: int, parent: int) -> None:
     os.set_inheritable(descriptor, False)
+    _end_on_hang_up(lifeline)
     inbox = _Inbox(Channel(socket.socket(fileno=descriptor)), parent)
     sys.argv, segments_in_all, pickled_job = inbox.messages.get()
     packer: _TaskPacker | None = None
@@ -52,6 +56,15 @@ def main(descriptor: int, parent: int) -> None:
             os._exit(0)
         if descriptor_to_send is not None:
             os.close(descriptor_to_send)
+
+
+def _end_on_hang_up(lifeline: int) -> None:
+    """Has Linux end this process when the parent goes, also while `map` keeps the GIL."""
+    os.set_inheritable(lifeline, False)
+    signal.signal(signal.SIGIO, signal.SIG_DFL)
+    with suppress(OSError):  # the inbox's thread watches the parent too
+        fcntl.fcntl(lifeline, fcntl.F_SETOWN, os.getpid())
+        fcntl.fcntl(lifeline, fcntl.F_SETFL, os.O_ASYNC)
 
 
 class _Inbox:
@@ -110,9 +123,9 @@ class _TaskPacker:
         self._has_block = False
         time = MapTime()
         stream = SampleStream(self._job.function, self._job.sample_name, task.pass_key, time)
-        start = perf_counter()
+        size = task.padded_size
         with seeded_globals(*task.batch_key):
-            size = task.padded_size
+            start = perf_counter()
             self._packer.fill(stream.samples(entries), size, size, stream.locate)
         block, layout = self._packer.native.seal(size)
         return Packed(block.nbytes, layout, time.seconds, perf_counter() - start - time.seconds)
@@ -135,11 +148,13 @@ class _TaskPacker:
 
 
 def _failure(error: BaseException) -> Failed:
-    from paddle_compat.feeding.workers.pickling import dumps
+    from paddle_compat.feeding.workers.pickling import dumps_error
 
     text = "".join(traceback.format_exception(error))
     summary = "".join(traceback.format_exception_only(error)).strip()
+    if not isinstance(error, Exception):  # `sys.exit` here must not end the parent quietly
+        return Failed(None, summary, text)
     try:
-        return Failed(dumps(error), summary, text)
+        return Failed(dumps_error(error), summary, text)
     except Exception:
         return Failed(None, summary, text)

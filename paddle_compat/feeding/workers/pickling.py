@@ -47,6 +47,29 @@ def dumps(value: object) -> bytes:
     return file.getvalue()
 
 
+def dumps_error(error: Exception) -> bytes:
+    """Pickle would call the class with `args`, which a constructor of its own may not take."""
+    kind = type(error)
+    has_constructor = isinstance(kind.__init__, types.FunctionType)
+    if has_constructor and kind.__reduce__ is BaseException.__reduce__:
+        return dumps(_Unconstructed(error))
+    return dumps(error)
+
+
+class _Unconstructed:
+    """Loads as the exception, without a call of its `__init__`."""
+
+    def __init__(self, error: Exception) -> None:
+        self._error = error
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _new_error, (type(self._error), self._error.args), vars(self._error)
+
+
+def _new_error(kind: type[Exception], args: tuple[Any, ...]) -> Exception:
+    return kind.__new__(kind, *args)
+
+
 def _can_import(name: str) -> bool:
     """False for a module that was loaded from its path, as test runners and plugins are."""
     if name not in _importable:

@@ -161,7 +161,7 @@ def _error_of(failure: Failed, worker: int) -> BaseException:
     cause = WorkerTraceback(f"in worker {worker}:\n\n{failure.traceback.rstrip()}")
     try:
         error = pickle.loads(failure.error or b"")
-    except Exception:  # such as an exception whose constructor takes other arguments than `args`
+    except Exception:  # it could not be pickled, or not be loaded here
         error = WorkerError(f"map failed: {failure.summary}")
     error.__cause__ = cause
     return error

@@ -19,8 +19,8 @@ from paddle_compat.feeding.workers.segments import Segment
 
 # A fresh interpreter is safe after a device is in use. It does not run the user's script again.
 _PROGRAM = (
-    "import sys; sys.path[:] = sys.argv[3:]; from paddle_compat.feeding.workers.child import main; "
-    "main(int(sys.argv[1]), int(sys.argv[2]))"
+    "import sys; sys.path[:] = sys.argv[4:]; from paddle_compat.feeding.workers.child import main; "
+    "main(*map(int, sys.argv[1:4]))"
 )
 # The workers are the parallelism; a pool of threads in each would only fight over the cores.
 _ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
@@ -45,13 +45,15 @@ class Worker:
         self.number = number
         own_end, other_end = socket.socketpair()
         self._channel = Channel(own_end)
-        with other_end:
-            arguments = [other_end.fileno(), os.getpid(), *sys.path]
+        self._lifeline, other_lifeline = socket.socketpair()  # only its closing is ever heard
+        with other_end, other_lifeline:
+            descriptors = [other_end.fileno(), other_lifeline.fileno()]
+            arguments = [*descriptors, os.getpid(), *sys.path]
             self._process = subprocess.Popen(
                 [sys.executable, "-c", _PROGRAM, *map(str, arguments)],
                 stdin=subprocess.DEVNULL,
                 env={**_ONE_THREAD, **os.environ},
-                pass_fds=[other_end.fileno()],
+                pass_fds=descriptors,
                 start_new_session=True,  # Ctrl-C is for the parent, which then ends the workers
             )
         self._poller = select.poll()
@@ -113,6 +115,7 @@ class Worker:
             self._process.kill()
             self._process.wait()
         self._channel.socket.close()
+        self._lifeline.close()
         self._segments.clear()
 
     def _death(self, error: Exception | None) -> WorkerError:
