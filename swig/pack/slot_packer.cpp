@@ -116,10 +116,8 @@ void SlotPacker::pad(std::size_t samples) {
 Slot SlotPacker::assemble(const PackedBlock& block, RowShape shape) const {
   Slot slot;
   assemble_steps(block, shape, slot);
-  if (type_.depth >= 1) slot.sequence_starts.emplace(block.part(block.host, sequence_starts_));
-  if (type_.depth == 2) {
-    slot.sub_sequence_starts.emplace(block.part(block.host, sub_sequence_starts_));
-  }
+  if (type_.depth >= 1) slot.sequence_starts.emplace(block.host_part(sequence_starts_));
+  if (type_.depth == 2) slot.sub_sequence_starts.emplace(block.host_part(sub_sequence_starts_));
   return slot;
 }
 

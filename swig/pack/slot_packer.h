@@ -50,6 +50,11 @@ struct PackedBlock {
   Storage part(const Storage& block, std::size_t column) const {
     return block.slice(extents[column].offset * kItemSize, extents[column].size * kItemSize);
   }
+
+  // A GPU's batch is packed in pinned memory, which a forked child would crash on.
+  Storage host_part(std::size_t column) const {
+    return device.device() ? part(host, column).clone(nullptr) : part(host, column);
+  }
 };
 
 // This class walks the sequences. A subclass for each kind of slot packs the steps.

@@ -56,6 +56,14 @@ def test_a_steady_loop_allocates_nothing(gpu):
     assert feed(2) == feed(2)
 
 
+def test_start_positions_do_not_lie_in_pinned_memory_which_a_fork_may_lack(gpu):
+    [batch] = Feeder([([[1], [2, 3]],)], [pc.integer_value_sub_sequence(9)], batch_size=1)
+    pinned = batch[0]._storage.host_copy.handle
+    starts = batch.getSlotSequenceStartPositions(0), batch.getSlotSubSequenceStartPositions(0)
+    assert [list(each) for each in starts] == [[0, 3], [0, 1, 3]]
+    assert pinned not in [each._storage.handle for each in starts]
+
+
 def test_the_cpu_can_be_asked_for_whatever_the_flag_says(gpu):
     [batch] = Feeder(counting(2), IDS, batch_size=2, device="cpu")
     assert not batch[0].isGpu()
