@@ -24,6 +24,9 @@ _PROGRAM = (
 )
 # The workers are the parallelism; a pool of threads in each would only fight over the cores.
 _ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
+# Left to itself, glibc gives a sample's temporary arrays back to the system, and the next sample
+# pays a fault for every page of them. For photos that takes as long as decoding.
+_KEEP_HEAP = {"MALLOC_MMAP_THRESHOLD_": str(32 << 20), "MALLOC_TRIM_THRESHOLD_": str(128 << 20)}
 
 
 class Lease:
@@ -52,7 +55,7 @@ class Worker:
             self._process = subprocess.Popen(
                 [sys.executable, "-c", _PROGRAM, *map(str, arguments)],
                 stdin=subprocess.DEVNULL,
-                env={**_ONE_THREAD, **os.environ},
+                env={**_ONE_THREAD, **_KEEP_HEAP, **os.environ},
                 pass_fds=descriptors,
                 start_new_session=True,  # Ctrl-C is for the parent, which then ends the workers
             )
