@@ -16,15 +16,17 @@ constexpr int kMaxFrameRank = 3;
 constexpr std::size_t kShortRow = 4096;
 
 // Rows mostly lie one after another, whether they are views of one array or were allocated in turn.
-// So the memory behind this one is requested too, and arrives while the reader runs.
+// So memory is requested well ahead, past the row's end too, and arrives while the reader runs.
 void copy_row(float* target, const char* source, std::size_t width) {
-  constexpr std::size_t kLine = 64;
+  constexpr std::size_t kLine = 64, kReadAhead = 2048, kWriteAhead = 512;
   std::size_t nbytes = width * sizeof(float);
   auto* bytes = reinterpret_cast<char*>(target);
-  auto behind = reinterpret_cast<std::uintptr_t>(source) + nbytes;
+  auto reading = reinterpret_cast<std::uintptr_t>(source) + kReadAhead;
+  auto writing = reinterpret_cast<std::uintptr_t>(target) + kWriteAhead;
   std::size_t done = 0;
   for (; done + kLine <= nbytes; done += kLine) {
-    __builtin_prefetch(reinterpret_cast<const void*>(behind + done));
+    __builtin_prefetch(reinterpret_cast<const void*>(reading + done));
+    __builtin_prefetch(reinterpret_cast<const void*>(writing + done), 1);
     std::memcpy(bytes + done, source + done, kLine);
   }
   if (done < nbytes) std::memcpy(bytes + done, source + done, nbytes - done);
