@@ -50,7 +50,7 @@ def main() -> None:
     os.environ.update(OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1", MKL_NUM_THREADS="1")
     results = {}
     for area in options.areas or [area for area in areas if area not in _ON_REQUEST]:
-        print(f"\n## {area}\n\n| Job | Peer | Ours, a second | Peer's | Ratio | Goal |")
+        print(f"\n## {area}\n\n| Job | Peer | Our rate | Peer's | Ratio | Goal |")
         print("| --- | --- | ---: | ---: | ---: | ---: |", flush=True)
         results[area] = _measure_alone(area)
         print(*map(_row, results[area]), sep="\n", flush=True)
