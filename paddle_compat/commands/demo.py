@@ -12,7 +12,6 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from tqdm import tqdm
 
 from paddle_compat import Feeder, datasets, dense_vector, integer_value
 from paddle_compat import swig_paddle as api
@@ -25,6 +24,7 @@ from paddle_compat.datasets.dataset import Block
 from paddle_compat.datasets.image_files import MixedImagesError
 from paddle_compat.devices import get_device
 from paddle_compat.nn.machine import GradientMachine
+from paddle_compat.progress import progress_bar
 from paddle_compat.training.parameter_tar import write_tar
 
 _BATCH_SIZE = 100
@@ -182,7 +182,9 @@ def main(argv: Sequence[str]) -> int:
 
     history = []
     began = time.perf_counter()
-    with tqdm(total=samples, unit=" samples", unit_scale=True, leave=False, disable=None) as bar:
+    with progress_bar(
+        total=samples, unit=" samples", unit_scale=True, leave=False, disable=None
+    ) as bar:
         for number in range(1, options.passes + 1):
             train_accuracy = _train_pass(machine, updater, train_feeder, bar)
             accuracy, predictions = _test(machine, test_feeder)

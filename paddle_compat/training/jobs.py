@@ -19,6 +19,7 @@ from paddle_compat.nn.gradient_check import check_gradients, row_costs
 from paddle_compat.nn.loading import load_folder
 from paddle_compat.nn.network import Network
 from paddle_compat.nn.signals import Signal
+from paddle_compat.progress import progress_bar
 from paddle_compat.training import log, pass_folders, random_state
 from paddle_compat.training.data import Source
 from paddle_compat.training.loop import TrainingLoop
@@ -34,15 +35,15 @@ _WAIT_SECONDS = 1
 
 
 @contextlib.contextmanager
-def _progress_bar(loop: TrainingLoop) -> Iterator[Any]:
+def _bar_for_pass(loop: TrainingLoop) -> Iterator[Any]:
     if loop.ranks.rank or not sys.stderr.isatty():
         yield None
         return
-    from tqdm import tqdm
-
     total = loop.train_data.batches.length
     title = f"pass {loop.pass_id}"
-    with tqdm(desc=title, total=total, initial=loop.batch, unit="batch", leave=False) as bar:
+    with progress_bar(
+        desc=title, total=total, initial=loop.batch, unit="batch", leave=False
+    ) as bar:
         loop.log.bar = bar
         try:
             yield bar
@@ -52,7 +53,7 @@ def _progress_bar(loop: TrainingLoop) -> Iterator[Any]:
 
 def _train_pass(loop: TrainingLoop, stopper: Stopper) -> None:
     batches = loop.train_data.read_pass(loop.pass_id, skip=loop.batch)
-    with _progress_bar(loop) as bar:
+    with _bar_for_pass(loop) as bar:
         for batch in stopper.until_stopped(batches):
             loop.train_batch(batch.size, batch.args)
             if bar is not None:

@@ -216,11 +216,8 @@ def test_an_error_in_a_python2_provider_is_one_message_with_its_line(train):
 def test_a_terminal_gets_a_progress_bar_for_dots(train):
     import pty
     import subprocess
-    import termios
 
-    ours, theirs = pty.openpty()
-    if hasattr(termios, "tcsetwinsize"):
-        termios.tcsetwinsize(theirs, (24, 100))
+    ours, theirs = pty.openpty()  # It has no size, which must not hide the bar.
     subprocess.run([*COMMAND, "--num_passes=2"], stderr=theirs, check=True, timeout=120)
     shown = os.read(ours, 1 << 16).decode()
     os.close(ours)

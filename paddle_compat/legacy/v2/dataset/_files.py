@@ -11,6 +11,7 @@ from pathlib import Path
 
 from paddle_compat.datasets.source import PIECE_BYTES, FormatError, Source, reporting_damage
 from paddle_compat.legacy.python2 import finder
+from paddle_compat.progress import progress_bar
 
 _ATTEMPTS = 3
 _TIMEOUT_SECONDS = 30
@@ -51,14 +52,12 @@ def is_whole(path: Path) -> bool:
 def _fetch_once(url: str, target: Path, md5sum: str | None) -> None:
     from urllib.request import urlopen
 
-    from tqdm import tqdm
-
     target.parent.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(prefix=".fetching-", dir=target.parent) as folder:
         draft = Path(folder, target.name)
         with urlopen(url, timeout=_TIMEOUT_SECONDS) as response, open(draft, "wb") as file:
             size = int(response.headers.get("Content-Length") or 0) or None
-            with tqdm(desc=target.name, total=size, unit="B", unit_scale=True) as progress:
+            with progress_bar(desc=target.name, total=size, unit="B", unit_scale=True) as progress:
                 while piece := response.read(_PIECE_BYTES):
                     progress.update(file.write(piece))
             file.flush()
