@@ -162,6 +162,8 @@ class Pipeline:
                         pool.submit(run.key, run.batch_key(number), group, padded_size)
                         sent.append((len(group), padded_size, at_end))
                 except Exception as error:
+                    if not pool.is_usable():  # a worker died, and took the queued batches with it
+                        raise
                     # The batches that were complete come first.
                     failure, numbered = error, enumerate(())
                 if not sent:

@@ -186,7 +186,8 @@ def test_a_map_that_cannot_be_sent():
         list(Feeder(range(3), IDS, 2, map=lambda item: lock, workers=1))
 
 
-def test_a_killed_worker_is_reported_even_while_another_is_awaited():
+@pytest.mark.parametrize("dead_before_its_next_task", [False, True])
+def test_a_killed_worker_is_reported_even_while_another_is_awaited(dead_before_its_next_task):
     def pid_or_wait(item):
         time.sleep(600 if item == 2 else 0)
         return (os.getpid(),)
@@ -195,6 +196,8 @@ def test_a_killed_worker_is_reported_even_while_another_is_awaited():
     with Feeder(items, [ANY_ID], 1, map=pid_or_wait, workers=2) as feeder:
         [first], [second] = ids(feeder.next_batch()[0]), ids(feeder.next_batch()[0])
         os.kill(second, signal.SIGKILL)
+        if dead_before_its_next_task:
+            os.waitid(os.P_PID, second, os.WEXITED | os.WNOWAIT)
         with pytest.raises(WorkerError, match=rf"process {second}\) died.*killed by.*SIGKILL"):
             feeder.next_batch()
         assert not is_running(first)
