@@ -2,20 +2,15 @@
 
 from __future__ import annotations
 
-import ctypes
 import threading
 from collections import deque
 
+from paddle_compat._compute import copy_bytes
 from paddle_compat.devices.driver import Driver, Fence
 
 _CHUNK_BYTES = 1 << 20
 _CHUNKS = 4
 _ALIGNMENT = 64
-
-# Unlike `ctypes.memmove` this keeps the GIL, which a busy thread would not give back for 5 ms.
-_memmove = ctypes.PYFUNCTYPE(ctypes.c_void_p, ctypes.c_void_p, ctypes.c_void_p, ctypes.c_size_t)(
-    ctypes.cast(ctypes.memmove, ctypes.c_void_p).value or 0
-)
 
 
 class StagingRing:
@@ -36,7 +31,7 @@ class StagingRing:
             for done in range(0, nbytes, _CHUNK_BYTES):
                 count = min(nbytes - done, _CHUNK_BYTES)
                 pinned = self._reserve(count)
-                _memmove(pinned, address + done, count)
+                copy_bytes(pinned, address + done, count)
                 driver.upload(driver.compute, handle, offset + done, pinned, count)
 
     def _reserve(self, nbytes: int) -> int:
