@@ -85,21 +85,21 @@ def inherit() -> None:
     if SHADOW_VARIABLE in os.environ:
         shadow()
     if PYTHON2_VARIABLE in os.environ:
-        from paddle_compat.legacy.python2 import inherit_translation
+        from paddle_compat.python2 import inherit_translation
 
         inherit_translation()
 
 
 def run_config(path: str, namespace: "dict[str, object]") -> None:
     """Gives a config Python 2 meaning, for the config language, which knows no Python 2."""
-    from paddle_compat.legacy.python2 import configs
+    from paddle_compat.python2 import configs
 
     configs.run_config(path, namespace)
 
 
 def strings_for(module: object, texts: "list[str]") -> "list[str]":
     """`texts` as the kind of string that the module's literals are, for the providers' loader."""
-    from paddle_compat.legacy.python2 import configs
+    from paddle_compat.python2 import configs
 
     return configs.strings_for(module, texts)
 

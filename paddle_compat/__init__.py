@@ -14,7 +14,7 @@ _NAMES_IN = {
     "feeding.feeder": ["Feeder"],
     "feeding.input_types": ["InputType", *_INPUT_TYPES],
     "feeding.mapping": ["item_rng"],
-    "feeding.provider": ["CacheType", "provider"],
+    "feeding.provider.declaration": ["CacheType", "provider"],
     "flags": ["initPaddle"],
 }
 _HOMES = {name: home for home, names in _NAMES_IN.items() for name in names}

@@ -21,7 +21,7 @@ from paddle_compat.feeding.input_types import (
     sparse_float_vector_sub_sequence,
 )
 from paddle_compat.feeding.mapping import item_rng
-from paddle_compat.feeding.provider import CacheType, provider
+from paddle_compat.feeding.provider.declaration import CacheType, provider
 from paddle_compat.flags import initPaddle
 
 __all__ = [

@@ -7,7 +7,7 @@ from typing import IO
 
 import numpy as np
 
-from paddle_compat.feeding.provider_wrapper import DataProviderWrapperConverter
+from paddle_compat.feeding.provider.wrapper import DataProviderWrapperConverter
 from paddle_compat.nn import parameter_file
 from paddle_compat.swig_paddle import GradientMachine, initPaddle
 

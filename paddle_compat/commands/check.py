@@ -8,11 +8,11 @@ import os
 from collections.abc import Iterator, Sequence
 from typing import get_args
 
+from paddle_compat import python2
 from paddle_compat.config import language, messages
 from paddle_compat.config.graph import STAND_IN
 from paddle_compat.config.registry import Kind
 from paddle_compat.config.survey import Survey, survey
-from paddle_compat.legacy import python2
 from paddle_compat.legacy.names import NOT_BUILT
 from paddle_compat.nn import support as network_support
 from paddle_compat.training import support as training_support

@@ -15,6 +15,7 @@ import numpy as np
 
 from paddle_compat import Feeder, datasets, dense_vector, integer_value
 from paddle_compat import swig_paddle as api
+from paddle_compat.api.machine import GradientMachine
 from paddle_compat.commands.demo_picture import PassResult, draw
 from paddle_compat.commands.inspect import column
 from paddle_compat.config import helpers as layers
@@ -23,9 +24,8 @@ from paddle_compat.datasets import Dataset
 from paddle_compat.datasets.dataset import Block
 from paddle_compat.datasets.image_files import MixedImagesError
 from paddle_compat.devices import get_device
-from paddle_compat.nn.machine import GradientMachine
 from paddle_compat.progress import progress_bar
-from paddle_compat.training.parameter_tar import write_tar
+from paddle_compat.training.saving.parameter_tar import write_tar
 
 _BATCH_SIZE = 100
 _MIXED_SIDE = 32

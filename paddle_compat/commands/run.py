@@ -9,8 +9,8 @@ import warnings
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from paddle_compat.legacy import python2
-from paddle_compat.legacy.python2 import program, shell
+from paddle_compat import python2
+from paddle_compat.python2 import program, shell
 
 USAGE = """\
 usage: paddle-compat run [--python3] [-u] (SCRIPT | -m MODULE | -c SOURCE | -) [ARGUMENTS]

@@ -11,10 +11,10 @@ import traceback
 from collections.abc import Sequence
 from pathlib import Path
 
-from paddle_compat import flags
-from paddle_compat.legacy import python2
+from paddle_compat import flags, python2
+from paddle_compat.base import random_state
 from paddle_compat.nn.randomness import current_seed
-from paddle_compat.training import jobs, random_state, starting
+from paddle_compat.training import jobs, starting
 from paddle_compat.training.ranks import MpiRanks, Ranks, join_ranks, launched_count
 
 _USAGE = """\

@@ -14,7 +14,7 @@ from paddle_compat.devices import get_device
 from paddle_compat.feeding.background import Background, Stop
 from paddle_compat.feeding.pipeline import Batch, PassPlan, Pipeline
 from paddle_compat.feeding.plan import Position, make_plan, whole_number
-from paddle_compat.feeding.provider import Provider
+from paddle_compat.feeding.provider.declaration import Provider
 from paddle_compat.feeding.schema import InputTypes
 from paddle_compat.feeding.sources import Reader, ReaderSource, Source
 from paddle_compat.feeding.state import load_state, save_state
@@ -266,7 +266,7 @@ def _source_of(reader: Any, input_types: InputTypes | None, is_mapped: bool) -> 
         name = reader.__name__
         raise TypeError(f"give the provider its files first, as in Feeder({name}(['a.txt']), ...)")
     if isinstance(reader, Provider):
-        from paddle_compat.feeding.provider_source import ProviderSource
+        from paddle_compat.feeding.provider.source import ProviderSource
 
         return ProviderSource(reader, input_types, keeps_objects=is_mapped)
     return ReaderSource(reader, input_types)

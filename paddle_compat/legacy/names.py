@@ -45,10 +45,10 @@ VIEWS: dict[str, View] = {
         leaks=("copy", "logging", "math", "os", "shutil", "sys", "traceback"),
     ),
     "paddle.trainer.PyDataProvider2": View(
-        ("paddle_compat.feeding.py_data_provider2",),
+        ("paddle_compat.feeding.provider.py_data_provider2",),
         leaks=("cPickle", "collections", "functools", "itertools", "logging"),
     ),
-    "paddle.trainer.PyDataProviderWrapper": View(("paddle_compat.feeding.provider_wrapper",)),
+    "paddle.trainer.PyDataProviderWrapper": View(("paddle_compat.feeding.provider.wrapper",)),
     "paddle.trainer_config_helpers": View(_HELPERS, is_package=True),
     **{f"paddle.trainer_config_helpers.{name}": View(_HELPERS) for name in _HELPER_MODULES},
     "paddle.trainer_config_helpers.layer_math": View(("paddle_compat.config.layer_math",)),

@@ -1,9 +1,14 @@
 """Networks: parameters, layers and evaluators, on any device."""
 
-from paddle_compat.nn.configs import ModelConfig, OptimizationConfig, ParameterConfig, TrainerConfig
-from paddle_compat.nn.evaluator import Evaluator
-from paddle_compat.nn.machine import GradientMachine, UpdateCallback
-from paddle_compat.nn.parameter import Parameter
+from paddle_compat.api.configs import (
+    ModelConfig,
+    OptimizationConfig,
+    ParameterConfig,
+    TrainerConfig,
+)
+from paddle_compat.api.evaluator import Evaluator
+from paddle_compat.api.machine import GradientMachine, UpdateCallback
+from paddle_compat.api.parameter import Parameter
 from paddle_compat.nn.support import unsupported_parts
 
 __all__ = [

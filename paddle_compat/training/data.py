@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import Any
 
-from paddle_compat.feeding.provider_batches import Batch, ProviderBatches, load_provider
+from paddle_compat.base import random_state
+from paddle_compat.feeding.provider.batches import Batch, ProviderBatches, load_provider
 from paddle_compat.nn.network import Network
-from paddle_compat.training import random_state
 from paddle_compat.training.ranks import Ranks
 
 

@@ -12,18 +12,20 @@ from pathlib import Path
 from typing import Any
 
 from paddle_compat import flags
+from paddle_compat.base import random_state
 from paddle_compat.devices import get_device
-from paddle_compat.feeding.file_list import read_file_list
-from paddle_compat.feeding.provider_batches import Batch
+from paddle_compat.feeding.provider.batches import Batch
+from paddle_compat.feeding.provider.file_list import read_file_list
 from paddle_compat.nn.gradient_check import check_gradients, row_costs
 from paddle_compat.nn.loading import load_folder
 from paddle_compat.nn.network import Network
 from paddle_compat.nn.signals import Signal
 from paddle_compat.progress import progress_bar
-from paddle_compat.training import log, pass_folders, random_state
+from paddle_compat.training import log
 from paddle_compat.training.data import Source
 from paddle_compat.training.loop import TrainingLoop
 from paddle_compat.training.ranks import Ranks
+from paddle_compat.training.saving import pass_folders
 from paddle_compat.training.scoring import Scorer, write_features, write_predictions
 from paddle_compat.training.starting import start_training
 from paddle_compat.training.stopping import Stopper

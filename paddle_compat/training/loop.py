@@ -8,18 +8,20 @@ from typing import Any
 
 from paddle_compat import flags
 from paddle_compat._native import Arguments
+from paddle_compat.api.evaluator import Evaluator
+from paddle_compat.base import random_state
 from paddle_compat.constants import PASS_TRAIN
-from paddle_compat.nn.evaluator import Evaluator
 from paddle_compat.nn.network import Network
-from paddle_compat.training import log, pass_folders, random_state
-from paddle_compat.training.checkpoints import Checkpoints
+from paddle_compat.training import log
 from paddle_compat.training.costs import CostMeter, cost_error
 from paddle_compat.training.data import Source
 from paddle_compat.training.ranks import MpiRanks, Ranks
 from paddle_compat.training.reports import Tally, gradient_sizes, parameter_lines
+from paddle_compat.training.saving import pass_folders
+from paddle_compat.training.saving.checkpoints import Checkpoints
+from paddle_compat.training.saving.state_file import State
 from paddle_compat.training.scoring import Scorer
 from paddle_compat.training.sharing import GradientSum, meet_for_step, share_values
-from paddle_compat.training.state_file import State
 from paddle_compat.training.updates import Updates
 
 

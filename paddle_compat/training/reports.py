@@ -6,11 +6,11 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
+from paddle_compat.api.evaluator import Evaluator
 from paddle_compat.constants import PARAMETER_LEARNING_RATE
-from paddle_compat.nn.evaluator import Evaluator
 from paddle_compat.nn.network import Network
 from paddle_compat.nn.weights import Weights
-from paddle_compat.training.state_file import State
+from paddle_compat.training.saving.state_file import State
 
 
 class Tally:

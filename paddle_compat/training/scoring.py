@@ -8,8 +8,8 @@ from typing import IO
 import numpy as np
 
 from paddle_compat._native import Arguments
+from paddle_compat.api.evaluator import Evaluator
 from paddle_compat.constants import PASS_TEST
-from paddle_compat.nn.evaluator import Evaluator
 from paddle_compat.nn.network import Network
 from paddle_compat.nn.outputs import as_arrays
 from paddle_compat.nn.signals import Signal

@@ -7,14 +7,14 @@ from typing import NamedTuple
 
 import numpy as np
 
+from paddle_compat.api.evaluator import Evaluator
 from paddle_compat.devices.cpu import host_view
 from paddle_compat.devices.tensor import Tensor
-from paddle_compat.nn.evaluator import Evaluator
 from paddle_compat.nn.network import Network
 from paddle_compat.nn.weights import Weights
-from paddle_compat.training.methods import Grid
+from paddle_compat.training.optim.methods import Grid
+from paddle_compat.training.optim.rule import Rule
 from paddle_compat.training.ranks import MpiRanks, Purpose, Ranks
-from paddle_compat.training.rule import Rule
 
 
 class Totals(NamedTuple):

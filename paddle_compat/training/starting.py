@@ -7,13 +7,15 @@ from typing import Any
 
 from paddle_compat import config as config_language
 from paddle_compat import flags
+from paddle_compat.base import random_state
 from paddle_compat.nn.network import Network
-from paddle_compat.training import log, pass_folders, random_state
-from paddle_compat.training.checkpoints import Checkpoints, Start
+from paddle_compat.training import log
 from paddle_compat.training.loop import TrainingLoop
 from paddle_compat.training.ranks import MpiRanks, Ranks
+from paddle_compat.training.saving import pass_folders
+from paddle_compat.training.saving.checkpoints import Checkpoints, Start
+from paddle_compat.training.saving.state_file import State, first_difference, unreadable
 from paddle_compat.training.sharing import share_network
-from paddle_compat.training.state_file import State, first_difference, unreadable
 
 
 def config_path() -> str:

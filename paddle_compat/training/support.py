@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 from paddle_compat.errors import UnsupportError
-from paddle_compat.training.rule import check_attributes
+from paddle_compat.training.optim.rule import check_attributes
 from paddle_compat.training.updates import check_settings
 
 

@@ -7,11 +7,11 @@ from typing import Any
 
 from paddle_compat.errors import UnsupportError
 from paddle_compat.nn.weights import Weights
-from paddle_compat.training.averaging import Window
-from paddle_compat.training.methods import CARRY_PERIOD, Grid, method_class
-from paddle_compat.training.rule import Rule
-from paddle_compat.training.schedules import Clock
-from paddle_compat.training.state_file import State, attributes_of, set_attributes
+from paddle_compat.training.optim.averaging import Window
+from paddle_compat.training.optim.methods import CARRY_PERIOD, Grid, method_class
+from paddle_compat.training.optim.rule import Rule
+from paddle_compat.training.optim.schedules import Clock
+from paddle_compat.training.saving.state_file import State, attributes_of, set_attributes
 
 
 class TrainAlgorithm:

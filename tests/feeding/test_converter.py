@@ -9,7 +9,7 @@ import pytest
 
 import paddle_compat as pc
 from paddle_compat import Arguments, DataProviderConverter, SampleError, UnsupportError
-from paddle_compat.feeding import provider_wrapper as old
+from paddle_compat.feeding.provider import wrapper as old
 from support.feeding import ids, read_slot
 
 PAIR = [pc.dense_vector(2), pc.integer_value(5)]

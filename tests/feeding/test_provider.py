@@ -8,8 +8,8 @@ import pytest
 
 import paddle_compat as pc
 from paddle_compat import CacheType, Feeder, SampleError, UnsupportError, provider
-from paddle_compat.feeding import provider_source
-from paddle_compat.feeding import provider_wrapper as old
+from paddle_compat.feeding.provider import source as provider_source
+from paddle_compat.feeding.provider import wrapper as old
 from support.feeding import IDS, flat_ids, id_batches, ids, read_slot
 
 WORDS = [pc.integer_value_sequence(99)]

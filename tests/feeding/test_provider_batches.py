@@ -7,8 +7,8 @@ import pytest
 
 from paddle_compat import UnsupportError, provider
 from paddle_compat.config import messages
-from paddle_compat.feeding.file_list import read_file_list
-from paddle_compat.feeding.provider_batches import ProviderBatches, load_provider
+from paddle_compat.feeding.provider.batches import ProviderBatches, load_provider
+from paddle_compat.feeding.provider.file_list import read_file_list
 from support.feeding import IDS, ids
 
 MODULE = """

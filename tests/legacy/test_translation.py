@@ -1,8 +1,8 @@
 import pytest
 
-from paddle_compat.legacy.python2.marks import is_translated
-from paddle_compat.legacy.python2.runtime.namespace import BUILTINS
-from paddle_compat.legacy.python2.translate.compiler import compile_source
+from paddle_compat.python2.marks import is_translated
+from paddle_compat.python2.runtime.namespace import BUILTINS
+from paddle_compat.python2.translate.compiler import compile_source
 
 
 def value_of_x(source):

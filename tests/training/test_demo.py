@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from paddle_compat import cli
-from paddle_compat.training.parameter_tar import read_tar
+from paddle_compat.training.saving.parameter_tar import read_tar
 from support.data_files import random_bytes, write_image
 
 pytest.importorskip("matplotlib")

@@ -3,7 +3,7 @@ import pytest
 
 from paddle_compat import swig_paddle as api
 from paddle_compat.config import helpers as h
-from paddle_compat.training import methods
+from paddle_compat.training.optim import methods
 from support.training import ROWS, WIDTH, assert_same, batch_of, classifier, machine_of, values_of
 
 BATCHES = [[1, 2, 3], [4, 1], [7, 8, 9, 2]]

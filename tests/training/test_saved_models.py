@@ -16,11 +16,12 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from paddle_compat.base import atomic
 from paddle_compat.config import messages
 from paddle_compat.errors import UnsupportError
 from paddle_compat.nn import parameter_file
-from paddle_compat.training import atomic, pass_folders, state_file
-from paddle_compat.training.parameter_tar import read_tar, write_tar
+from paddle_compat.training.saving import pass_folders, state_file
+from paddle_compat.training.saving.parameter_tar import read_tar, write_tar
 
 FORMATS = Path(__file__).parent / "formats"
 FUZZ = int(os.environ.get("PADDLE_COMPAT_FUZZ", "300"))

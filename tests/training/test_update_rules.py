@@ -8,7 +8,8 @@ import pytest
 
 from paddle_compat import swig_paddle as api
 from paddle_compat.config import helpers as h
-from paddle_compat.training import methods, updates
+from paddle_compat.training import updates
+from paddle_compat.training.optim import methods
 from support.optimizer_model import ParameterModel
 from support.training import ROWS, WIDTH, assert_same, batch_of, classifier, machine_of, values_of
 

@@ -12,8 +12,8 @@ from paddle_compat.datasets import crops
 from paddle_compat.datasets.images import pillow
 from paddle_compat.datasets.source import ZIP_SIGNATURES, Source
 from paddle_compat.datasets.unpickle import load_pickle
-from paddle_compat.legacy.python2.runtime.strings import to_bytes
-from paddle_compat.legacy.python2.stdlib.streams import BytesIO as StringIO
+from paddle_compat.python2.runtime.strings import to_bytes
+from paddle_compat.python2.stdlib.streams import BytesIO as StringIO
 
 Image = pillow()
 

@@ -8,11 +8,11 @@ from typing import Any
 
 import numpy as np
 
-from paddle_compat.legacy.python2 import finder
-from paddle_compat.legacy.python2.runtime.strings import from_bytes
 from paddle_compat.legacy.utils import preprocess_util
 from paddle_compat.legacy.utils.image_util import crop_img, load_image, resize_image
 from paddle_compat.legacy.utils.preprocess_util import Dataset, DatasetCreater, Label
+from paddle_compat.python2 import finder
+from paddle_compat.python2.runtime.strings import from_bytes
 
 __all__ = ["DiskImage", "ImageClassificationDatasetCreater", "resize_image"]
 

@@ -11,9 +11,9 @@ from collections.abc import Collection, Iterable
 from pathlib import Path
 from typing import Any
 
-from paddle_compat.legacy.python2 import finder
-from paddle_compat.legacy.python2.runtime.strings import to_byte_string, to_bytes
-from paddle_compat.legacy.python2.stdlib import pickles
+from paddle_compat.python2 import finder
+from paddle_compat.python2.runtime.strings import to_byte_string, to_bytes
+from paddle_compat.python2.stdlib import pickles
 
 # The modules were handed on by `import *`, and programs count on them.
 __all__ = [

@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Callable
 from functools import cached_property
 
-from paddle_compat.nn.evaluator import Evaluator
-from paddle_compat.nn.machine import GradientMachine
+from paddle_compat.api.evaluator import Evaluator
+from paddle_compat.api.machine import GradientMachine
 
 __all__ = [
     "BeginIteration",

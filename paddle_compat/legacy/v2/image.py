@@ -17,9 +17,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from paddle_compat.datasets.images import open_image
-from paddle_compat.legacy.python2 import finder
-from paddle_compat.legacy.python2.runtime.strings import from_bytes, to_bytes
 from paddle_compat.legacy.v2.dataset._files import tar_members
+from paddle_compat.python2 import finder
+from paddle_compat.python2.runtime.strings import from_bytes, to_bytes
 
 __all__ = [
     "batch_images_from_tar",

@@ -7,6 +7,7 @@ from typing import IO, Any
 
 import numpy as np
 
+from paddle_compat.api.machine import GradientMachine
 from paddle_compat.config.graph import Layers
 from paddle_compat.config.values import as_list
 from paddle_compat.constants import CREATE_MODE_TESTING, PARAMETER_VALUE
@@ -14,7 +15,6 @@ from paddle_compat.legacy.v2 import _stored_topology
 from paddle_compat.legacy.v2.data_feeder import DataFeeder, Feeding
 from paddle_compat.legacy.v2.parameters import Parameters
 from paddle_compat.legacy.v2.topology import Topology
-from paddle_compat.nn.machine import GradientMachine
 from paddle_compat.nn.outputs import ArrayOutput
 
 __all__ = ["Inference", "infer"]

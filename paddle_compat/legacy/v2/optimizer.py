@@ -4,12 +4,12 @@ from __future__ import annotations
 
 from typing import Any
 
+from paddle_compat.api.configs import OptimizationConfig
+from paddle_compat.api.optimizer import ParameterOptimizer
+from paddle_compat.api.updater import ParameterUpdater
 from paddle_compat.config import optimizers
 from paddle_compat.config.builder import Builder, building, current
 from paddle_compat.config.optimizers import L2Regularization, ModelAverage
-from paddle_compat.nn.configs import OptimizationConfig
-from paddle_compat.training.optimizer import ParameterOptimizer
-from paddle_compat.training.updater import ParameterUpdater
 from paddle_compat.training.updates import check_settings
 
 __all__ = [

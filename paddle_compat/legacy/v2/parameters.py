@@ -11,14 +11,14 @@ from typing import IO, Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from paddle_compat.api.machine import GradientMachine
 from paddle_compat.config import messages
 from paddle_compat.config.graph import Layers
 from paddle_compat.devices.cpu import CPU
 from paddle_compat.legacy.v2.topology import Topology
 from paddle_compat.nn import parameter_file
-from paddle_compat.nn.machine import GradientMachine
 from paddle_compat.nn.weights import Weights
-from paddle_compat.training.parameter_tar import File, read_tar, write_tar
+from paddle_compat.training.saving.parameter_tar import File, read_tar, write_tar
 
 __all__ = ["Parameters", "create"]
 

@@ -8,6 +8,9 @@ from collections.abc import Callable, Generator, Iterable, Sized
 from functools import partial
 from typing import Any
 
+from paddle_compat.api.evaluator import Evaluator
+from paddle_compat.api.machine import GradientMachine
+from paddle_compat.api.updater import ParameterUpdater
 from paddle_compat.config import messages
 from paddle_compat.config.graph import Layers
 from paddle_compat.config.values import whole
@@ -17,12 +20,9 @@ from paddle_compat.legacy.v2.data_feeder import DataFeeder, Feeding
 from paddle_compat.legacy.v2.optimizer import Optimizer
 from paddle_compat.legacy.v2.parameters import Parameters
 from paddle_compat.legacy.v2.topology import Topology
-from paddle_compat.nn.evaluator import Evaluator
-from paddle_compat.nn.machine import GradientMachine
 from paddle_compat.nn.run import Run
 from paddle_compat.training.costs import CostMeter
-from paddle_compat.training.parameter_tar import File
-from paddle_compat.training.updater import ParameterUpdater
+from paddle_compat.training.saving.parameter_tar import File
 
 __all__ = ["SGD"]
 

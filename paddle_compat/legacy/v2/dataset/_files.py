@@ -10,8 +10,8 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from paddle_compat.datasets.source import PIECE_BYTES, FormatError, Source, reporting_damage
-from paddle_compat.legacy.python2 import finder
 from paddle_compat.progress import progress_bar
+from paddle_compat.python2 import finder
 
 _ATTEMPTS = 3
 _TIMEOUT_SECONDS = 30

@@ -12,8 +12,8 @@ from pathlib import Path
 from typing import Any, NoReturn
 
 from paddle_compat.errors import UnsupportError
-from paddle_compat.legacy.python2.runtime.files import File
 from paddle_compat.legacy.v2.dataset import _files
+from paddle_compat.python2.runtime.files import File
 
 __all__ = ["DATA_HOME", "cluster_files_reader", "convert", "download", "md5file", "split"]
 
@@ -102,7 +102,7 @@ def cluster_files_reader(
     loader: Callable[[Any], Iterable[Any]] | None = None,
 ) -> Reader:
     """A reader of every `trainer_count`-th file that matches; by default they are pickles."""
-    from paddle_compat.legacy.python2.stdlib import pickles
+    from paddle_compat.python2.stdlib import pickles
 
     load = pickles.load if loader is None else loader
     if not callable(load):

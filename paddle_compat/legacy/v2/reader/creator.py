@@ -11,7 +11,7 @@ import numpy as np
 
 from paddle_compat.errors import UnsupportError
 from paddle_compat.feeding.decorators import Reader
-from paddle_compat.legacy.python2.marks import is_translated
+from paddle_compat.python2.marks import is_translated
 
 __all__ = ["cloud_reader", "np_array", "recordio", "text_file"]
 

@@ -1,0 +1,1 @@
+"""The legacy camelCase classes: thin faces on `nn` and `training`."""

@@ -1,0 +1,64 @@
+"""The legacy `Parameter`."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Collection
+
+from paddle_compat._native import Vector
+from paddle_compat.api.configs import ParameterConfig
+from paddle_compat.constants import NUM_PARAMETER_TYPES
+from paddle_compat.devices.slots import vector_of
+from paddle_compat.errors import RangeError
+from paddle_compat.nn import parameter_file
+from paddle_compat.nn.loading import read_values
+from paddle_compat.nn.weights import Weights
+
+
+class Parameter:
+    """One weight matrix or bias of a `GradientMachine`."""
+
+    def __init__(self, weights: Weights, enabled_types: Collection[int] = ()) -> None:
+        self._weights = weights
+        self._enabled_types = () if weights.grad is None else enabled_types
+
+    def __repr__(self) -> str:
+        weights = self._weights
+        rows, cols = weights.shape
+        return f"<Parameter {weights.name!r} {rows}x{cols} on {weights.device.name}>"
+
+    def __len__(self) -> int:
+        return self._weights.size
+
+    def getName(self) -> str:
+        return self._weights.name
+
+    def getID(self) -> int:
+        """The position among the machine's parameters."""
+        return self._weights.index
+
+    def getConfig(self) -> ParameterConfig:
+        return ParameterConfig(self._weights.config)
+
+    def getBuf(self, type: int) -> Vector | None:
+        """The buffer of a `PARAMETER_...` type, shared and not copied; None if there is none."""
+        if not 0 <= type < NUM_PARAMETER_TYPES:
+            raise RangeError(f"buffer type {type} is outside 0 to {NUM_PARAMETER_TYPES - 1}")
+        if type in self._weights.buffers or type in self._enabled_types:
+            return vector_of(self._weights.buffer(type))
+        return None
+
+    def getBufs(self) -> list[Vector | None]:
+        """`getBuf` of every type, as `ParameterOptimizer.update` takes them."""
+        return [self.getBuf(kind) for kind in range(NUM_PARAMETER_TYPES)]
+
+    def setValueUpdated(self) -> None:
+        """Needs no work here: layers read the very buffer that `getBuf` gives."""
+
+    def save(self, filename: str | os.PathLike[str]) -> bool:
+        parameter_file.write(filename, self._weights.value.read())
+        return True
+
+    def load(self, filename: str | os.PathLike[str]) -> bool:
+        self._weights.value.write(read_values(self._weights, filename))
+        return True

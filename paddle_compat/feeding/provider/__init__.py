@@ -1,0 +1,1 @@
+"""The legacy `@provider` data sources."""

@@ -1,0 +1,164 @@
+"""The import statement of translated code: implicit relative imports, and adapted modules."""
+
+from __future__ import annotations
+
+import builtins
+import functools
+import importlib
+import importlib.util
+import sys
+from collections.abc import Sequence
+from importlib.machinery import PathFinder
+from types import ModuleType
+from typing import Any
+
+from paddle_compat.python2 import finder
+from paddle_compat.python2.marks import FUTURES
+from paddle_compat.python2.stdlib import ADAPTERS, MOVED
+from paddle_compat.python2.stdlib.removed import DISTUTILS
+
+_LIVE = ("sys", "tempfile")  # their variables change, so none is copied
+
+
+class _AdaptedModule(ModuleType):
+    """A Python 3 module as a Python 2 program knew it. Other users keep the real one."""
+
+    _real: ModuleType
+    _overridden: frozenset[str]
+
+    def __getattr__(self, name: str) -> Any:
+        value = _adapted_if_known(getattr(self._real, name))
+        if isinstance(value, ModuleType) or self.__name__ in ("math", "numpy"):
+            vars(self)[name] = value  # it will not change, and coming here is slow
+        return value
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        if name not in self._overridden:
+            setattr(self._real, name, value)
+        if name in vars(self):
+            vars(self)[name] = value
+
+    def __delattr__(self, name: str) -> None:
+        vars(self).pop(name, None)
+        delattr(self._real, name)
+
+    def __dir__(self) -> list[str]:
+        return sorted({*dir(self._real), *self._overridden})
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return adapted, (self.__name__,)
+
+
+def _copies(module: ModuleType) -> dict[str, Any]:
+    """Its functions and classes, which `__getattr__` would find only slowly."""
+    return {name: value for name, value in vars(module).items() if callable(value)}
+
+
+@functools.cache
+def adapted(name: str) -> ModuleType:
+    if name == "__builtin__":
+        from paddle_compat.python2.runtime.namespace import MODULE
+
+        return MODULE
+    real = importlib.import_module(MOVED.get(name, name))
+    if name not in ADAPTERS:
+        return real
+    home, _, function = ADAPTERS[name].partition(":")
+    adapters = importlib.import_module(f"paddle_compat.python2.stdlib.{home}")
+    overrides = getattr(adapters, function)(real)
+    exported = getattr(real, "__all__", None) or vars(real)
+    public = [key for key in (*exported, *overrides) if not key.startswith("_")]
+    module = _AdaptedModule(name, real.__doc__)
+    vars(module).update({} if name in _LIVE else _copies(real))
+    vars(module).update({"__all__": public, **overrides})
+    vars(module).update(_real=real, _overridden=frozenset(overrides), __spec__=real.__spec__)
+    return module
+
+
+def is_adapted(module: object) -> bool:
+    return isinstance(module, _AdaptedModule)
+
+
+def _adapted_if_known(value: Any) -> Any:
+    if type(value) is ModuleType:
+        name = "os.path" if value.__name__ == "posixpath" else value.__name__
+        if name in ADAPTERS and name not in MOVED:
+            return adapted(name)
+    return value
+
+
+def adapt_modules(namespace: dict[str, Any]) -> None:
+    """Runs after `from ... import *`, which also hands on modules."""
+    for name, value in list(namespace.items()):
+        namespace[name] = _adapted_if_known(value)
+
+
+def _is_sibling(name: str, package: str) -> bool:
+    path = getattr(sys.modules.get(package), "__path__", None)
+    spec = PathFinder.find_spec(f"{package}.{name}", path) if path else None
+    return spec is not None and spec.loader is not None
+
+
+def _program_module(name: str) -> str | None:
+    """Loads the program's module that has the name of a standard one, under a name of its own."""
+    own_name = f"{name}_of_program"
+    if own_name not in sys.modules:
+        found = finder.find_in_program(name)
+        if found is None or found.origin is None:
+            return None
+        loader = finder.Python2Loader(own_name, found.origin)
+        spec: Any = importlib.util.spec_from_file_location(
+            own_name,
+            found.origin,
+            loader=loader,
+            submodule_search_locations=found.submodule_search_locations,
+        )
+        sys.modules[own_name] = importlib.util.module_from_spec(spec)
+        try:
+            loader.exec_module(sys.modules[own_name])
+        except BaseException:
+            del sys.modules[own_name]
+            raise
+    return own_name
+
+
+def import_module(
+    name: str,
+    globals: Any = None,
+    locals: Any = None,
+    fromlist: Sequence[str] | None = (),
+    level: int = -1,
+) -> Any:
+    # Extension modules import through the builtins of whoever called them, with an empty list.
+    if level > 0 or (level == 0 and fromlist == []):
+        return builtins.__import__(name, globals, locals, fromlist, level)
+    top, dot, rest = name.partition(".")
+    importer = globals or {}
+    package = importer.get("__package__")
+    is_absolute = "absolute_import" in importer.get(FUTURES, ())
+    if package and not is_absolute and _is_sibling(top, package):
+        return builtins.__import__(name, globals, locals, fromlist, 1)
+    is_standard = top in sys.stdlib_module_names or top in MOVED
+    is_built_in = top in sys.builtin_module_names or top == "__future__"
+    if is_standard and not is_built_in and (own_name := _program_module(top)):
+        return builtins.__import__(own_name + dot + rest, globals, locals, fromlist)
+    if name in DISTUTILS and importlib.util.find_spec(top) is None:
+        return DISTUTILS[name if fromlist else top]
+    if fromlist and (name in ADAPTERS or name in MOVED):
+        builtins.__import__(MOVED.get(name, name), fromlist=fromlist)  # they may be submodules
+        return adapted(name)
+    if name in MOVED:
+        return adapted(name)
+    return _adapted_if_known(builtins.__import__(name, globals, locals, fromlist))
+
+
+def import_renamed_module(
+    name: str, globals: Any = None, locals: Any = None, fromlist: Any = (), level: int = 0
+) -> Any:
+    """Python 3's import, which also knows the old names of modules."""
+    try:
+        return builtins.__import__(name, globals, locals, fromlist, level)
+    except ModuleNotFoundError:
+        if name not in MOVED:
+            raise
+    return adapted(name)

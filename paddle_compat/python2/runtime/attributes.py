@@ -1,0 +1,210 @@
+"""The attributes that Python 3 removed or changed.
+
+Translated code reads `x.NAME` as `GETTERS[NAME](x)`. What `x` is shows only at run time, so each
+getter leaves alone whatever it does not know.
+"""
+
+from __future__ import annotations
+
+import collections
+import functools
+from collections.abc import Callable, ItemsView, KeysView, Mapping, ValuesView
+from types import BuiltinMethodType, MethodType
+from typing import Any
+
+import numpy as np
+
+from paddle_compat.python2.runtime import boundary, operators, printing, strings
+from paddle_compat.python2.runtime.boundary import Getter
+from paddle_compat.python2.runtime.ordering import iterable, ordered
+
+_MISSING = object()
+
+
+def _or_else(name: str, substitute: Getter) -> Getter:
+    """A getter for an attribute that is gone from the standard types."""
+
+    def get(owner: Any) -> Any:
+        found = getattr(owner, name, _MISSING)
+        if found is not _MISSING:
+            return found
+        try:
+            return substitute(owner)
+        except AttributeError:
+            pass
+        return getattr(owner, name)  # for the error
+
+    return get
+
+
+def _renamed(name: str, new_name: str) -> Getter:
+    return _or_else(name, lambda owner: getattr(owner, new_name))
+
+
+def _listing(name: str) -> Getter:
+    def get(owner: Any) -> Any:
+        method = getattr(owner, name)
+        if owner is dict:
+            return lambda mapping: ordered(mapping, method(mapping))
+        if not isinstance(owner, (dict, super, Mapping)):
+            return method
+        mapping = getattr(method, "__self__", None)
+        is_hashed = isinstance(mapping, dict) and not isinstance(mapping, collections.OrderedDict)
+        if is_hashed and type(method) is BuiltinMethodType:
+            return lambda: ordered(mapping, method())  # type: ignore[arg-type]
+
+        def call(*args: Any) -> Any:
+            result = method(*args)
+            return list(result) if isinstance(result, KeysView | ValuesView | ItemsView) else result
+
+        return call if isinstance(method, BuiltinMethodType | MethodType) else method
+
+    return get
+
+
+def _iterating(name: str) -> Getter:
+    listing = _listing(name)
+
+    def substitute(owner: Any) -> Any:
+        method = listing(owner)
+        return lambda *args: iter(method(*args))
+
+    return _or_else(f"iter{name}", substitute)
+
+
+def _most_common(owner: Any) -> Any:
+    if type(owner) is not collections.Counter:
+        return owner.most_common
+    return lambda n=None: sorted(ordered(owner, owner.items()), key=lambda item: -item[1])[:n]
+
+
+def _of_type(kind: type, name: str, function: Callable[..., Any]) -> Getter:
+    """A getter that puts `function` in the place of the method `name` of `kind`."""
+    native = getattr(kind, name, None)
+
+    def get(owner: Any) -> Any:
+        if isinstance(owner, kind) and getattr(type(owner), name, None) is native:
+            return MethodType(function, owner)
+        if isinstance(owner, type) and issubclass(owner, kind):
+            return function if getattr(owner, name, None) is native else getattr(owner, name)
+        return getattr(owner, name)
+
+    return get
+
+
+def _resize(owner: Any) -> Any:
+    method = owner.resize
+    if not type(owner).__module__.startswith("PIL."):
+        return method
+    # PIL took the nearest pixel unless told otherwise, and models were trained on the result.
+    return lambda size, resample=0, *args: method(tuple(size), resample, *args)
+
+
+def _scatter(owner: Any) -> Any:
+    method = owner.scatter
+    home = getattr(method, "__module__", None)
+    if not str(home).startswith("matplotlib."):
+        return method
+
+    def call(*args: Any, **options: Any) -> Any:
+        # It took the columns of an `np.matrix`.
+        plain = (np.asarray(each) if isinstance(each, np.matrix) else each for each in args)
+        return method(*plain, **options)
+
+    return call
+
+
+def _message(error: Any) -> Any:
+    if not isinstance(error, BaseException):
+        raise AttributeError
+    return error.args[0] if len(error.args) == 1 else ""
+
+
+def _array_function(function: Callable[..., Any]) -> Getter:
+    def bind(owner: Any) -> Any:
+        if not isinstance(owner, np.ndarray):
+            raise AttributeError
+        return functools.partial(function, owner)
+
+    return bind
+
+
+def _itemset(array: Any, *args: Any) -> None:
+    *index, value = args
+    if len(index) > 1 or (index and isinstance(index[0], tuple)):
+        array[index[0] if len(index) == 1 else tuple(index)] = value
+    else:
+        array.flat[index[0] if index else 0] = value
+
+
+def _mixing(name: str) -> Getter:
+    """A string method that decodes the byte strings when it also meets a `unicode`."""
+
+    def call(string: str, *args: Any) -> Any:
+        if name == "join":
+            parts = list(iterable(*args))
+            return printing.modulo("%s", string.join(parts))
+        if any(strings.are_mixed(string, argument) for argument in args):
+            string, *args = map(strings.to_text, (string, *args))  # type: ignore[assignment]
+        return getattr(string, name)(*args)
+
+    return _of_type(str, name, call)
+
+
+_NEW_NAMES = {
+    "func_closure": "__closure__",
+    "func_code": "__code__",
+    "func_defaults": "__defaults__",
+    "func_dict": "__dict__",
+    "func_doc": "__doc__",
+    "func_globals": "__globals__",
+    "func_name": "__name__",
+    "im_func": "__func__",
+    "im_self": "__self__",
+    "isAlive": "is_alive",
+    "getiterator": "iter",
+    "next": "__next__",
+    "viewitems": "items",
+    "viewkeys": "keys",
+    "viewvalues": "values",
+}
+
+# Gone from Python 3: supplying these changes no program that works without them.
+REMOVED: dict[str, Getter] = {
+    **{name: _renamed(name, new_name) for name, new_name in _NEW_NAMES.items()},
+    **{f"iter{name}": _iterating(name) for name in ("keys", "values", "items")},
+    "has_key": _or_else("has_key", lambda owner: owner.keys and owner.__contains__),
+    "im_class": _or_else("im_class", lambda method: type(method.__self__)),
+    "message": _or_else("message", _message),
+    "getchildren": _or_else("getchildren", lambda node: node.tag and (lambda: list(node))),
+    "decode": _of_type(str, "decode", strings.decode),
+    "itemset": _or_else("itemset", _array_function(_itemset)),
+    "ptp": _or_else("ptp", _array_function(np.ptp)),
+    "newbyteorder": _or_else(
+        "newbyteorder",
+        _array_function(lambda array, order="S": array.view(array.dtype.newbyteorder(order))),
+    ),
+}
+
+GETTERS: dict[str, Getter] = {
+    **REMOVED,
+    **{name: _listing(name) for name in ("keys", "values", "items")},
+    **boundary.GETTERS,
+    "resize": _resize,
+    "scatter": _scatter,
+    "most_common": _most_common,
+    "sort": _of_type(list, "sort", operators.sort),
+    "encode": _of_type(str, "encode", strings.encode),
+    "translate": _of_type(str, "translate", strings.translate),
+    "splitlines": _of_type(str, "splitlines", strings.splitlines),
+    "format": _of_type(str, "format", printing.format_method),
+}
+
+# Too hot to divert everywhere: only where byte strings and `unicode` can be expected to meet.
+MIXING: dict[str, Getter] = {
+    name: _mixing(name)
+    for name in (
+        *("count", "endswith", "find", "index", "join", "lstrip", "partition", "replace"),
+        *("rfind", "rindex", "rpartition", "rsplit", "rstrip", "split", "startswith", "strip"),
+    )
+}

@@ -1,0 +1,202 @@
+"""Python 2's hashes, and the order in which its dicts and sets gave their keys.
+
+Programs number their words and labels by that order, so a saved model is only right with it. It is
+found by replaying the insertions, whose order Python 3 remembers, into Python 2's hash table.
+"""
+
+from __future__ import annotations
+
+import functools
+import itertools
+import math
+import operator
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+import numpy as np
+
+from paddle_compat.python2.runtime.strings import has_high_bytes, to_bytes
+
+_MASK = 2**64 - 1
+_SMALLEST_TABLE = 8
+_LARGE = 1000  # keys; few orders longer than this are remembered
+
+# A dict display with this many entries or more began with a larger table. The sizes of those that
+# were evaluated, by their first keys:
+PRESIZED = 8
+_display_sizes: dict[tuple[Any, ...], int] = {}
+_MOST_DISPLAYS = 10_000
+
+
+class _AddressHash(Exception):
+    """The hash was an address, so no order can be relied on."""
+
+
+@functools.lru_cache(maxsize=2**16)
+def _string_hash(string: str) -> int:
+    if not string:
+        return 0
+    is_bytes = string.isascii() or has_high_bytes(string)
+    codes = to_bytes(string) if is_bytes else [ord(character) for character in string]
+    value = codes[0] << 7
+    for code in codes:
+        value = (1000003 * value ^ code) & _MASK
+    return value ^ len(codes)
+
+
+def _number_hash(number: Any) -> int:
+    if not isinstance(number, int) and not math.isfinite(number):
+        return 0 if math.isnan(number) else (314159 if number > 0 else -271828)
+    if number == int(number):
+        magnitude = (abs(int(number)) - 1) % _MASK + 1 if number else 0
+        return -magnitude if number < 0 else magnitude
+    fraction, exponent = math.frexp(number)
+    low, high = math.modf(fraction * 2**31)
+    return int(high) + int(low * 2**31) + (exponent << 15)
+
+
+def _tuple_hash(items: tuple[Any, ...]) -> int:
+    value, multiplier = 0x345678, 1000003
+    for left, item in zip(range(len(items) - 1, -1, -1), items, strict=True):
+        value = (value ^ _unsigned_hash(item)) * multiplier & _MASK
+        multiplier += 82520 + 2 * left
+    return value + 97531
+
+
+def _unsigned_hash(key: Any) -> int:
+    if isinstance(key, str):
+        value = _string_hash(key)
+    elif isinstance(key, int | float | np.integer | np.floating):
+        value = _number_hash(key)
+    elif isinstance(key, tuple):
+        value = _tuple_hash(key)
+    else:
+        raise _AddressHash
+    value &= _MASK
+    return _MASK - 1 if value == _MASK else value
+
+
+def hash_of(value: Any) -> int:
+    native = hash(value)
+    try:
+        unsigned = _unsigned_hash(value)
+    except _AddressHash:
+        return native
+    return unsigned - 2**64 if unsigned >= 2**63 else unsigned
+
+
+def _insert(table: list[int], position: int, key_hash: int) -> None:
+    mask = len(table) - 1
+    slot, perturbation = key_hash & mask, key_hash
+    while table[slot] >= 0:
+        slot = (5 * slot + perturbation + 1) & mask
+        perturbation >>= 5
+    table[slot] = position
+
+
+def _empty_table(room: int) -> list[int]:
+    return [-1] * max(_SMALLEST_TABLE, 1 << room.bit_length())
+
+
+def _replay(keys: tuple[Any, ...], room: int) -> list[int]:
+    """The positions in `keys`, in the order of a table that they were put in one by one."""
+    try:
+        hashes = [_unsigned_hash(key) for key in keys]
+    except _AddressHash:
+        return list(range(len(keys)))
+    table = _empty_table(room)
+    for position, key_hash in enumerate(hashes):
+        _insert(table, position, key_hash)
+        used = position + 1
+        if used * 3 >= len(table) * 2:
+            old, table = table, _empty_table(used * (2 if used > 50_000 else 4))
+            for moved in old:
+                if moved >= 0:
+                    _insert(table, moved, hashes[moved])
+    return [position for position in table if position >= 0]
+
+
+_replay_small = functools.lru_cache(maxsize=512)(_replay)
+_replay_large = functools.lru_cache(maxsize=4)(_replay)
+
+
+def _in_table_order(keys: tuple[Any, ...], values: tuple[Any, ...], room: int = 0) -> list[Any]:
+    if len(keys) < 2:
+        return list(values)
+    replay = _replay_large if len(keys) > _LARGE else _replay_small
+    return list(operator.itemgetter(*replay(keys, room))(values))
+
+
+def note_display(display: dict[Any, Any]) -> dict[Any, Any]:
+    if len(_display_sizes) < _MOST_DISPLAYS:
+        _display_sizes[tuple(itertools.islice(display, PRESIZED))] = len(display)
+    return display
+
+
+def ordered(mapping: dict[Any, Any], view: Iterable[Any]) -> list[Any]:
+    """`view` (the keys, values or items of `mapping`) as Python 2 listed it."""
+    keys = tuple(dict.keys(mapping))
+    return _in_table_order(keys, tuple(view), _display_sizes.get(keys[:PRESIZED], 0))
+
+
+def iterable(value: Any) -> Any:
+    """What to iterate over in place of `value`."""
+    if not isinstance(value, (dict, set, frozenset)):
+        return value
+    method = type(value).__iter__
+    if method is dict.__iter__:
+        return ordered(value, value)  # type: ignore[arg-type]
+    if method is set.__iter__ or method is frozenset.__iter__:
+        keys = tuple(value)
+        return _in_table_order(keys, keys)
+    return value
+
+
+class _AnySet(type):
+    def __instancecheck__(cls, instance: object) -> bool:
+        return isinstance(instance, set) if cls is Set else super().__instancecheck__(instance)
+
+
+class Set(set[Any], metaclass=_AnySet):
+    """A set that remembers the order of arrival, which decides between keys that collide."""
+
+    def __new__(cls, *args: Any, **kwargs: Any) -> Set:
+        self = super().__new__(cls)
+        self._arrivals = {}
+        return self
+
+    def __init__(self, items: Iterable[Any] = ()) -> None:
+        self._arrivals: dict[Any, None] = dict.fromkeys(iterable(items))
+        super().__init__(self._arrivals)
+
+    def add(self, item: Any) -> None:
+        self._arrivals[item] = None
+        set.add(self, item)
+
+    def update(self, *others: Iterable[Any]) -> None:
+        for other in others:
+            arrivals = dict.fromkeys(iterable(other))
+            self._arrivals.update(arrivals)
+            set.update(self, arrivals)
+
+    def remove(self, item: Any) -> None:
+        set.remove(self, item)
+        self._arrivals.pop(item, None)
+
+    def discard(self, item: Any) -> None:
+        set.discard(self, item)
+        self._arrivals.pop(item, None)
+
+    def clear(self) -> None:
+        set.clear(self)
+        self._arrivals.clear()
+
+    def __iter__(self) -> Iterator[Any]:
+        # The other methods of `set` change it behind the back of `_arrivals`.
+        known = filter(self.__contains__, self._arrivals)
+        self._arrivals = dict.fromkeys(itertools.chain(known, set.__iter__(self)))
+        keys = tuple(self._arrivals)
+        return iter(_in_table_order(keys, keys))
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), (list(self),)

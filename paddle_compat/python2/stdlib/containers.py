@@ -1,0 +1,90 @@
+"""Modules about containers and iteration."""
+
+from __future__ import annotations
+
+import collections.abc
+from typing import Any
+
+from paddle_compat.python2.runtime import operators, printing
+from paddle_compat.python2.runtime.files import File
+from paddle_compat.python2.runtime.namespace import BaseString, Unicode
+from paddle_compat.python2.runtime.ordering import Set, iterable
+from paddle_compat.python2.stdlib.wrapping import Function, Names, each
+
+
+def _in_order(function: Function) -> Function:
+    return lambda *args, **kwargs: function(*map(iterable, args), **kwargs)
+
+
+def adapt_collections(module: Any) -> Names:
+    return {
+        name: getattr(collections.abc, name)
+        for name in collections.abc.__all__
+        if name != "ByteString"
+    }
+
+
+def adapt_heapq(heapq: Any) -> Names:
+    return each(_in_order, heapq, "nlargest nsmallest")
+
+
+def adapt_itertools(itertools: Any) -> Names:
+    def imap(function: Any, *sequences: Any) -> Any:
+        function = printing.to_str if function is str else function
+        return map(function or (lambda *row: row), *map(iterable, sequences))
+
+    return dict(
+        each(_in_order, itertools, "combinations cycle islice permutations product"),
+        ifilter=_in_order(filter),
+        ifilterfalse=_in_order(itertools.filterfalse),
+        imap=imap,
+        izip=_in_order(zip),
+        izip_longest=_in_order(itertools.zip_longest),
+    )
+
+
+def adapt_operator(operator: Any) -> Names:
+    return {
+        "div": operators.divide,
+        "idiv": operators.divide_in_place,
+        "isCallable": callable,
+        "isMappingType": lambda value: isinstance(value, collections.abc.Mapping),
+        "isNumberType": lambda value: hasattr(value, "__float__"),
+        "isSequenceType": lambda value: (
+            hasattr(value, "__getitem__") and not hasattr(value, "keys")
+        ),
+    }
+
+
+def adapt_sets(module: Any) -> Names:
+    return {"Set": Set, "ImmutableSet": frozenset, "__all__": ["Set", "ImmutableSet"]}
+
+
+def adapt_userdict(module: Any) -> Names:
+    class DictMixin(collections.abc.MutableMapping[Any, Any]):
+        def __iter__(self) -> Any:
+            return iter(self.keys())
+
+        def __len__(self) -> int:
+            return len(self.keys())
+
+    return {"DictMixin": DictMixin, "IterableUserDict": module.UserDict}
+
+
+def adapt_types(types: Any) -> Names:
+    kinds = {
+        "Boolean": bool,
+        "Class": type,
+        "Complex": complex,
+        "Dict": dict,
+        "Dictionary": dict,
+        "File": File,
+    }
+    kinds.update(Float=float, Int=int, List=list, Long=int, Object=object, Slice=slice, String=str)
+    kinds.update(Tuple=tuple, Type=type, Unicode=Unicode, XRange=range)
+
+    return dict(
+        {f"{name}Type": kind for name, kind in kinds.items()},
+        StringTypes=(str, Unicode, BaseString),
+        UnboundMethodType=types.FunctionType,
+    )

@@ -1,0 +1,117 @@
+"""Modules about the interpreter itself."""
+
+from __future__ import annotations
+
+import collections
+import importlib
+import importlib.util
+import sys
+from collections.abc import Iterator
+from types import ModuleType
+from typing import Any
+
+from paddle_compat.python2 import finder, imports
+from paddle_compat.python2.runtime import dynamic, strings
+from paddle_compat.python2.runtime.files import File, binary_stream
+from paddle_compat.python2.runtime.namespace import BUILTINS
+from paddle_compat.python2.runtime.operators import scalar
+from paddle_compat.python2.shell import commands_folder
+from paddle_compat.python2.stdlib.wrapping import Names
+
+_Version = collections.namedtuple("_Version", "major minor micro releaselevel serial")
+_ArgSpec = collections.namedtuple("_ArgSpec", "args varargs keywords defaults")
+
+_OLD_ASSERTIONS = {
+    "assertAlmostEqual": "assertAlmostEquals failUnlessAlmostEqual",
+    "assertCountEqual": "assertItemsEqual",
+    "assertEqual": "assertEquals failUnlessEqual",
+    "assertFalse": "failIf",
+    "assertNotAlmostEqual": "assertNotAlmostEquals failIfAlmostEqual",
+    "assertNotEqual": "assertNotEquals failIfEqual",
+    "assertNotRegex": "assertNotRegexpMatches",
+    "assertRaises": "failUnlessRaises",
+    "assertRaisesRegex": "assertRaisesRegexp",
+    "assertRegex": "assertRegexpMatches",
+    "assertTrue": "assert_ failUnless",
+}
+
+
+def adapt_sys(module: Any) -> Names:
+    # A program that asks is told 2.7: its strings and builtins are Python 2's.
+    return {
+        "exc_clear": lambda: None,
+        "executable": str(commands_folder(translate=True) / "python"),
+        "getdefaultencoding": strings.get_default_encoding,
+        "hexversion": 0x020712F0,
+        "maxint": sys.maxsize,
+        "platform": "linux2" if sys.platform == "linux" else sys.platform,
+        "py3kwarning": False,
+        "setdefaultencoding": strings.set_default_encoding,
+        "stdin": sys.stdin and File.around(binary_stream(sys.stdin)),
+        "version": f"2.7.18 (paddle-compat on Python {sys.version.split()[0]})",
+        "version_info": _Version(2, 7, 18, "final", 0),
+    }
+
+
+def adapt_ast(ast: Any) -> Names:
+    return {"literal_eval": dynamic.literal_eval}
+
+
+def adapt_contextlib(contextlib: Any) -> Names:
+    def nested(*managers: Any) -> Iterator[list[Any]]:
+        with contextlib.ExitStack() as stack:
+            yield [stack.enter_context(manager) for manager in managers]
+
+    return {"nested": contextlib.contextmanager(nested)}
+
+
+def adapt_inspect(inspect: Any) -> Names:
+    return {"getargspec": lambda function: _ArgSpec(*inspect.getfullargspec(function)[:4])}
+
+
+def adapt_importlib(module: Any) -> Names:
+    def import_module(name: str, package: str | None = None) -> Any:
+        if name.startswith("."):
+            return importlib.import_module(name, package)
+        return imports.import_module(name, fromlist=("__name__",))
+
+    return {"import_module": import_module}
+
+
+def adapt_imp(module: Any) -> Names:
+    def load_source(name: str, path: str, file: Any = None) -> ModuleType:
+        loader = finder.Python2Loader(name, path)
+        spec: Any = importlib.util.spec_from_file_location(name, path, loader=loader)
+        sys.modules[name] = importlib.util.module_from_spec(spec)
+        loader.exec_module(sys.modules[name])
+        return sys.modules[name]
+
+    return {"load_source": load_source, "new_module": ModuleType, "reload": BUILTINS["reload"]}
+
+
+def adapt_multiprocessing(multiprocessing: Any) -> Names:
+    # Programs written for `fork` have no `__main__` guard, and hand their globals to the workers.
+    context = multiprocessing.get_context("fork")
+    names = (
+        "Array Condition Event JoinableQueue Lock Manager Pool Process Queue RLock Semaphore Value"
+    )
+    return {name: getattr(context, name) for name in names.split()}
+
+
+def adapt_unittest(unittest: Any) -> Names:
+    def forward_to(name: str) -> Any:
+        return lambda self, *args, **options: getattr(self, name)(*args, **options)
+
+    def assert_almost_equal(self: Any, first: Any, second: Any, *args: Any, **options: Any) -> None:
+        unittest.TestCase.assertAlmostEqual(self, scalar(first), scalar(second), *args, **options)
+
+    methods = {
+        old: forward_to(new) for new, olds in _OLD_ASSERTIONS.items() for old in olds.split()
+    }
+    methods["assertAlmostEqual"] = assert_almost_equal
+    loader = unittest.defaultTestLoader
+    return {
+        "TestCase": type("TestCase", (unittest.TestCase,), methods),
+        "findTestCases": loader.loadTestsFromModule,
+        "makeSuite": loader.loadTestsFromTestCase,
+    }

@@ -1,0 +1,94 @@
+"""Other libraries that legacy programs use, as those programs knew them."""
+
+from __future__ import annotations
+
+import os
+from typing import Any
+
+from paddle_compat.python2 import imports
+from paddle_compat.python2.runtime.files import binary_stream
+from paddle_compat.python2.runtime.namespace import BUILTINS
+from paddle_compat.python2.runtime.strings import to_byte_string, to_bytes
+from paddle_compat.python2.stdlib import streams
+from paddle_compat.python2.stdlib.wrapping import Function, Names, each
+
+
+def _taking_path(function: Function) -> Function:
+    return lambda path, *args, **options: function(os.fsdecode(os.fsencode(path)), *args, **options)
+
+
+def adapt_cv2(cv2: Any) -> Names:
+    return each(_taking_path, cv2, "imread imwrite")
+
+
+def _taking_sentence(function: Function) -> Function:
+    # jieba decodes `bytes` itself, as UTF-8 or else as GBK.
+    return lambda sentence, *args, **options: function(to_bytes(sentence), *args, **options)
+
+
+def adapt_jieba(jieba: Any) -> Names:
+    return each(_taking_sentence, jieba, "add_word cut cut_for_search lcut lcut_for_search")
+
+
+def adapt_jieba_posseg(posseg: Any) -> Names:
+    return each(_taking_sentence, posseg, "cut lcut")
+
+
+def _as_byte_string(cell: Any) -> Any:
+    return to_byte_string(cell) if isinstance(cell, str) else cell
+
+
+def adapt_pandas(pandas: Any) -> Names:
+    def with_byte_strings(table: Any) -> Any:
+        for name in table.select_dtypes(include=["object", "string"]):
+            table[name] = pandas.Series(map(_as_byte_string, table[name]), table.index, object)
+        return table.rename(columns=_as_byte_string, index=_as_byte_string)
+
+    def reading(read: Function) -> Function:
+        def call(source: Any, *args: Any, **options: Any) -> Any:
+            if options.get("encoding") is not None:
+                return read(binary_stream(source), *args, **options)
+            result = read(
+                binary_stream(source), *args, **options, encoding_errors="surrogateescape"
+            )
+            return with_byte_strings(result) if isinstance(result, pandas.DataFrame) else result
+
+        return call
+
+    return each(reading, pandas, "read_csv read_table")
+
+
+def adapt_yaml(yaml: Any) -> Names:
+    def load(stream: Any, Loader: Any = yaml.FullLoader) -> Any:
+        return yaml.load(to_bytes(stream), Loader)
+
+    return {"load": load, "safe_load": lambda stream: load(stream, yaml.SafeLoader)}
+
+
+def adapt_six_moves(moves: Any) -> Names:
+    return {
+        "configparser": imports.adapted("ConfigParser"),
+        "builtins": imports.adapted("__builtin__"),
+        "cPickle": imports.adapted("cPickle"),
+        "cStringIO": streams.BytesIO,
+        "input": BUILTINS["raw_input"],
+        "reload_module": BUILTINS["reload"],
+        "StringIO": streams.StringIO,
+    }
+
+
+def adapt_six(six: Any) -> Names:
+    def through(method: str) -> Any:
+        return lambda mapping: BUILTINS["getattr"](mapping, method)()
+
+    return dict(
+        {name: through(name) for name in ("iteritems", "iterkeys", "itervalues")},
+        b=lambda string: string,
+        binary_type=str,
+        BytesIO=streams.BytesIO,
+        moves=imports.adapted("six.moves"),
+        PY2=True,
+        PY3=False,
+        StringIO=streams.StringIO,
+        text_type=BUILTINS["unicode"],
+    )

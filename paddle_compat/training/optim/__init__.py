@@ -1,0 +1,1 @@
+"""How a gradient changes a parameter: methods, regularizers, schedules and averaging."""
