@@ -21,12 +21,13 @@ LAUNCHES := $(abspath build/launches)
 PYTEST := OPENBLAS_NUM_THREADS=1 TEST_LAUNCHES=$(LAUNCHES) $(PY) -m pytest -q -rsfE
 TEST_PROCESSES ?= $(shell getconf _NPROCESSORS_ONLN | awk '{ print ($$1 > 8 ? 8 : $$1) }')
 
-.PHONY: help demo test test-gpu sanitize lint bench bench-gpu venv setup-test clean
+.PHONY: help demo test test-heavy test-gpu sanitize lint bench bench-gpu venv setup-test clean
 .NOTPARALLEL:
 
 help:
 	@echo "make demo       train on handwritten digits; ARGS='--device opencl' passes options"
 	@echo "make test       run the tests on every back end that can be set up"
+	@echo "make test-heavy run the slow tests, and those that need large packages"
 	@echo "make test-gpu   run them on a real NVIDIA card, and fail without one"
 	@echo "make sanitize   run them under AddressSanitizer and UBSan"
 	@echo "make lint       check style, types and the direction of imports"
@@ -44,6 +45,9 @@ test: setup-test
 	rm -rf $(LAUNCHES)
 	$(PYTEST) -n $(TEST_PROCESSES) --dist worksteal
 	$(PYTEST) tests/devices/recorded_launches.py
+
+test-heavy: $(call needs,torch) setup-test $(call needs,test-heavy)
+	$(PYTEST) -m heavy
 
 test-gpu: $(call needs,card torch)
 	TEST_REQUIRE=card,cuda,cuda-blas,nvcc,torch-cuda $(MAKE) test
@@ -77,7 +81,7 @@ $(VENV)/has-package: $(BUILD_INPUTS) $(VENV)/has-pip
 	$(PIP) --editable .
 	@touch $@
 
-$(VENV)/has-demo $(VENV)/has-lint: $(VENV)/has-%: pyproject.toml $(VENV)/has-pip
+$(VENV)/has-demo $(VENV)/has-lint $(VENV)/has-test-heavy: $(VENV)/has-%: pyproject.toml $(VENV)/has-pip
 	$(EXTRAS) '.[$*]'
 	@touch $@
 
