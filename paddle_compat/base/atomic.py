@@ -13,6 +13,8 @@ from typing import BinaryIO
 
 _AT_FDCWD = -100
 _RENAME_EXCHANGE = 2
+_NAME_CHARACTERS = 48  # Of the target's name, in a scratch name: that one must fit in 255 bytes.
+_THIS_RUN = os.urandom(4).hex()  # Tells this process from an earlier one with the same id.
 
 
 def _sync(path: Path) -> None:
@@ -44,13 +46,14 @@ def _is_alive(pid: int) -> bool:
 
 
 def _scratch_beside(target: Path) -> Path:
-    """A hidden name beside `target`. What killed processes left under such names is removed."""
-    prefix = f".{target.name}.partial-"
+    """A hidden name of its own beside `target`. What killed processes left there is removed."""
+    prefix = f".{target.name[:_NAME_CHARACTERS]}.partial-"
     for stale in target.parent.glob(glob.escape(prefix) + "*"):
-        pid = stale.name.removeprefix(prefix)
-        if pid.isdecimal() and (int(pid) == os.getpid() or not _is_alive(int(pid))):
+        pid, _, run = stale.name.removeprefix(prefix).partition("-")
+        is_earlier_self = pid == str(os.getpid()) and not run.startswith(_THIS_RUN)
+        if is_earlier_self or (pid.isdecimal() and not _is_alive(int(pid))):
             _remove(stale)
-    return target.with_name(f"{prefix}{os.getpid()}")
+    return target.with_name(f"{prefix}{os.getpid()}-{_THIS_RUN}{os.urandom(4).hex()}")
 
 
 @contextlib.contextmanager
@@ -58,7 +61,6 @@ def _staging(target: Path) -> Iterator[Path]:
     scratch = _scratch_beside(target)
     try:
         yield scratch
-        _sync(target.parent)
     except OSError as error:
         if error.errno is None:
             raise
@@ -68,14 +70,34 @@ def _staging(target: Path) -> Iterator[Path]:
 
 
 @contextlib.contextmanager
-def new_file(path: str | os.PathLike[str]) -> Iterator[BinaryIO]:
-    """A file to write, which takes the place of `path` once it is complete."""
-    target = Path(os.path.realpath(path))
-    with _staging(target) as scratch:
-        with open(scratch, "wb") as file:
+def new_file(
+    path: str | os.PathLike[str], mode: int | None = None, durable: bool = True
+) -> Iterator[BinaryIO]:
+    """A file to write, which takes the place of `path` unless the block raises.
+
+    It has the permissions `mode`, or else those of the file that it replaces. A `durable` file is
+    on the disk when the block ends. A pipe or a device cannot be replaced, and is written to.
+    """
+    if os.path.exists(path) and not os.path.isfile(path):
+        with open(path, "wb") as file:
             yield file
-        _sync(scratch)
+        return
+    target = Path(os.path.realpath(path))
+    if not target.parent.is_dir():
+        raise FileNotFoundError(f"cannot save {os.fspath(path)}: its directory was not found")
+    with _staging(target) as scratch:
+        with open(scratch, "xb") as file:
+            if mode is not None:
+                scratch.chmod(mode)
+            elif target.exists():
+                shutil.copymode(target, scratch)
+            yield file
+            if durable:
+                file.flush()
+                os.fsync(file.fileno())
         os.replace(scratch, target)
+        if durable:
+            _sync(target.parent)
 
 
 def _exchange(first: Path, second: Path) -> bool:
@@ -118,3 +140,4 @@ def new_folder(path: str | os.PathLike[str]) -> Iterator[Path]:
             _replace_folder(scratch, target)
         else:
             scratch.rename(target)
+        _sync(target.parent)

@@ -1,8 +1,9 @@
-"""The global generators of `random` and NumPy, from which old providers draw."""
+"""The global generators of `random` and NumPy, from which providers and `map` functions draw."""
 
 from __future__ import annotations
 
 import contextlib
+import pickle
 import random
 from collections.abc import Iterator
 from typing import Any
@@ -19,6 +20,11 @@ def capture() -> list[Any]:
     return [random.getstate(), np.random.get_state(legacy=False)]
 
 
+def fingerprint() -> bytes:
+    """Changes whenever either generator is drawn from."""
+    return pickle.dumps(capture())
+
+
 def restore(state: list[Any]) -> None:
     (version, words, spare), numpy_state = state
     random.setstate((version, tuple(words), spare))
@@ -32,3 +38,13 @@ def preserved() -> Iterator[None]:
         yield
     finally:
         restore(state)
+
+
+@contextlib.contextmanager
+def seeded(entropy: int) -> Iterator[None]:
+    """Seeds both generators for a while, and then gives them their old state back."""
+    with preserved():
+        random.seed(entropy)
+        # The two are the same algorithm, so the same seed would give both the same numbers.
+        np.random.seed([random.getrandbits(32) for _ in range(4)])
+        yield

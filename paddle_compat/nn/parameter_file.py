@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 import os
-import secrets
 import struct
 from pathlib import Path
 from typing import IO
 
 import numpy as np
 
+from paddle_compat.base import atomic
 from paddle_compat.errors import UnsupportError
 
 _HEADER = struct.Struct("<iIQ")  # format version, bytes a value, number of values
@@ -55,21 +55,8 @@ def read(path: str | os.PathLike[str], expected: int | None = None) -> np.ndarra
 
 def write(path: str | os.PathLike[str], values: np.ndarray) -> None:
     """Replace the file at once, so that a failed write leaves the old one whole."""
-    target = Path(os.path.realpath(path))
-    if target.exists() and not target.is_file():
-        target.write_bytes(encode(values))  # a pipe or a device cannot be replaced
-        return
-    if not target.parent.is_dir():
-        raise FileNotFoundError(f"cannot save {os.fspath(path)}: its directory was not found")
-    partial = target.with_name(f".{secrets.token_hex(8)}.partial")
-    try:
-        with open(partial, "wb") as stream:
-            stream.write(encode(values))
-            stream.flush()
-            os.fsync(stream.fileno())
-        partial.replace(target)
-    finally:
-        partial.unlink(missing_ok=True)
+    with atomic.new_file(path) as stream:
+        stream.write(encode(values))
 
 
 def path_in(folder: str | os.PathLike[str], name: str) -> Path:
