@@ -13,9 +13,9 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import closing
 from typing import Any
 
+from paddle_compat.base.checks import whole_number
 from paddle_compat.errors import UnsupportError
 from paddle_compat.feeding.background import Background
-from paddle_compat.feeding.plan import whole_number
 from paddle_compat.feeding.snapshots import snapshot_data
 
 __all__ = [
@@ -195,5 +195,4 @@ def _check_readers(*readers: object) -> None:
 
 
 def _count(name: str, value: Any) -> int:
-    is_whole_float = isinstance(value, float) and value.is_integer()
-    return min(whole_number(name, int(value) if is_whole_float else value), sys.maxsize)
+    return min(whole_number(name, value, floats=True), sys.maxsize)

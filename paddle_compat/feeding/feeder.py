@@ -10,10 +10,11 @@ from time import perf_counter
 from typing import TYPE_CHECKING, Any, Literal
 
 from paddle_compat._native import Arguments
+from paddle_compat.base.checks import whole_number
 from paddle_compat.devices import get_device
 from paddle_compat.feeding.background import Background, Stop
 from paddle_compat.feeding.pipeline import Batch, PassPlan, Pipeline
-from paddle_compat.feeding.plan import Position, make_plan, whole_number
+from paddle_compat.feeding.plan import Position, make_plan
 from paddle_compat.feeding.provider.declaration import Provider
 from paddle_compat.feeding.schema import InputTypes
 from paddle_compat.feeding.sources import Reader, ReaderSource, Source

@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-import operator
-from typing import Any
+from paddle_compat.base.checks import whole_number
 
 __all__ = [
     "DataType",
@@ -68,7 +67,7 @@ class InputType:
             raise ValueError(f"seq_type must be one of SequenceType's values, not {seq_type!r}")
         if tp not in range(len(_KIND_NAMES)):
             raise ValueError(f"the type must be one of DataType's values, not {tp!r}")
-        self.dim = _size(dim)
+        self.dim = whole_number("the size of an input type", dim, 0, floats=True, bools=True)
         self.seq_type = int(seq_type)
         self.type = int(tp)
 
@@ -83,19 +82,6 @@ class InputType:
 def spelling(input_type: InputType) -> str:
     """The call that makes this type, such as `integer_value_sequence(10)`."""
     return f"{_KIND_NAMES[input_type.type]}{_DEPTH_NAMES[input_type.seq_type]}({input_type.dim})"
-
-
-def _size(dim: Any) -> int:
-    # Old programs compute sizes such as `64 / 2`.
-    if isinstance(dim, float) and dim.is_integer():
-        dim = int(dim)
-    try:
-        size = operator.index(dim)
-    except TypeError:
-        raise TypeError(f"the size of an input type must be a whole number, not {dim!r}") from None
-    if size < 0:
-        raise ValueError(f"the size of an input type cannot be negative, but it is {size}")
-    return size
 
 
 def dense_vector(dim: int, seq_type: int = SequenceType.NO_SEQUENCE) -> InputType:

@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-import operator
 import os
 import sys
 from typing import Any, NamedTuple
 
+from paddle_compat.base.checks import whole_number
 from paddle_compat.feeding.schema import MAX_EXTENT
 
 LAST_BATCH_CHOICES = ("keep", "drop", "pad")
@@ -52,17 +52,6 @@ def make_plan(batch_size: Any, last_batch: Any, shuffle: Any, shard: Any, seed: 
         seed=int.from_bytes(os.urandom(6), "big") if seed is None else whole_number("seed", seed),
         seed_was_given=seed is not None,
     )
-
-
-def whole_number(name: str, value: Any, least: int | None = None, most: int | None = None) -> int:
-    if isinstance(value, bool) or not hasattr(value, "__index__"):
-        raise TypeError(f"{name} must be an integer, not {value!r}")
-    number = operator.index(value)
-    if least is not None and number < least:
-        raise ValueError(f"{name} must be at least {least}, not {number}")
-    if most is not None and number > most:
-        raise ValueError(f"{name} must be at most {most}, not {number}")
-    return number
 
 
 def checked_shard(shard: Any) -> tuple[int, int]:

@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
-import numbers
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
+
+from paddle_compat.base.checks import whole_number
 
 Seed = int | np.random.Generator | None
 
@@ -15,14 +16,7 @@ def whole(name: str, value: Any, minimum: int | None = None) -> int:
     """`value` as an int. A whole float passes, since Python 2 programs divided with `/`."""
     if isinstance(value, np.ndarray) and value.ndim == 0:
         value = value.item()
-    if not isinstance(value, numbers.Integral) and not (
-        isinstance(value, numbers.Real) and float(value).is_integer()
-    ):
-        raise ValueError(f"{name} must be a whole number, not {value!r}")
-    number = int(value)  # type: ignore[call-overload]
-    if minimum is not None and number < minimum:
-        raise ValueError(f"{name} must be at least {minimum}, not {number}")
-    return number
+    return whole_number(name, value, minimum, floats=True, bools=True)
 
 
 def real_array(name: str, values: ArrayLike) -> np.ndarray:

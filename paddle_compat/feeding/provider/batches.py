@@ -10,10 +10,11 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import _paddle_compat_hook
 from paddle_compat._native import Arguments
+from paddle_compat.base.checks import whole_number
 from paddle_compat.devices import get_device
 from paddle_compat.errors import UnsupportError
 from paddle_compat.feeding.packer import Packer
-from paddle_compat.feeding.plan import make_plan, whole_number
+from paddle_compat.feeding.plan import make_plan
 from paddle_compat.feeding.provider.declaration import Provider
 from paddle_compat.feeding.provider.file_list import read_file_list
 from paddle_compat.feeding.provider.source import ProviderSource

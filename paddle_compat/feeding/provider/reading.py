@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import operator
 import sys
 import warnings
 from collections.abc import Iterator, Mapping
@@ -10,6 +9,7 @@ from itertools import islice
 from typing import Any
 
 from paddle_compat import _native
+from paddle_compat.base.checks import whole_number
 from paddle_compat.feeding.errors import SampleError
 from paddle_compat.feeding.packer import Locate, Packer
 from paddle_compat.feeding.provider.declaration import Provider
@@ -87,13 +87,12 @@ class FileReader:
         if isinstance(sample, Mapping) and self._schema.names:
             sample = [sample[name] for name in self._schema.names]
         weight = self._provider.calc_batch_size(sample)
-        if isinstance(weight, float) and weight.is_integer():
-            weight = int(weight)
-        if not hasattr(weight, "__index__") or weight < 0:
+        try:
+            return whole_number("the weight", weight, 0, floats=True, bools=True)
+        except ValueError:
             raise SampleError(
                 f"sample {locate(0)}: expected a count from calc_batch_size, got {weight!r}"
-            )
-        return operator.index(weight)
+            ) from None
 
 
 class _LoneField:

@@ -8,10 +8,11 @@ from collections.abc import Callable, Iterator
 from functools import partial
 from itertools import chain, islice
 
+from paddle_compat.base.checks import whole_number
 from paddle_compat.feeding.background import Stop
 from paddle_compat.feeding.errors import SampleError
 from paddle_compat.feeding.packer import Packer
-from paddle_compat.feeding.plan import Plan, whole_number
+from paddle_compat.feeding.plan import Plan
 from paddle_compat.feeding.provider.declaration import CacheType, Provider
 from paddle_compat.feeding.provider.reading import FileReader, bytes_held, rules_of, sample_name
 from paddle_compat.feeding.schema import InputTypes, Schema
@@ -185,6 +186,4 @@ def _mixed(files: Iterator[Iterator[Entry]], draw: Draw) -> Iterator[Entry]:
 
 def _optional_size(name: str, size: object) -> int:
     """0 where none is set, which old programs say with -1."""
-    if isinstance(size, float) and size.is_integer():
-        size = int(size)
-    return 0 if size is None else min(max(whole_number(name, size), 0), sys.maxsize)
+    return 0 if size is None else min(max(whole_number(name, size, floats=True), 0), sys.maxsize)
