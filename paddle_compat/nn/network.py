@@ -1,13 +1,10 @@
-"""Runs the layers of a model, forward and backward."""
+"""A whole model: its parameters, and the graph that takes a batch to its outputs."""
 
 from __future__ import annotations
 
-import operator
 import threading
 from collections.abc import Callable, Mapping
 from typing import Any
-
-import numpy as np
 
 from paddle_compat import flags
 from paddle_compat._native import Arguments
@@ -16,27 +13,17 @@ from paddle_compat.devices.base import Device
 from paddle_compat.devices.cpu import CPU
 from paddle_compat.errors import UnsupportError
 from paddle_compat.nn import randomness
+from paddle_compat.nn.graph import Graph, build_layers
 from paddle_compat.nn.inputs import read_slot
-from paddle_compat.nn.layers import LAYERS, Layer
 from paddle_compat.nn.run import Run
-from paddle_compat.nn.signals import Signal, require_aligned
+from paddle_compat.nn.signals import Signal
 from paddle_compat.nn.support import unsupported_parts
 from paddle_compat.nn.weights import Weights
-from paddle_compat.nn.workspace import Workspace
-
-_needs_grad = operator.attrgetter("needs_grad")
-
-
-def _in_layer(config: Any, error: ValueError) -> ValueError:
-    return ValueError(f"layer {config.name!r} ({config.type}): {error}")
+from paddle_compat.nn.workspace import Lease, Workspace
 
 
 class Network:
-    """Layers hold no state of a batch, so any number of runs can be alive at once.
-
-    That is what lets threads share a network, and what lets a caller step through a sub-network:
-    `run_layers` once for each time step, then `backward` over those runs in reverse.
-    """
+    """Each batch lives in a `Run` of its own, so threads can share a network."""
 
     def __init__(self, config: Any, device: Device, trainable: bool = True) -> None:
         if unsupported := unsupported_parts(config):
@@ -47,13 +34,16 @@ class Network:
             Weights(parameter, index, device, trainable)
             for index, parameter in enumerate(config.parameters)
         ]
-        self.layers = self._build_layers()
+        by_name = {each.name: each for each in self.weights}
+        if len(by_name) < len(self.weights):
+            raise ValueError("the model has two parameters of one name")
+        self.layers = build_layers(config.layers, by_name)
+        self.graph = Graph(layer for layer in self.layers.values() if layer.type != "data")
         self.input_names: list[str] = list(config.input_layer_names)
         self.output_names: list[str] = list(config.output_layer_names)
         self._check_ends()
-        self._inner_layers = [layer for layer in self.layers.values() if layer.type != "data"]
-        self._completed_by = self._first_users()
-        # Dropout depends on these three alone, so a resumed or split run can repeat it.
+        # A dropout mask depends on nothing but these three. So a job that is resumed, or split
+        # over processes, draws the same masks once it has set them.
         self.seed = randomness.current_seed()
         self.steps = 0
         self.first_row = 0
@@ -62,20 +52,6 @@ class Network:
         self._of_thread = threading.local()
         self._training_lock = threading.RLock()
 
-    def _build_layers(self) -> dict[str, Layer]:
-        weights = {each.name: each for each in self.weights}
-        if len(weights) < len(self.weights):
-            raise ValueError("the model has two parameters of one name")
-        layers: dict[str, Layer] = {}
-        for config in self.config.layers:
-            try:
-                if config.name in layers:
-                    raise ValueError("an earlier layer has the same name")
-                layers[config.name] = LAYERS[config.type](config, layers, weights)
-            except ValueError as error:
-                raise _in_layer(config, error) from None
-        return layers
-
     def _check_ends(self) -> None:
         for name in self.input_names:
             if name not in self.layers or self.layers[name].type != "data":
@@ -83,15 +59,6 @@ class Network:
         for name in self.output_names:
             if name not in self.layers:
                 raise ValueError(f"the model's output {name!r} is not one of its layers")
-
-    def _first_users(self) -> dict[Layer, list[Weights]]:
-        """For each layer, the parameters whose gradient is complete once it has run backward."""
-        seen: set[Weights] = set()
-        completed = {}
-        for layer in self._inner_layers:
-            completed[layer] = [each for each in layer.learned if each not in seen]
-            seen.update(layer.learned)
-        return completed
 
     @property
     def last_run(self) -> Run:
@@ -105,12 +72,8 @@ class Network:
         if pass_type not in (PASS_TRAIN, PASS_TEST, PASS_GC, PASS_METRIC):
             raise ValueError(f"expected a pass type such as PASS_TRAIN, got {pass_type!r}")
         CPU.use_threads(flags.getTrainerCount())
-        try:
-            workspace = self._spare_workspaces.pop()
-        except IndexError:
-            workspace = Workspace(self.device)
-        key = (self.seed, self.steps)
-        return Run(workspace, self._spare_workspaces, pass_type, key, self.first_row)
+        lease = Lease(self._spare_workspaces, self.device)
+        return Run(lease, pass_type, (self.seed, self.steps), self.first_row)
 
     def forward(self, args: Arguments, pass_type: int) -> Run:
         # Letting go of the last run first frees its workspace, which is still in the cache.
@@ -149,26 +112,7 @@ class Network:
         return inputs
 
     def run_layers(self, run: Run, inputs: Mapping[str, Signal]) -> None:
-        signals = run.signals
-        signals.update(inputs)
-        for layer in self._inner_layers:
-            try:
-                arriving = [signals[name] for name in layer.input_names]
-            except KeyError as error:
-                unfed = ValueError(f"the data layer {error} is not among the model's inputs")
-                raise _in_layer(layer.config, unfed) from None
-            try:
-                if len(arriving) > 1 and layer.aligned_inputs:
-                    require_aligned(arriving)
-                output = layer.forward(run, arriving)
-                output.name = layer.name
-                if run.training:
-                    output.needs_grad = bool(layer.learned) or any(map(_needs_grad, arriving))
-                    run.layer_inputs[layer.name] = arriving
-                layer.finish_forward(run, output)
-            except ValueError as error:
-                raise _in_layer(layer.config, error) from None
-            signals[layer.name] = output
+        self.graph.forward(run, inputs)
         run.outputs = [self.signal(run, name) for name in self.output_names]
 
     def signal(self, run: Run, name: str) -> Signal:
@@ -184,20 +128,4 @@ class Network:
             if run.has_run_backward:
                 raise RuntimeError("this batch has already been run backward")
             run.has_run_backward = True
-            for layer in reversed(self._inner_layers):
-                output = run.signals[layer.name]
-                # A layer that leads to no cost has no gradient to pass on.
-                if output.needs_grad and (output.grad is not None or layer.is_cost):
-                    self._backward_layer(run, layer, output)
-                if on_gradient is not None:
-                    for weights in self._completed_by[layer]:
-                        on_gradient(weights)
-
-    def _backward_layer(self, run: Run, layer: Layer, output: Signal) -> None:
-        for weights in layer.sparsely_updated:
-            weights.was_touched = False
-        layer.start_backward(run, output)
-        layer.backward(run, run.layer_inputs[layer.name], output)
-        for weights in layer.sparsely_updated:
-            if not weights.was_touched:  # it was used densely
-                weights.touch(np.arange(weights.shape[0]))
+            self.graph.backward(run, on_gradient)

@@ -8,11 +8,11 @@ from paddle_compat.devices.tensor import Tensor
 from paddle_compat.nn.run import Run
 from paddle_compat.nn.signals import Signal
 
-OPERATORS: dict[str, type[Operator]] = {}
+OPERATORS: dict[str, type[OperatorTerm]] = {}
 
 
-class Operator:
-    """Subclass it as `class Name(Operator, types=["legacy_type"])`."""
+class OperatorTerm:
+    """Subclass it as `class Name(OperatorTerm, types=["legacy_type"])`."""
 
     def __init_subclass__(cls, types: list[str] | None = None) -> None:
         OPERATORS.update(dict.fromkeys(types or (), cls))
@@ -44,7 +44,7 @@ class Operator:
         raise NotImplementedError
 
 
-class ScaledProduct(Operator, types=["dot_mul"]):
+class ScaledProduct(OperatorTerm, types=["dot_mul"]):
     def add(self, run: Run, first: Signal, second: Signal, out: Tensor) -> None:
         left, right = (each.dense(out.cols, out.rows) for each in (first, second))
         run.kernels.add_product(1, out.size, out, left, right, self.config.dotmul_scale)

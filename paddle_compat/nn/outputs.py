@@ -16,7 +16,10 @@ ArrayOutput = dict[str, np.ndarray | None]
 
 
 class LayerArrays(ArrayOutput, NDArrayOperatorsMixin):  # type: ignore[misc]
-    """A layer's fields. Up to release 0.9 programs got the bare values, so it also acts as them."""
+    """A dict of a layer's fields that also acts as the array under "value".
+
+    Up to release 0.9, programs got that array alone.
+    """
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> np.ndarray:
         if self["value"] is None:

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any
+from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 
@@ -12,27 +13,21 @@ from paddle_compat.nn.run import Run
 from paddle_compat.nn.signals import Signal
 from paddle_compat.nn.weights import ShapedWeights
 
-if TYPE_CHECKING:
-    from paddle_compat.nn.layers.base import Layer
-
-PROJECTIONS: dict[str, type[Projection]] = {}
+PROJECTIONS: dict[str, type[ProjectionTerm]] = {}
 
 
-class Projection:
-    """Subclass it as `class Name(Projection, types=["legacy_type"])`; write `add` or `write`."""
+class ProjectionTerm:
+    """Subclass it as `class Name(ProjectionTerm, types=["type"])`; write `add` or `write`."""
 
     def __init_subclass__(cls, types: list[str] | None = None) -> None:
         PROJECTIONS.update(dict.fromkeys(types or (), cls))
 
-    def __init__(self, layer: Layer, index: int) -> None:
-        self._layer, self._index = layer, index
-        self.config = layer.config.inputs[index].proj_conf
+    def __init__(self, config: Any, weight: Callable[[int, int], ShapedWeights]) -> None:
+        self.config = config
+        self.weight = weight  # fetches its parameter, as a matrix of the given rows and columns
         self.input_size: int = self.config.input_size
         self.size: int = self.config.output_size
         self.set_up()
-
-    def weight(self, rows: int, cols: int) -> ShapedWeights:
-        return self._layer.weight(self._index, rows, cols)
 
     def set_up(self) -> None:
         """Read the config and fetch the parameter."""
@@ -60,7 +55,7 @@ class Projection:
         raise NotImplementedError
 
 
-class FullMatrix(Projection, types=["fc"]):
+class FullMatrix(ProjectionTerm, types=["fc"]):
     def set_up(self) -> None:
         self._matrix = self.weight(self.input_size, self.size)
 
@@ -74,7 +69,7 @@ class FullMatrix(Projection, types=["fc"]):
         multiply_backward(run, signal, self._matrix, grad)
 
 
-class TransposedMatrix(Projection, types=["trans_fc"]):
+class TransposedMatrix(ProjectionTerm, types=["trans_fc"]):
     def set_up(self) -> None:
         self._matrix = self.weight(self.size, self.input_size)
 
@@ -88,7 +83,7 @@ class TransposedMatrix(Projection, types=["trans_fc"]):
             run.gemm(grad, self._matrix.value, target, beta=1.0)
 
 
-class Table(Projection, types=["table"]):
+class Table(ProjectionTerm, types=["table"]):
     def set_up(self) -> None:
         self._table = self.weight(self.input_size, self.size)
 
@@ -100,7 +95,7 @@ class Table(Projection, types=["table"]):
         add_to_weight_rows(run, self._table, signal.checked_ids().host, grad)
 
 
-class Identity(Projection, types=["identity"]):
+class Identity(ProjectionTerm, types=["identity"]):
     def add(self, run: Run, signal: Signal, out: Tensor) -> None:
         run.kernels.add_scaled(1, out.size, out, signal.dense(self.size), 1.0)
 
@@ -108,7 +103,7 @@ class Identity(Projection, types=["identity"]):
         run.add_grad(signal, grad)
 
 
-class Columns(Projection, types=["identity_offset", "slice"]):
+class Columns(ProjectionTerm, types=["identity_offset", "slice"]):
     """Some ranges of the input's columns, one after another."""
 
     def set_up(self) -> None:
@@ -140,7 +135,7 @@ class Columns(Projection, types=["identity_offset", "slice"]):
                 run.kernels.add_columns(*source.shape, target, target.stride, source, source.stride)
 
 
-class ScaleByWeights(Projection, types=["dot_mul", "scaling"]):
+class ScaleByWeights(ProjectionTerm, types=["dot_mul", "scaling"]):
     """One weight for each column, or one for all."""
 
     def set_up(self) -> None:
@@ -164,7 +159,7 @@ class ScaleByWeights(Projection, types=["dot_mul", "scaling"]):
             self._add_scaled(run, target, grad)
 
 
-class Context(Projection, types=["context"]):
+class Context(ProjectionTerm, types=["context"]):
     """Each step's neighbours side by side. Past a sequence's ends are zeros, or learned rows."""
 
     def set_up(self) -> None:

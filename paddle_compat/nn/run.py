@@ -2,26 +2,27 @@
 
 from __future__ import annotations
 
+import copy
+import zlib
+
 from paddle_compat.constants import PASS_GC, PASS_TRAIN
 from paddle_compat.devices.tensor import Tensor
 from paddle_compat.nn.signals import Signal
-from paddle_compat.nn.workspace import Workspace
+from paddle_compat.nn.workspace import Lease
 
 
 class Run:
-    """Its tensors belong to a workspace that is used again once the run is dropped."""
+    """The signals of one batch, and the means to compute them.
+
+    Its tensors belong to a workspace, which goes to a later run once this one and all its children
+    are dropped. So keep the run for as long as you use one of its signals.
+    """
 
     def __init__(
-        self,
-        workspace: Workspace,
-        spare_workspaces: list[Workspace],
-        pass_type: int,
-        random_key: tuple[int, int] = (0, 0),
-        first_row: int = 0,
+        self, lease: Lease, pass_type: int, random_key: tuple[int, int] = (0, 0), first_row: int = 0
     ) -> None:
-        self.workspace = workspace
-        self._spare_workspaces = spare_workspaces
-        workspace.rewind()
+        self._lease = lease
+        self.workspace = workspace = lease.workspace
         self.empty = workspace.empty
         self.zeros = workspace.zeros
         self.copy_of = workspace.copy_of
@@ -39,8 +40,16 @@ class Run:
         self.outputs: list[Signal] = []
         self.has_run_backward = False
 
-    def __del__(self) -> None:
-        self._spare_workspaces.append(self.workspace)
+    def child(self, key: str) -> Run:
+        """A run for one use of a nested graph, such as one time step.
+
+        It has its own signals, in this run's memory. Each `key` gives other dropout masks.
+        """
+        child = copy.copy(self)
+        seed, step = self.random_key
+        child.random_key = (zlib.crc32(key.encode(), seed), step)
+        child.signals, child.layer_inputs, child.outputs = {}, {}, []
+        return child
 
     def grad(self, signal: Signal) -> Tensor | None:
         """Where to add a gradient for `signal`; None if nothing before it learns."""

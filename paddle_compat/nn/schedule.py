@@ -13,7 +13,7 @@ from paddle_compat.devices.tensor import Tensor
 from paddle_compat.nn.run import Run
 from paddle_compat.nn.signals import owners_of_rows
 
-# With fewer, a step's product is too thin to pay for reading the weights.
+# With fewer sequences in a lane, a step spends more time reading the weights than using them.
 _SEQUENCES_PER_LANE = 12
 
 
@@ -80,7 +80,11 @@ class Schedule:
             run.device.side_by_side([partial(job, lane) for lane in self.lanes])
 
     def states(self, run: Run, size: int) -> tuple[Tensor, Tensor]:
-        """A table of zero initial states and then one state a packed row; and that second part."""
+        """A table of all states, and a view of the part that the steps write.
+
+        The table starts with a zero initial state for each sequence. One row follows for each
+        packed row.
+        """
         table = run.empty(self.width + self.rows, size)
         table.row_slice(0, self.width).zero()
         return table, table.row_slice(self.width, table.rows)

@@ -16,7 +16,11 @@ from paddle_compat.nn.workspace import Workspace
 
 
 class Ids:
-    """Integers on the device. Those that a layer made come with the `limit` that they lie below."""
+    """Integers on the device.
+
+    A layer that makes ids may give a `limit` that all of them lie below. Their range can then be
+    checked without reading them back from a GPU.
+    """
 
     __slots__ = ("_host", "_limit", "tensor")
 

@@ -34,7 +34,7 @@ class Weights:
         self.buffers: dict[int, Tensor] = {}
         self.value = self.buffer(PARAMETER_VALUE)
         self.grad = self.buffer(PARAMETER_GRADIENT) if trainable and not self.is_static else None
-        self.was_touched = False  # set by `touch`, for whoever cleared it
+        self.was_touched = False  # `touch` sets it; a graph clears it before each layer
         self._touched = _NO_ROWS
 
     def buffer(self, kind: int) -> Tensor:

@@ -71,3 +71,18 @@ class Workspace:
         if name not in self._scratch:
             self._scratch[name] = _Buffer(self.device, rows, cols, dtype)
         return self._scratch[name].shaped(rows, cols, dtype)
+
+
+class Lease:
+    """Takes a workspace from `spares`, or makes one, and puts it there when it is dropped."""
+
+    def __init__(self, spares: list[Workspace], device: Device) -> None:
+        self._spares = spares
+        try:
+            self.workspace = spares.pop()
+        except IndexError:
+            self.workspace = Workspace(device)
+        self.workspace.rewind()
+
+    def __del__(self) -> None:
+        self._spares.append(self.workspace)

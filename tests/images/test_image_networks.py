@@ -6,9 +6,9 @@ import numpy as np
 import pytest
 
 from paddle_compat import Arguments, DataProviderConverter, UnsupportError, dense_vector
+from paddle_compat.api.machine import GradientMachine
 from paddle_compat.config import helpers
 from paddle_compat.constants import PASS_TRAIN
-from paddle_compat.nn import GradientMachine
 from support.images import forward, image_layer, network_of, random_images
 from support.networks import (
     assert_gradients,

@@ -12,9 +12,9 @@ import pytest
 
 from paddle_compat import UnsupportError
 from paddle_compat._native import Arguments
+from paddle_compat.api.machine import GradientMachine
 from paddle_compat.config import messages
 from paddle_compat.constants import PASS_TRAIN
-from paddle_compat.nn import GradientMachine
 from paddle_compat.nn.layers import LAYERS
 from recordings import replay
 

@@ -10,9 +10,9 @@ import pytest
 from paddle_compat import constants as c
 from paddle_compat import flags
 from paddle_compat._native import Arguments, Matrix
+from paddle_compat.api.machine import GradientMachine, UpdateCallback
 from paddle_compat.config import helpers as h
 from paddle_compat.errors import RangeError, UnsupportError
-from paddle_compat.nn import GradientMachine, UpdateCallback
 from paddle_compat.nn.gradient_check import check_gradients
 from paddle_compat.nn.layers.fully_connected import FullyConnected
 from paddle_compat.nn.signals import Signal
@@ -187,6 +187,20 @@ def test_a_network_can_be_stepped_and_unwound():
         network.backward(run)
     expected = gradients_of(unrolled, batch_of(X))
     np.testing.assert_allclose(buffers(stepped, c.PARAMETER_GRADIENT), expected, 1e-6)
+
+
+def test_child_runs_drop_other_values_and_keep_their_memory():
+    network = machine_of(lambda: h.dropout_layer(h.data_layer("x", 50), 0.5, name="out"))._network
+    ones = Signal(network.device.from_host(np.ones((4, 50))))
+    run = network.start_run(c.PASS_TRAIN)
+    children = [run.child(key) for key in ("first", "second", "first")]
+    for child in children:
+        network.graph.forward(child, {"x": ones})
+    del run
+    network.forward(batch_of(np.full((4, 50), 7.0)), c.PASS_TRAIN)
+    first, second, again = (child.signals["out"].value.read() for child in children)
+    assert set(first.ravel()) == {0, 1}
+    assert (first == again).all() and (first != second).any()
 
 
 def test_the_gradient_checker_notices_a_wrong_gradient(monkeypatch):

@@ -3,9 +3,9 @@
 import numpy as np
 
 from paddle_compat._native import Arguments, IVector, Matrix
+from paddle_compat.api.machine import GradientMachine
 from paddle_compat.config import helpers, parse_config
 from paddle_compat.constants import PARAMETER_GRADIENT, PARAMETER_VALUE, PASS_TRAIN
-from paddle_compat.nn import GradientMachine
 from paddle_compat.nn.gradient_check import check_gradients
 
 GRADIENT_TOLERANCE = 0.01

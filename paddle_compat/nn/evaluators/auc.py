@@ -17,7 +17,7 @@ _WAITING_ROWS = 2**20
 
 
 class Auc(Metric, types=["last-column-auc"]):
-    """Of the last column's scores; any label but 0 is positive."""
+    """The scores are the input's last column. Any label but 0 is positive."""
 
     def reset(self) -> None:
         self._bins = np.empty((0, 3))  # bin, weight of its positives, weight of its negatives

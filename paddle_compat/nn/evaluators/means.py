@@ -19,7 +19,8 @@ class ClassificationError(MeanMetric, types=["classification_error"]):
             run.kernels.rank_of_label(rows, cols, errors, scores, ids)
             run.kernels.mark_at_least(1, rows, errors, self.config.top_k)
         else:
-            # The legacy counts wrong labels in a dense row, but their share of a sparse one.
+            # As in the legacy, a dense label scores the number of wrong columns, and a sparse label
+            # scores the share of them.
             sparse, threshold = label.sparse is not None, self.config.classification_threshold
             labels = dense_labels(run, label, rows, cols, binary=True)
             kernel = run.kernels.share_of_wrong_labels if sparse else run.kernels.wrong_labels

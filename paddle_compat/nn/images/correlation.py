@@ -20,26 +20,30 @@ from paddle_compat.nn.run import Run
 _FEWEST_POSITIONS = 256
 # The most scratch values for one panel, and for the partial sums of a filter gradient.
 _MOST_SCRATCH = 2**24
-# Groups with up to this many weights cost less to multiply than to hand to BLAS one by one.
+# Up to this many weights a group, one kernel for all groups beats a BLAS call for each.
 _SMALL_GROUP = 200
 
 
-class Target(NamedTuple):
+class Destination(NamedTuple):
     """Where a result goes: it replaces the values if `keep` is 0, and is added if it is 1."""
 
     values: Tensor
     keep: float
-    bias: Tensor | None = None  # one number a filter; for the small side only
+    bias: Tensor | None = None  # one number a filter; only the small side takes it
 
 
 class Request(NamedTuple):
-    """Each result needs the two operands that are not its own side."""
+    """The operands at hand, and the results that are wanted from them.
+
+    `to_small` is computed from `large` and `filters`, `to_large` from `small` and `filters`, and
+    `filter_grad` from `large` and `small`.
+    """
 
     filters: Tensor
     large: Tensor | None = None
     small: Tensor | None = None
-    to_large: Target | None = None
-    to_small: Target | None = None
+    to_large: Destination | None = None
+    to_small: Destination | None = None
     filter_grad: Tensor | None = None
 
 

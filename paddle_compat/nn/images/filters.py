@@ -6,14 +6,14 @@ from typing import Any
 
 from paddle_compat.devices.tensor import Tensor
 from paddle_compat.nn.images.channels import Channels
-from paddle_compat.nn.images.correlation import Correlation, Request, Target
+from paddle_compat.nn.images.correlation import Correlation, Destination, Request
 from paddle_compat.nn.images.geometry import Image, Window, paired
 from paddle_compat.nn.run import Run
 from paddle_compat.nn.signals import Signal
 
 
 class FilterBank:
-    """Its weights lie as (filter, channel, y, x), or transposed as (channel, filter, y, x)."""
+    """The axes of its weights are (filter, channel, y, x). If transposed, channel comes first."""
 
     def __init__(self, conf: Any, count: int, transposed: bool) -> None:
         self._count = count
@@ -59,9 +59,12 @@ class FilterBank:
         return latest[1]
 
     def forward(
-        self, run: Run, signal: Signal, weights: Tensor, out: Target, copies: int = 1
+        self, run: Run, signal: Signal, weights: Tensor, out: Destination, copies: int = 1
     ) -> None:
-        """With `copies`, that many rows have weights of their own, and count as one image."""
+        """With `copies`, every run of that many rows is joined into one image of more channels.
+
+        Each of those rows then has its own filters in `weights`.
+        """
         correlation = self._correlation(run, signal, copies)
         values = _joined(signal.dense(), copies)
         target = out._replace(values=_joined(out.values, copies))
@@ -85,7 +88,7 @@ class FilterBank:
         in_grad, keep = run.grad_to_write(signal)
         if in_grad is None and weight_grad is None:
             return
-        target = None if in_grad is None else Target(_joined(in_grad, copies), keep)
+        target = None if in_grad is None else Destination(_joined(in_grad, copies), keep)
         values = None if weight_grad is None else _joined(signal.dense(), copies)
         grad = _joined(grad, copies)
         if self._transposed:

@@ -16,7 +16,7 @@ from paddle_compat.nn.signals import Signal
 _log = logging.getLogger("paddle_compat")
 
 
-class Pool(enum.Enum):
+class Pooling(enum.Enum):
     MAXIMUM = enum.auto()
     MEAN_OF_PIXELS = enum.auto()
     MEAN_WITH_PADDING = enum.auto()
@@ -34,21 +34,21 @@ def _pixel_counts(window: Window, image: Image, output: Image) -> np.ndarray:
 
 class Pooler:
     def __init__(
-        self, owner: str, device: Device, pool: Pool, window: Window, image: Image, output: Image
+        self, owner: str, device: Device, pool: Pooling, window: Window, image: Image, output: Image
     ) -> None:
         self.image, self.output = image, output
         self._shape = window.upload(device, image, output)
         counts = _pixel_counts(window, image, output)
-        if pool is not Pool.MEAN_WITH_PADDING and not counts.all():
+        if pool is not Pooling.MEAN_WITH_PADDING and not counts.all():
             fault = (
                 f"some {show(window.size)} windows, with stride {show(window.stride)} and padding "
                 f"{show(window.padding)}, hold no pixel of the {show(image.frame)} image"
             )
-            result = "maximum is -3.4e38" if pool is Pool.MAXIMUM else "mean is 0"
+            result = "maximum is -3.4e38" if pool is Pooling.MAXIMUM else "mean is 0"
             _log.warning("layer %r: %s; their %s", owner, fault, result)
         self._shares = None
-        if pool is not Pool.MAXIMUM:
-            if pool is Pool.MEAN_WITH_PADDING:
+        if pool is not Pooling.MAXIMUM:
+            if pool is Pooling.MEAN_WITH_PADDING:
                 counts.fill(window.size[0] * window.size[1])
             self._shares = device.from_host(1 / np.maximum(counts, 1))
 

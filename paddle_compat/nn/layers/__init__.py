@@ -1,11 +1,23 @@
 """The layers, one family a file. Importing a file registers its layers."""
 
-import importlib
-import pkgutil
-
+from paddle_compat.nn.layers import (  # noqa: F401
+    arrange,
+    batch_norm,
+    bilinear,
+    convolution,
+    costs,
+    crf,
+    cross_map_norm,
+    elementwise,
+    fully_connected,
+    image_pooling,
+    image_shapes,
+    mixed,
+    recurrent,
+    rowwise,
+    sequence_pooling,
+    sequence_shaping,
+)
 from paddle_compat.nn.layers.base import LAYERS, Layer
 
 __all__ = ["LAYERS", "Layer"]
-
-for _module in pkgutil.iter_modules(__path__):
-    importlib.import_module(f"{__name__}.{_module.name}")

@@ -34,9 +34,11 @@ class Concat(Layer, types=["concat"]):
 
 
 def common_frame(inputs: list[Signal], width: int, declared_width: int) -> tuple[int, int]:
-    """The image size that all inputs have, if the config's cannot be right; else zeros.
+    """The image size that a layer passes on from its inputs, or zeros for none.
 
-    At the declared width the legacy passed on no frame, so the next layer follows its config.
+    While a row has the width that the config declares, the legacy passed on no size, and the next
+    layer follows its own config. At any other width that config cannot be right, so the size is
+    passed on, provided that all inputs agree on it.
     """
     frame = inputs[0].frame
     if width == declared_width or any(signal.frame != frame for signal in inputs):

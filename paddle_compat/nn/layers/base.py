@@ -32,7 +32,7 @@ class Layer:
     coefficient: float = 1.0
     # False if it does not pair its inputs' rows, so that their sequences may differ in length.
     aligned_inputs: ClassVar[bool] = True
-    # False for a layer that does this step itself, in `forward` and `backward`.
+    # False for a layer that applies its bias, or its activation, in `forward` and `backward`.
     standard_bias: ClassVar[bool] = True
     standard_activation: ClassVar[bool] = True
     # False where the legacy layer skipped dropout and error clipping: saved models rely on that.
@@ -114,7 +114,10 @@ class Layer:
         """Read the config and fetch the parameters."""
 
     def forward(self, run: Run, inputs: list[Signal]) -> Signal:
-        """The output before bias and activation, which overwrite it: so never an input's memory."""
+        """The output, before the bias and the activation.
+
+        Those two overwrite it, so it must not share memory with an input.
+        """
         raise NotImplementedError
 
     def backward(self, run: Run, inputs: list[Signal], output: Signal) -> None:
@@ -140,7 +143,8 @@ class Layer:
         if self._error_limit > 0:
             limit = self._error_limit
             run.kernels.clip_values(1, grad.size, grad, grad, -limit, limit)
-        # Kept values are as the activation gave them, and the slope at a dropped one is not used.
+        # Dropout has changed the output, from which the slope is found. That does no harm: the
+        # values that it kept are unchanged, and the gradient of the others is zeroed next.
         self.activation.backward(run, output, grad)
         if self.drop_rate:
             self._drop(run, grad)
@@ -160,7 +164,7 @@ def output_grad(output: Signal) -> Tensor:
     return output.grad
 
 
-class Data(Layer, types=["data"]):
+class DataLayer(Layer, types=["data"]):
     """Stands for a slot of the batch; the network fills it."""
 
     input_count = (0, 0)

@@ -1,7 +1,8 @@
 """Layers that multiply two inputs, sample by sample.
 
-Each sample has a small matrix, a vector as long as its rows, and a weight for each of its rows.
-Any one of the three follows from the other two, and so does each gradient.
+Each sample has a small matrix, a vector as long as one of its rows, and one weight for each row.
+Three products among these give every output and every gradient here: `_dots` makes weights,
+`_add_outer` makes matrices, and `_add_combined` makes vectors, each from the other two.
 """
 
 from __future__ import annotations
@@ -76,7 +77,7 @@ class LinearCombination(Pair, types=["convex_comb"]):
 
 
 class Cosine(Pair, types=["cos", "cos_vm"]):
-    """Of a vector with each row of a matrix; 0 where either is all zeros.
+    """The cosine of a vector with each row of a matrix. It is 0 where either is all zeros.
 
     For `cos`, a second input of a single row is compared with every row of the first.
     """

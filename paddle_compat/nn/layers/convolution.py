@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from paddle_compat.devices.tensor import Tensor
 from paddle_compat.nn.images.channels import Channels
-from paddle_compat.nn.images.correlation import Target
+from paddle_compat.nn.images.correlation import Destination
 from paddle_compat.nn.images.filters import FilterBank
 from paddle_compat.nn.layers.base import Layer, output_grad
-from paddle_compat.nn.operators import Operator
-from paddle_compat.nn.projections import Projection
+from paddle_compat.nn.operators import OperatorTerm
+from paddle_compat.nn.projections import ProjectionTerm
 from paddle_compat.nn.run import Run
 from paddle_compat.nn.signals import Signal
 
@@ -40,13 +40,13 @@ class Convolution(Layer, types=["exconv", "cudnn_conv", "exconvt", "cudnn_convt"
                 f"but this input makes {image.size} outputs: {image}"
             )
         out = run.empty(inputs[0].rows, image.size)
-        target = Target(out, 0.0, self._shared_biases.value if self._shared_biases else None)
+        target = Destination(out, 0.0, self._shared_biases.value if self._shared_biases else None)
         for signal, bank, weights in zip(inputs, self._banks, self._weights, strict=True):
             signal.require_rows(out.rows)
             if (other := bank.output_of(signal)) != image:
                 raise ValueError(f"its first input makes {image}, but {signal.name!r} {other}")
             bank.forward(run, signal, weights.value, target)
-            target = Target(out, 1.0)
+            target = Destination(out, 1.0)
         return Signal(out, inputs[0].sequences, image.frame)
 
     def backward(self, run: Run, inputs: list[Signal], output: Signal) -> None:
@@ -57,7 +57,7 @@ class Convolution(Layer, types=["exconv", "cudnn_conv", "exconvt", "cudnn_convt"
             bank.backward(run, signal, weights.value, weights.grad, grad)
 
 
-class ConvolutionProjection(Projection, types=["conv", "convt"]):
+class ConvolutionProjection(ProjectionTerm, types=["conv", "convt"]):
     def set_up(self) -> None:
         config = self.config
         self._bank = FilterBank(config.conv_conf, config.num_filters, config.type == "convt")
@@ -70,16 +70,16 @@ class ConvolutionProjection(Projection, types=["conv", "convt"]):
         return self._bank.output_of(signal).frame
 
     def write(self, run: Run, signal: Signal, out: Tensor) -> None:
-        self._bank.forward(run, signal, self._weights.value, Target(out, 0.0))
+        self._bank.forward(run, signal, self._weights.value, Destination(out, 0.0))
 
     def add(self, run: Run, signal: Signal, out: Tensor) -> None:
-        self._bank.forward(run, signal, self._weights.value, Target(out, 1.0))
+        self._bank.forward(run, signal, self._weights.value, Destination(out, 1.0))
 
     def backward(self, run: Run, signal: Signal, grad: Tensor, saved: None) -> None:
         self._bank.backward(run, signal, self._weights.value, self._weights.grad, grad)
 
 
-class ConvolutionOperator(Operator, types=["conv", "convt"]):
+class ConvolutionOperator(OperatorTerm, types=["conv", "convt"]):
     """Each image is convolved with its own filters, which are its row of the second input.
 
     That is one grouped convolution, of one image that has the channels of the whole batch.
@@ -105,7 +105,7 @@ class ConvolutionOperator(Operator, types=["conv", "convt"]):
                 f"its convolution makes {image.size} values ({image}), expected {out.cols}"
             )
         if out.rows:
-            self._bank.forward(run, first, filters, Target(out, 1.0), copies=out.rows)
+            self._bank.forward(run, first, filters, Destination(out, 1.0), copies=out.rows)
 
     def backward(self, run: Run, first: Signal, second: Signal, grad: Tensor) -> None:
         if not grad.rows:

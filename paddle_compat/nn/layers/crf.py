@@ -55,7 +55,7 @@ class Crf(Chain, types=["crf"]):
 
     def backward(self, run: Run, inputs: list[Signal], output: Signal) -> None:
         starts, shared = output.saved
-        ahead, alphas, odds, labels = shared[:4]  # the emissions are overwritten
+        ahead, alphas, odds, labels = shared[:4]  # `crf_backward` turns emissions into `ahead`
         rows, classes = alphas.shape
         slopes, arrivals = run.empty(rows, classes), run.empty(rows, classes)
         run.kernels.crf_backward(output.rows, 1, slopes, arrivals, self.coefficient, *shared)

@@ -49,7 +49,8 @@ class CrossMapNorm(Layer, types=["norm"]):
         grad, divisors = output_grad(output), output.saved
         nearby = run.scratch("nearby channels", *values.shape)
         run.kernels.divide_by_power(1, grad.size, grad, grad, divisors, self._power + 1)
-        # A value damps the channels that reach it, which lie the other way round.
+        # A value affects every channel whose window holds it. Seen from the value, that window is
+        # mirrored, so `before` and `after` change places.
         span = (image.channels, self._after, self._before)
         slope = -2 * self._scale * self._power
         run.kernels.sum_nearby_products(*grid, nearby, grad, values, *span, 0.0, slope)

@@ -5,17 +5,17 @@ from __future__ import annotations
 from typing import Any
 
 from paddle_compat.nn.images.geometry import LARGEST, Image, Window, paired
-from paddle_compat.nn.images.pooler import Pool, Pooler
+from paddle_compat.nn.images.pooler import Pooler, Pooling
 from paddle_compat.nn.layers.base import Layer, output_grad
 from paddle_compat.nn.run import Run
 from paddle_compat.nn.signals import Signal
 
 _POOLS = {
-    "max-projection": Pool.MAXIMUM,
-    "cudnn-max-pool": Pool.MAXIMUM,
-    "avg-projection": Pool.MEAN_OF_PIXELS,
-    "cudnn-avg-pool": Pool.MEAN_OF_PIXELS,
-    "cudnn-avg-incl-pad-pool": Pool.MEAN_WITH_PADDING,
+    "max-projection": Pooling.MAXIMUM,
+    "cudnn-max-pool": Pooling.MAXIMUM,
+    "avg-projection": Pooling.MEAN_OF_PIXELS,
+    "cudnn-avg-pool": Pooling.MEAN_OF_PIXELS,
+    "cudnn-avg-incl-pad-pool": Pooling.MEAN_WITH_PADDING,
 }
 
 
@@ -29,7 +29,8 @@ class WindowPooling(Layer, types=["pool"]):
     @classmethod
     def unsupported(cls, config: Any) -> list[str]:
         found = _unknown_pools([each.pool_conf.pool_type for each in config.inputs])
-        # The backward pass finds each maximum by its value, which these would change.
+        # The backward pass finds each maximum again by comparing the input with the output. A bias
+        # or an activation would change the output, and nothing would match.
         if config.active_type not in ("", "linear") or config.bias_parameter_name:
             found.append("an activation or a bias on image pooling")
         return super().unsupported(config) + found
@@ -45,7 +46,7 @@ class WindowPooling(Layer, types=["pool"]):
         self._pool = _POOLS[conf.pool_type]
         counts_padding = conf.HasField("exclude_mode") and not conf.exclude_mode
         if counts_padding and conf.pool_type == "avg-projection":
-            self._pool = Pool.MEAN_WITH_PADDING
+            self._pool = Pooling.MEAN_WITH_PADDING
         # A config does not store `ceil_mode`; only its output size shows that it was off.
         rounded_up = self._window.slide(self._image, conf.channels, round_up=True)
         declared = paired(conf, "output_y", "output_x")

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from functools import partial
 from typing import Any
 
 from paddle_compat.devices.tensor import Tensor
@@ -31,7 +32,7 @@ class ProjectionLayer(Layer):
 
     def set_up(self) -> None:
         self.projections = {
-            index: PROJECTIONS[each.proj_conf.type](self, index)
+            index: PROJECTIONS[each.proj_conf.type](each.proj_conf, partial(self.weight, index))
             for index, each in enumerate(self.config.inputs)
             if each.HasField("proj_conf")
         }

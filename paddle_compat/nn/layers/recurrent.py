@@ -59,7 +59,7 @@ class Recurrent(Layer):
 
 
 class SimpleRecurrent(Recurrent, types=["recurrent"]):
-    """An activation that the step's kernel cannot apply follows it, on that step's rows."""
+    """The step's kernel applies most activations. Any other runs after it, on that step's rows."""
 
     gates = biases = 1
     activation_fields = ()
@@ -102,7 +102,7 @@ class SimpleRecurrent(Recurrent, types=["recurrent"]):
     def backward(self, run: Run, inputs: list[Signal], output: Signal) -> None:
         schedule, table, hidden, states = output.saved
         slopes, carried = run.empty(*hidden.shape), run.zeros(schedule.width, self.size)
-        if self._unfused:  # The kernel's gradient is not yet that of the input.
+        if self._unfused:  # The kernel omits the activation's slope, so the input's comes later.
             written = (run.scratch("unused gradient", *hidden.shape), 0)
         else:
             written = self.input_grad(run, inputs[0])

@@ -35,7 +35,7 @@ class Scaling(Layer, types=["scaling"]):
         _add_scaled_rows(run, inputs[1], grad, inputs[0].dense())
 
 
-class Interpolation(Layer, types=["interpolation"]):
+class Blend(Layer, types=["interpolation"]):
     """`weight * first + (1 - weight) * second`."""
 
     input_count = (3, 3)

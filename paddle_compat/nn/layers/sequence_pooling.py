@@ -63,7 +63,7 @@ def _windows(starts: np.ndarray, stride: int, from_end: bool) -> tuple[np.ndarra
     return np.append(edges, starts[-1]), Sequences(outer)
 
 
-class Average(SequencePooling, types=["average"]):
+class SequenceAverage(SequencePooling, types=["average"]):
     def set_up(self) -> None:
         powers = {"average": 1.0, "sum": 0.0, "squarerootn": 0.5}
         if self.config.average_strategy not in powers:
