@@ -152,6 +152,9 @@ _LOGGING: dict[str, FlagValue] = {
 
 DEFAULTS = _IN_EFFECT | NOT_BUILT | _THREADS_AND_MEMORY | _LIBRARY_PATHS | _CLUSTER | _LOGGING
 
+# The flags as they stand now. Only `flags` changes them; the devices, which it imports, read them.
+VALUES = dict(DEFAULTS)
+
 MINIMUMS = {
     "gpu_id": 0,
     "trainer_count": 1,

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import importlib
 import re
 import warnings
 from collections import deque
@@ -10,7 +9,8 @@ from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any
 
-from paddle_compat._flag_table import CHOICES, DEFAULTS, MINIMUMS, NOT_BUILT, FlagValue
+from paddle_compat._flag_table import CHOICES, DEFAULTS, MINIMUMS, NOT_BUILT, VALUES, FlagValue
+from paddle_compat.devices import get_device
 from paddle_compat.errors import DeviceError, UnsupportError
 
 _TRUTHS = dict.fromkeys(["1", "true", "t", "yes", "y"], True) | dict.fromkeys(
@@ -18,7 +18,6 @@ _TRUTHS = dict.fromkeys(["1", "true", "t", "yes", "y"], True) | dict.fromkeys(
 )
 _KINDS = {bool: "true, false, 1 or 0", int: "an integer", float: "a number"}
 
-_values = dict(DEFAULTS)
 _initialisations = 0
 
 
@@ -46,7 +45,7 @@ def initialisations() -> int:
 
 def isUsingGpu() -> bool:
     """The value of `--use_gpu`."""
-    return bool(_values["use_gpu"])
+    return bool(VALUES["use_gpu"])
 
 
 def setUseGpu(useGpu: bool) -> None:
@@ -57,7 +56,7 @@ def setUseGpu(useGpu: bool) -> None:
 def isGpuVersion() -> bool:
     """Whether `--use_gpu=1` would find a device."""
     try:
-        _open_gpu()
+        get_device("gpu")
     except DeviceError:
         return False
     return True
@@ -71,7 +70,7 @@ def getTrainerCount() -> int:
 def get(name: str) -> Any:
     """A flag's value, in its own type."""
     try:
-        return _values[name]
+        return VALUES[name]
     except KeyError:
         raise _unknown(name) from None
 
@@ -79,7 +78,7 @@ def get(name: str) -> Any:
 def parse(argv: Iterable[str]) -> list[str]:
     """Set all the flags in `argv`, or none if one is wrong. Returns the words that are no flags."""
     changes, others = _read(argv)
-    _values.update(changes)
+    VALUES.update(changes)
     return others
 
 
@@ -87,33 +86,28 @@ def parse(argv: Iterable[str]) -> list[str]:
 def overridden(**values: FlagValue) -> Iterator[None]:
     """Give flags other values for the length of a `with` block."""
     changes = {name: _convert(name, value) for name, value in values.items()}
-    before = {name: _values[name] for name in changes}
-    _values.update(changes)
+    before = {name: VALUES[name] for name in changes}
+    VALUES.update(changes)
     try:
         yield
     finally:
-        _values.update(before)
+        VALUES.update(before)
 
 
 def snapshot() -> dict[str, FlagValue]:
-    return dict(_values)
+    return dict(VALUES)
 
 
 def restore(saved: Mapping[str, FlagValue]) -> None:
-    _values.update(saved)
-
-
-def _open_gpu() -> None:
-    # The devices read the flags, so they cannot be imported with this module.
-    importlib.import_module("paddle_compat.devices").get_device("gpu")
+    VALUES.update(saved)
 
 
 def _update_and_open_gpu(changes: Mapping[str, FlagValue]) -> None:
     before = snapshot()
-    _values.update(changes)
+    VALUES.update(changes)
     try:
         if isUsingGpu() and changes.keys() & {"use_gpu", "gpu_id"}:
-            _open_gpu()
+            get_device("gpu")
     except BaseException:
         restore(before)
         raise

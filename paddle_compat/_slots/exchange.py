@@ -179,7 +179,7 @@ def _from_cuda_array(array: Any) -> _Foreign:
         raise BufferError("a masked array cannot be shared")
     address, read_only = interface["data"]
     address = int(address or 0)
-    device = device_of_pointer(address)
+    device = device_of_pointer(address, get_device("cuda"))
     owner = device.adopt(array, interface.get("stream"))
     dtype = str(np.dtype(interface["typestr"]))
     shape = tuple(interface["shape"])

@@ -2,12 +2,11 @@
 
 from __future__ import annotations
 
-import importlib
 import os
 import re
 from typing import TYPE_CHECKING
 
-from paddle_compat import flags
+from paddle_compat._flag_table import VALUES
 from paddle_compat.devices.base import Device
 from paddle_compat.devices.cpu import CPU
 from paddle_compat.errors import DeviceError
@@ -35,12 +34,12 @@ def get_device(device: str | Device | None = None) -> Device:
     if isinstance(device, Device):
         return device
     if device is None:
-        device = "gpu" if flags.isUsingGpu() else "cpu"
+        device = "gpu" if VALUES["use_gpu"] else "cpu"
     if not isinstance(device, str):
         raise TypeError(f"a device is a name such as 'cpu' or 'cuda:0', not {device!r}")
     if device == "cpu":
         return CPU
-    request = (device, os.environ.get("PADDLE_COMPAT_DEVICE", ""), flags.get("gpu_id"))
+    request = (device, os.environ.get("PADDLE_COMPAT_DEVICE", ""), int(VALUES["gpu_id"]))
     if request not in _resolved:
         _resolved[request] = _open_gpu(*request)
     return _resolved[request]
@@ -48,7 +47,10 @@ def get_device(device: str | Device | None = None) -> Device:
 
 def back_end(kind: str) -> BackEnd:
     """What lists and opens the devices of one of `GPU_KINDS`."""
-    return importlib.import_module(f"paddle_compat.devices.{kind}").BACK_END
+    # Imported late, so that a program on the CPU does not load them.
+    from paddle_compat.devices import cuda, opencl
+
+    return {"cuda": cuda, "opencl": opencl}[kind].BACK_END
 
 
 def _open_gpu(name: str, preferred_kind: str, gpu_id: int) -> Device:

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from typing import Any, cast
 
-from paddle_compat.devices import get_device
 from paddle_compat.devices.base import Device
 from paddle_compat.devices.discovery import BackEnd, DeviceInfo
 from paddle_compat.devices.gpu import GpuDevice
@@ -50,12 +49,11 @@ def _create(index: int) -> Device:
     return GpuDevice("cuda", index, CudaDriver(index))
 
 
-def device_of_pointer(pointer: int) -> GpuDevice:
-    """The device that holds another library's memory. A null pointer is on the default one."""
-    default = cast(GpuDevice, get_device("cuda"))
+def device_of_pointer(pointer: int, default: Any) -> GpuDevice:
+    """The device that holds another library's memory. A null pointer is on `default`."""
     if not pointer:
         return default
-    driver: Any = default.driver
+    driver = default.driver
     return cast(GpuDevice, BACK_END.open(driver.call(driver.locate, pointer)))
 
 

@@ -6,6 +6,7 @@ from typing import Any
 
 from paddle_compat.devices.base import Device
 from paddle_compat.devices.discovery import BackEnd, DeviceInfo
+from paddle_compat.devices.gpu import GpuDevice
 from paddle_compat.errors import DeviceError
 
 _INSTALL_A_DRIVER = (
@@ -55,7 +56,6 @@ def _find() -> list[DeviceInfo]:
 
 
 def _create(index: int) -> Device:
-    from paddle_compat.devices.gpu import GpuDevice
     from paddle_compat.devices.opencl.driver import OpenClDriver
 
     return GpuDevice("opencl", index, OpenClDriver(f"opencl:{index}", _all_devices()[index]))
