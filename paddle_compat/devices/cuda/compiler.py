@@ -11,6 +11,7 @@ import tempfile
 from contextlib import suppress
 from pathlib import Path
 
+from paddle_compat.base import cache
 from paddle_compat.errors import DeviceError
 
 _DIGEST_BYTES = hashlib.sha256().digest_size
@@ -38,12 +39,12 @@ def find_nvcc() -> str:
 def cubin(source: str, architecture: str) -> bytes:
     nvcc = find_nvcc()
     key = hashlib.sha256("\0".join([_version(nvcc), architecture, source]).encode()).hexdigest()
-    path = _cache_folder() / f"{key}.cubin"
+    path = cache.cache_folder() / "cubins-1" / f"{key}.cubin"
     image = _read_entry(path)
     if image is None:
         image = compile_cubin(nvcc, source, architecture)
         with suppress(OSError):  # Without a cache, the next process only compiles again.
-            _write_entry(path, image)
+            cache.store(path, hashlib.sha256(image).digest() + image)
     return image
 
 
@@ -71,11 +72,6 @@ def _version(nvcc: str) -> str:
     return _run([nvcc, "--version"])
 
 
-def _cache_folder() -> Path:
-    base = os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")
-    return Path(base, "paddle_compat", "cubins-1")
-
-
 def _read_entry(path: Path) -> bytes | None:
     """An entry is a digest and an image. The driver would crash on an image that was cut short."""
     try:
@@ -84,10 +80,3 @@ def _read_entry(path: Path) -> bytes | None:
         return None
     digest, image = entry[:_DIGEST_BYTES], entry[_DIGEST_BYTES:]
     return image if hashlib.sha256(image).digest() == digest else None
-
-
-def _write_entry(path: Path, image: bytes) -> None:
-    path.parent.mkdir(parents=True, exist_ok=True)
-    with tempfile.NamedTemporaryFile(dir=path.parent, delete=False) as partial:
-        partial.write(hashlib.sha256(image).digest() + image)
-    os.replace(partial.name, path)
