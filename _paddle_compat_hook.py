@@ -1,7 +1,8 @@
 """Supplies the legacy `paddle.*` modules, though no `paddle` folder is installed.
 
-`paddle_compat.pth` imports this at every start of Python. So it stands outside the package, whose
-import would load NumPy, and itself imports nothing that Python has not already loaded.
+`paddle_compat.pth` imports this at every start of Python, so it must cost next to nothing. It
+stands outside the package, and imports the package only when a program asks for `paddle`, or when
+it starts a worker of a program that has Python 2 meaning.
 """
 
 import os
@@ -12,9 +13,9 @@ if TYPE_CHECKING:
     from collections.abc import Sequence
     from importlib.machinery import ModuleSpec
 
-# How the worker processes that `multiprocessing` starts afresh learn what their parent turned on.
+# How workers that start afresh, `multiprocessing`'s and ours, learn what their parent turned on.
 SHADOW_VARIABLE = "_PADDLE_COMPAT_SHADOW"
-PYTHON2_VARIABLE = "_PADDLE_COMPAT_PYTHON2"
+PYTHON2_VARIABLE = "_PADDLE_COMPAT_PYTHON2"  # set by `paddle_compat.python2.process`
 
 
 def _is_legacy(module: object) -> bool:
@@ -59,11 +60,11 @@ def _add_finder() -> None:
 
 
 def install() -> None:
-    """Runs at start-up. Other child processes than workers are left as they are."""
+    """Runs at start-up. Of all child processes, only workers take over their parent's settings."""
     _add_finder()
     command = " ".join(sys.orig_argv)
     if "from multiprocessing.spawn " in command or "from multiprocessing.forkserver " in command:
-        _FINDER.shadowing = SHADOW_VARIABLE in os.environ
+        inherit_shadowing()
         if PYTHON2_VARIABLE in os.environ:
             _translate_once_site_is_ready()
 
@@ -75,33 +76,36 @@ def _translate_once_site_is_ready() -> None:
         def find_spec(self, name: str, path: object = None, target: object = None) -> None:
             if name.startswith("multiprocessing."):
                 sys.meta_path[sys.meta_path.index(self)] = _FINDER
-                inherit()
+                from paddle_compat.python2 import process
+
+                process.inherit()
 
     sys.meta_path[sys.meta_path.index(_FINDER)] = Trigger()
 
 
-def inherit() -> None:
-    """Takes over the parent's shadowing and Python 2 translation, in a worker process."""
+def inherit_shadowing() -> None:
+    """In a worker process, makes `paddle` mean what it means in the parent."""
     if SHADOW_VARIABLE in os.environ:
         shadow()
-    if PYTHON2_VARIABLE in os.environ:
-        from paddle_compat.python2 import inherit_translation
 
-        inherit_translation()
+
+def inherit() -> None:
+    from paddle_compat.python2 import process
+
+    inherit_shadowing()
+    process.inherit()
 
 
 def run_config(path: str, namespace: "dict[str, object]") -> None:
-    """Gives a config Python 2 meaning, for the config language, which knows no Python 2."""
     from paddle_compat.python2 import configs
 
-    configs.run_config(path, namespace)
+    configs.run_config(path, namespace, lambda: None)
 
 
 def strings_for(module: object, texts: "list[str]") -> "list[str]":
-    """`texts` as the kind of string that the module's literals are, for the providers' loader."""
-    from paddle_compat.python2 import configs
+    from paddle_compat.python2 import scope
 
-    return configs.strings_for(module, texts)
+    return scope.strings_for(module, texts)
 
 
 def shadow() -> None:

@@ -10,7 +10,8 @@ from pathlib import Path
 from typing import Any
 
 from benchmarks.harness import Ratio, best_rates
-from paddle_compat.python2.runtime.namespace import BUILTINS
+from paddle_compat.python2 import stdlib  # noqa: F401
+from paddle_compat.python2.scope import BUILTINS
 from paddle_compat.python2.translate.compiler import compile_source
 
 LINES = 2000

@@ -8,11 +8,11 @@ import os
 from collections.abc import Iterator, Sequence
 from typing import get_args
 
-from paddle_compat import python2
 from paddle_compat.config import language, messages
 from paddle_compat.config.graph import STAND_IN
 from paddle_compat.config.registry import Kind
 from paddle_compat.config.survey import Survey, survey
+from paddle_compat.legacy import launch
 from paddle_compat.legacy.names import NOT_BUILT
 from paddle_compat.nn import support as network_support
 from paddle_compat.training import support as training_support
@@ -42,7 +42,7 @@ def main(argv: Sequence[str]) -> int:
         return 0
     path = options.config_flag if options.config is None else options.config
     folders = [os.getcwd(), os.path.dirname(os.path.abspath(path))]
-    python2.start(folders=folders, translate=not options.python3)
+    launch.start(folders=folders, translate=not options.python3)
     result = survey(path, options.config_args)
     print(*_describe(result.config), "", sep="\n")
 

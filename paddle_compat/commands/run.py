@@ -9,8 +9,8 @@ import warnings
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from paddle_compat import python2
-from paddle_compat.python2 import program, shell
+from paddle_compat.legacy import launch, shell
+from paddle_compat.python2 import program
 
 USAGE = """\
 usage: paddle-compat run [--python3] [-u] (SCRIPT | -m MODULE | -c SOURCE | -) [ARGUMENTS]
@@ -72,7 +72,7 @@ def _script_path(path: str) -> str:
 
 
 def _start(request: _Request, folder: str, argv: list[str]) -> None:
-    python2.start([folder], request.translate)
+    launch.start([folder], request.translate)
     shell.put_commands_on_path(request.translate)
     sys.argv = argv
     if request.unbuffered and isinstance(sys.stdout, io.TextIOWrapper):

@@ -11,8 +11,9 @@ import traceback
 from collections.abc import Sequence
 from pathlib import Path
 
-from paddle_compat import flags, python2
+from paddle_compat import flags
 from paddle_compat.base import random_state
+from paddle_compat.legacy import launch
 from paddle_compat.nn.randomness import current_seed
 from paddle_compat.training import jobs, starting
 from paddle_compat.training.ranks import MpiRanks, Ranks, join_ranks, launched_count
@@ -89,7 +90,7 @@ def main(argv: Sequence[str]) -> int:
         return 0
     _read_flags([word for word in argv if word.strip() and word != "--python3"])
     folders = [os.getcwd(), os.path.dirname(os.path.abspath(starting.config_path()))]
-    python2.start(folders, translate="--python3" not in argv)  # It may restart the process.
+    launch.start(folders, translate="--python3" not in argv)  # It may restart the process.
     ranks = join_ranks() if launched_count() > 1 or not flags.get("local") else Ranks()
     start_pass_given = any(re.match(r"--?start[_-]pass(=|$)", word) for word in argv)
     try:

@@ -1,1 +1,1 @@
-"""The `paddle.*` names of the legacy releases, and Python 2 meaning for their programs."""
+"""The `paddle.*` names of the legacy releases, and the commands that their scripts call."""

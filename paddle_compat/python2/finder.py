@@ -1,35 +1,22 @@
-"""Decides which modules belong to the legacy program, and loads those with Python 2 meaning."""
+"""Decides which modules belong to the program, and loads those with Python 2 meaning."""
 
 from __future__ import annotations
 
 import contextlib
 import functools
 import os
-import re
 import site
 import sys
 import sysconfig
-import warnings
 from collections.abc import Collection, Iterator, Sequence
 from importlib.machinery import ModuleSpec, PathFinder, SourceFileLoader
 from pathlib import Path
 from types import CodeType, ModuleType
-from typing import Any
 
-from paddle_compat.python2.marks import is_translated
+from paddle_compat.python2.scope import prepare
 
+# This distribution is Python 3, even when its source folder is on the program's path.
 _OWN_PACKAGES = ("paddle_compat", "py_paddle", "_paddle_compat_hook")
-
-
-def prepare(namespace: dict[str, Any], code: CodeType) -> None:
-    """Makes `namespace` fit to run `code` in."""
-    if is_translated(code):
-        from paddle_compat.python2.runtime.namespace import BUILTINS
-
-        namespace["__builtins__"] = BUILTINS
-        module = re.escape(namespace.get("__name__", "<string>")) + "$"
-        warnings.filterwarnings("error", category=BytesWarning, module=module)
-        warnings.filterwarnings("ignore", category=DeprecationWarning, module=module)
 
 
 class Python2Loader(SourceFileLoader):

@@ -3,94 +3,17 @@
 from __future__ import annotations
 
 import builtins
-import functools
 import importlib
 import importlib.util
 import sys
 from collections.abc import Sequence
 from importlib.machinery import PathFinder
-from types import ModuleType
 from typing import Any
 
 from paddle_compat.python2 import finder
+from paddle_compat.python2.adapting import ADAPTERS, MOVED, adapted, adapted_if_known
 from paddle_compat.python2.marks import FUTURES
-from paddle_compat.python2.stdlib import ADAPTERS, MOVED
-from paddle_compat.python2.stdlib.removed import DISTUTILS
-
-_LIVE = ("sys", "tempfile")  # their variables change, so none is copied
-
-
-class _AdaptedModule(ModuleType):
-    """A Python 3 module as a Python 2 program knew it. Other users keep the real one."""
-
-    _real: ModuleType
-    _overridden: frozenset[str]
-
-    def __getattr__(self, name: str) -> Any:
-        value = _adapted_if_known(getattr(self._real, name))
-        if isinstance(value, ModuleType) or self.__name__ in ("math", "numpy"):
-            vars(self)[name] = value  # it will not change, and coming here is slow
-        return value
-
-    def __setattr__(self, name: str, value: Any) -> None:
-        if name not in self._overridden:
-            setattr(self._real, name, value)
-        if name in vars(self):
-            vars(self)[name] = value
-
-    def __delattr__(self, name: str) -> None:
-        vars(self).pop(name, None)
-        delattr(self._real, name)
-
-    def __dir__(self) -> list[str]:
-        return sorted({*dir(self._real), *self._overridden})
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        return adapted, (self.__name__,)
-
-
-def _copies(module: ModuleType) -> dict[str, Any]:
-    """Its functions and classes, which `__getattr__` would find only slowly."""
-    return {name: value for name, value in vars(module).items() if callable(value)}
-
-
-@functools.cache
-def adapted(name: str) -> ModuleType:
-    if name == "__builtin__":
-        from paddle_compat.python2.runtime.namespace import MODULE
-
-        return MODULE
-    real = importlib.import_module(MOVED.get(name, name))
-    if name not in ADAPTERS:
-        return real
-    home, _, function = ADAPTERS[name].partition(":")
-    adapters = importlib.import_module(f"paddle_compat.python2.stdlib.{home}")
-    overrides = getattr(adapters, function)(real)
-    exported = getattr(real, "__all__", None) or vars(real)
-    public = [key for key in (*exported, *overrides) if not key.startswith("_")]
-    module = _AdaptedModule(name, real.__doc__)
-    vars(module).update({} if name in _LIVE else _copies(real))
-    vars(module).update({"__all__": public, **overrides})
-    vars(module).update(_real=real, _overridden=frozenset(overrides), __spec__=real.__spec__)
-    return module
-
-
-def is_adapted(module: object) -> bool:
-    return isinstance(module, _AdaptedModule)
-
-
-def _adapted_if_known(value: Any) -> Any:
-    if type(value) is ModuleType:
-        name = "os.path" if value.__name__ == "posixpath" else value.__name__
-        if name in ADAPTERS and name not in MOVED:
-            return adapted(name)
-    return value
-
-
-def adapt_modules(namespace: dict[str, Any]) -> None:
-    """Runs after `from ... import *`, which also hands on modules."""
-    for name, value in list(namespace.items()):
-        namespace[name] = _adapted_if_known(value)
+from paddle_compat.python2.removed import DISTUTILS
 
 
 def _is_sibling(name: str, package: str) -> bool:
@@ -149,7 +72,7 @@ def import_module(
         return adapted(name)
     if name in MOVED:
         return adapted(name)
-    return _adapted_if_known(builtins.__import__(name, globals, locals, fromlist))
+    return adapted_if_known(builtins.__import__(name, globals, locals, fromlist))
 
 
 def import_renamed_module(

@@ -11,7 +11,7 @@ from pathlib import Path
 from types import CodeType, ModuleType
 from typing import Any
 
-from paddle_compat.python2 import finder
+from paddle_compat.python2 import finder, scope
 from paddle_compat.python2.marks import is_translated
 
 _MACHINERY = (str(Path(__file__).parent) + os.sep, "<frozen importlib")
@@ -59,7 +59,7 @@ def _run_main(load: Callable[[], CodeType], names: dict[str, Any]) -> int:
     sys.modules["__main__"] = main
     try:
         code = load()
-        finder.prepare(vars(main), code)
+        scope.prepare(vars(main), code)
         if is_translated(code):
             sys.argv[:] = [
                 os.fsencode(word).decode("ascii", "surrogateescape") for word in sys.argv

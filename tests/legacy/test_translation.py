@@ -1,7 +1,8 @@
 import pytest
 
+from paddle_compat.python2 import stdlib  # noqa: F401
 from paddle_compat.python2.marks import is_translated
-from paddle_compat.python2.runtime.namespace import BUILTINS
+from paddle_compat.python2.scope import BUILTINS
 from paddle_compat.python2.translate.compiler import compile_source
 
 

@@ -73,7 +73,7 @@ def run_here(monkeypatch, *words):
     """Run the command in this process, as Python 3. Returns its status and its log."""
     import py_paddle  # noqa: F401 (it supplies the `paddle` names)
 
-    monkeypatch.setattr(train.python2, "start", lambda folders, translate: None)
+    monkeypatch.setattr(train.launch, "start", lambda folders, translate: None)
     monkeypatch.syspath_prepend(os.getcwd())
     saved = flags.snapshot()
     flags.initPaddle()  # Starts the random numbers anew, as a new process would.

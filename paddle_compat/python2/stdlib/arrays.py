@@ -12,7 +12,7 @@ from typing import Any
 
 import numpy as np
 
-from paddle_compat.python2 import imports
+from paddle_compat.python2.adapting import adapted, adapts
 from paddle_compat.python2.runtime import operators
 from paddle_compat.python2.runtime.files import File, binary_stream
 from paddle_compat.python2.runtime.strings import to_bytes
@@ -194,6 +194,7 @@ def _reshape(a: Any, newshape: Any, order: Any = "C") -> Any:
     return np.reshape(a, newshape, order=order)
 
 
+@adapts("numpy")
 def adapt_numpy(numpy: Any) -> Names:
     names = {old: getattr(np, new) for old, new in _RENAMED.items()}
     names.update(
@@ -232,6 +233,7 @@ def adapt_numpy(numpy: Any) -> Names:
     return {**names, **_BUILTIN_ALIASES, "__all__": [name for name in exported if name[0] != "_"]}
 
 
+@adapts("pylab")
 def adapt_pylab(pylab: Any) -> Names:
     names = adapt_numpy(np)
     exported = {*vars(pylab), *names} - _NOT_EXPORTED - {"bytes"}
@@ -245,10 +247,12 @@ def _set_printoptions(*args: Any, **options: Any) -> None:
     np.set_printoptions(*args, **options)
 
 
+@adapts("PIL")
 def adapt_pil(package: Any) -> Names:
-    return {"Image": imports.adapted("PIL.Image")}
+    return {"Image": adapted("PIL.Image")}
 
 
+@adapts("PIL.Image")
 def adapt_pil_image(image: Any) -> Names:
     def frombytes(mode: str, size: Any, data: Any, *args: Any) -> Any:
         return image.frombytes(mode, size, to_bytes(data), *args)

@@ -4,11 +4,13 @@ from __future__ import annotations
 
 from typing import Any
 
+from paddle_compat.python2.adapting import adapts
 from paddle_compat.python2.runtime.files import File, binary_stream, for_program
 from paddle_compat.python2.runtime.strings import from_bytes, to_bytes
 from paddle_compat.python2.stdlib.wrapping import Names, each, on_bytes
 
 
+@adapts("struct")
 def adapt_struct(struct: Any) -> Names:
     def pack(layout: str, *values: Any) -> Any:
         try:
@@ -52,6 +54,7 @@ def adapt_struct(struct: Any) -> Names:
     }
 
 
+@adapts("array")
 def adapt_array(module: Any) -> Names:
     class Array(module.array):
         def __new__(cls, typecode: str, *values: Any) -> Any:
@@ -70,19 +73,23 @@ def adapt_array(module: Any) -> Names:
     return {"array": Array, "ArrayType": Array}
 
 
+@adapts("hashlib")
 def adapt_hashlib(hashlib: Any) -> Names:
     names = each(on_bytes, hashlib, "md5 sha1 sha224 sha256 sha384 sha512")
     return dict(names, new=lambda name, data="": hashlib.new(name, to_bytes(data)))
 
 
+@adapts("md5")
 def adapt_md5(hashlib: Any) -> Names:
     return dict.fromkeys(("new", "md5"), on_bytes(hashlib.md5))
 
 
+@adapts("sha")
 def adapt_sha(hashlib: Any) -> Names:
     return dict.fromkeys(("new", "sha"), on_bytes(hashlib.sha1))
 
 
+@adapts("base64")
 def adapt_base64(base64: Any) -> Names:
     kinds = ("b16", "b32", "b64", "standard_b64", "urlsafe_b64")
     names = each(on_bytes, base64, " ".join(f"{kind}encode {kind}decode" for kind in kinds))
@@ -90,6 +97,7 @@ def adapt_base64(base64: Any) -> Names:
     return dict(names, encodestring=encode, decodestring=decode)
 
 
+@adapts("binascii")
 def adapt_binascii(binascii: Any) -> Names:
     names = each(on_bytes, binascii, "a2b_base64 a2b_hex b2a_base64 b2a_hex hexlify unhexlify")
     return dict(names, crc32=_signed(binascii.crc32))
@@ -99,11 +107,13 @@ def _signed(checksum: Any) -> Any:
     return lambda data, *start: (checksum(to_bytes(data), *start) + 2**31) % 2**32 - 2**31
 
 
+@adapts("zlib")
 def adapt_zlib(zlib: Any) -> Names:
     names = each(on_bytes, zlib, "compress decompress")
     return dict(names, crc32=_signed(zlib.crc32), adler32=_signed(zlib.adler32))
 
 
+@adapts("marshal")
 def adapt_marshal(marshal: Any) -> Names:
     def restore(value: Any) -> Any:
         if isinstance(value, dict):

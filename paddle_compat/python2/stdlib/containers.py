@@ -5,9 +5,10 @@ from __future__ import annotations
 import collections.abc
 from typing import Any
 
+from paddle_compat.python2.adapting import adapts
+from paddle_compat.python2.namespace import BaseString, Unicode
 from paddle_compat.python2.runtime import operators, printing
 from paddle_compat.python2.runtime.files import File
-from paddle_compat.python2.runtime.namespace import BaseString, Unicode
 from paddle_compat.python2.runtime.ordering import Set, iterable
 from paddle_compat.python2.stdlib.wrapping import Function, Names, each
 
@@ -16,6 +17,7 @@ def _in_order(function: Function) -> Function:
     return lambda *args, **kwargs: function(*map(iterable, args), **kwargs)
 
 
+@adapts("collections")
 def adapt_collections(module: Any) -> Names:
     return {
         name: getattr(collections.abc, name)
@@ -24,10 +26,12 @@ def adapt_collections(module: Any) -> Names:
     }
 
 
+@adapts("heapq")
 def adapt_heapq(heapq: Any) -> Names:
     return each(_in_order, heapq, "nlargest nsmallest")
 
 
+@adapts("itertools")
 def adapt_itertools(itertools: Any) -> Names:
     def imap(function: Any, *sequences: Any) -> Any:
         function = printing.to_str if function is str else function
@@ -43,6 +47,7 @@ def adapt_itertools(itertools: Any) -> Names:
     )
 
 
+@adapts("operator")
 def adapt_operator(operator: Any) -> Names:
     return {
         "div": operators.divide,
@@ -56,10 +61,12 @@ def adapt_operator(operator: Any) -> Names:
     }
 
 
+@adapts("sets")
 def adapt_sets(module: Any) -> Names:
     return {"Set": Set, "ImmutableSet": frozenset, "__all__": ["Set", "ImmutableSet"]}
 
 
+@adapts("UserDict")
 def adapt_userdict(module: Any) -> Names:
     class DictMixin(collections.abc.MutableMapping[Any, Any]):
         def __iter__(self) -> Any:
@@ -71,6 +78,7 @@ def adapt_userdict(module: Any) -> Names:
     return {"DictMixin": DictMixin, "IterableUserDict": module.UserDict}
 
 
+@adapts("types")
 def adapt_types(types: Any) -> Names:
     kinds = {
         "Boolean": bool,

@@ -10,12 +10,12 @@ from collections.abc import Iterator
 from types import ModuleType
 from typing import Any
 
-from paddle_compat.python2 import finder, imports
-from paddle_compat.python2.runtime import dynamic, strings
+from paddle_compat.python2 import dynamic, finder, imports
+from paddle_compat.python2.adapting import adapts
+from paddle_compat.python2.runtime import strings
 from paddle_compat.python2.runtime.files import File, binary_stream
-from paddle_compat.python2.runtime.namespace import BUILTINS
 from paddle_compat.python2.runtime.operators import scalar
-from paddle_compat.python2.shell import commands_folder
+from paddle_compat.python2.scope import BUILTINS
 from paddle_compat.python2.stdlib.wrapping import Names
 
 _Version = collections.namedtuple("_Version", "major minor micro releaselevel serial")
@@ -36,11 +36,11 @@ _OLD_ASSERTIONS = {
 }
 
 
+@adapts("sys")
 def adapt_sys(module: Any) -> Names:
     # A program that asks is told 2.7: its strings and builtins are Python 2's.
     return {
         "exc_clear": lambda: None,
-        "executable": str(commands_folder(translate=True) / "python"),
         "getdefaultencoding": strings.get_default_encoding,
         "hexversion": 0x020712F0,
         "maxint": sys.maxsize,
@@ -53,10 +53,12 @@ def adapt_sys(module: Any) -> Names:
     }
 
 
+@adapts("ast")
 def adapt_ast(ast: Any) -> Names:
     return {"literal_eval": dynamic.literal_eval}
 
 
+@adapts("contextlib")
 def adapt_contextlib(contextlib: Any) -> Names:
     def nested(*managers: Any) -> Iterator[list[Any]]:
         with contextlib.ExitStack() as stack:
@@ -65,10 +67,12 @@ def adapt_contextlib(contextlib: Any) -> Names:
     return {"nested": contextlib.contextmanager(nested)}
 
 
+@adapts("inspect")
 def adapt_inspect(inspect: Any) -> Names:
     return {"getargspec": lambda function: _ArgSpec(*inspect.getfullargspec(function)[:4])}
 
 
+@adapts("importlib")
 def adapt_importlib(module: Any) -> Names:
     def import_module(name: str, package: str | None = None) -> Any:
         if name.startswith("."):
@@ -78,6 +82,7 @@ def adapt_importlib(module: Any) -> Names:
     return {"import_module": import_module}
 
 
+@adapts("imp")
 def adapt_imp(module: Any) -> Names:
     def load_source(name: str, path: str, file: Any = None) -> ModuleType:
         loader = finder.Python2Loader(name, path)
@@ -89,6 +94,7 @@ def adapt_imp(module: Any) -> Names:
     return {"load_source": load_source, "new_module": ModuleType, "reload": BUILTINS["reload"]}
 
 
+@adapts("multiprocessing")
 def adapt_multiprocessing(multiprocessing: Any) -> Names:
     # Programs written for `fork` have no `__main__` guard, and hand their globals to the workers.
     context = multiprocessing.get_context("fork")
@@ -98,6 +104,7 @@ def adapt_multiprocessing(multiprocessing: Any) -> Names:
     return {name: getattr(context, name) for name in names.split()}
 
 
+@adapts("unittest")
 def adapt_unittest(unittest: Any) -> Names:
     def forward_to(name: str) -> Any:
         return lambda self, *args, **options: getattr(self, name)(*args, **options)

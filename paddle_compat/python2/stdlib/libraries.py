@@ -1,14 +1,14 @@
-"""Other libraries that legacy programs use, as those programs knew them."""
+"""Other libraries that Python 2 programs use, as those programs knew them."""
 
 from __future__ import annotations
 
 import os
 from typing import Any
 
-from paddle_compat.python2 import imports
+from paddle_compat.python2.adapting import adapted, adapts
 from paddle_compat.python2.runtime.files import binary_stream
-from paddle_compat.python2.runtime.namespace import BUILTINS
 from paddle_compat.python2.runtime.strings import to_byte_string, to_bytes
+from paddle_compat.python2.scope import BUILTINS
 from paddle_compat.python2.stdlib import streams
 from paddle_compat.python2.stdlib.wrapping import Function, Names, each
 
@@ -17,6 +17,7 @@ def _taking_path(function: Function) -> Function:
     return lambda path, *args, **options: function(os.fsdecode(os.fsencode(path)), *args, **options)
 
 
+@adapts("cv2")
 def adapt_cv2(cv2: Any) -> Names:
     return each(_taking_path, cv2, "imread imwrite")
 
@@ -26,10 +27,12 @@ def _taking_sentence(function: Function) -> Function:
     return lambda sentence, *args, **options: function(to_bytes(sentence), *args, **options)
 
 
+@adapts("jieba")
 def adapt_jieba(jieba: Any) -> Names:
     return each(_taking_sentence, jieba, "add_word cut cut_for_search lcut lcut_for_search")
 
 
+@adapts("jieba.posseg")
 def adapt_jieba_posseg(posseg: Any) -> Names:
     return each(_taking_sentence, posseg, "cut lcut")
 
@@ -38,6 +41,7 @@ def _as_byte_string(cell: Any) -> Any:
     return to_byte_string(cell) if isinstance(cell, str) else cell
 
 
+@adapts("pandas")
 def adapt_pandas(pandas: Any) -> Names:
     def with_byte_strings(table: Any) -> Any:
         for name in table.select_dtypes(include=["object", "string"]):
@@ -58,6 +62,7 @@ def adapt_pandas(pandas: Any) -> Names:
     return each(reading, pandas, "read_csv read_table")
 
 
+@adapts("yaml")
 def adapt_yaml(yaml: Any) -> Names:
     def load(stream: Any, Loader: Any = yaml.FullLoader) -> Any:
         return yaml.load(to_bytes(stream), Loader)
@@ -65,11 +70,12 @@ def adapt_yaml(yaml: Any) -> Names:
     return {"load": load, "safe_load": lambda stream: load(stream, yaml.SafeLoader)}
 
 
+@adapts("six.moves")
 def adapt_six_moves(moves: Any) -> Names:
     return {
-        "configparser": imports.adapted("ConfigParser"),
-        "builtins": imports.adapted("__builtin__"),
-        "cPickle": imports.adapted("cPickle"),
+        "configparser": adapted("ConfigParser"),
+        "builtins": adapted("__builtin__"),
+        "cPickle": adapted("cPickle"),
         "cStringIO": streams.BytesIO,
         "input": BUILTINS["raw_input"],
         "reload_module": BUILTINS["reload"],
@@ -77,6 +83,7 @@ def adapt_six_moves(moves: Any) -> Names:
     }
 
 
+@adapts("six")
 def adapt_six(six: Any) -> Names:
     def through(method: str) -> Any:
         return lambda mapping: BUILTINS["getattr"](mapping, method)()
@@ -86,7 +93,7 @@ def adapt_six(six: Any) -> Names:
         b=lambda string: string,
         binary_type=str,
         BytesIO=streams.BytesIO,
-        moves=imports.adapted("six.moves"),
+        moves=adapted("six.moves"),
         PY2=True,
         PY3=False,
         StringIO=streams.StringIO,

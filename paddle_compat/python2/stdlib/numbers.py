@@ -8,6 +8,7 @@ import random
 from collections.abc import Sequence
 from typing import Any
 
+from paddle_compat.python2.adapting import adapts
 from paddle_compat.python2.runtime.operators import scalar, to_float
 from paddle_compat.python2.runtime.ordering import hash_of, iterable
 from paddle_compat.python2.stdlib.wrapping import Function, Names, each
@@ -37,6 +38,7 @@ def _giving_float(function: Function) -> Function:
     return call
 
 
+@adapts("math")
 def adapt_math(module: Any) -> Names:
     functions = (
         "acos asin atan atan2 cos exp fabs isinf isnan log log10 log1p pow sin sqrt tan tanh"
@@ -46,10 +48,12 @@ def adapt_math(module: Any) -> Names:
     return {**names, "__all__": public}
 
 
+@adapts("fractions")
 def adapt_fractions(fractions: Any) -> Names:
     return {"gcd": math.gcd}
 
 
+@adapts("time")
 def adapt_time(time: Any) -> Names:
     return {"clock": time.process_time}
 
@@ -125,6 +129,7 @@ class Random(_Draws, random.Random):  # type: ignore[misc]
         super().seed(_seed_of(a))
 
 
+@adapts("random")
 def adapt_random(module: Any) -> Names:
     shared = _Draws()  # on the module's own generator, which the libraries share
     shared.random, shared.getrandbits = module.random, module.getrandbits

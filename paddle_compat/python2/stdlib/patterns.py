@@ -7,6 +7,7 @@ import re
 import warnings
 from typing import Any
 
+from paddle_compat.python2.adapting import adapts
 from paddle_compat.python2.runtime import strings
 from paddle_compat.python2.stdlib.wrapping import Function, Names
 
@@ -109,6 +110,7 @@ def _split(pattern: Any, string: str, maxsplit: int = 0, flags: int = 0) -> Any:
     return _compile(pattern, flags).split(string, maxsplit)
 
 
+@adapts("re")
 def adapt_re(module: Any) -> Names:
     names = {name: _searching(name) for name in ("match", "search", "findall", "finditer")}
     return dict(

@@ -11,6 +11,7 @@ from typing import Any, ClassVar
 
 import numpy as np
 
+from paddle_compat.python2.adapting import adapts
 from paddle_compat.python2.runtime.files import binary_stream
 from paddle_compat.python2.runtime.ordering import Set
 from paddle_compat.python2.runtime.strings import from_bytes, to_bytes
@@ -102,9 +103,7 @@ class Unpickler:
         self.load = functools.partial(load, file)
 
 
+@adapts("pickle", "cPickle")
 def adapt_pickle(module: Any) -> Names:
     functions = (load, loads, dump, dumps, Pickler, Unpickler)
     return {"HIGHEST_PROTOCOL": _NEWEST_PROTOCOL} | {item.__name__: item for item in functions}
-
-
-adapt_cpickle = adapt_pickle

@@ -7,6 +7,7 @@ import io
 import sys
 from typing import Any
 
+from paddle_compat.python2.adapting import adapts
 from paddle_compat.python2.runtime import strings
 from paddle_compat.python2.runtime.files import File, binary_stream
 from paddle_compat.python2.stdlib.wrapping import Names, binary_mode, giving_bytes
@@ -50,14 +51,17 @@ class StringIO(BytesIO):
         return strings.to_text(super().getvalue()) if self._holds_text else super().getvalue()
 
 
+@adapts("StringIO")
 def adapt_stringio(module: Any) -> Names:
     return {"StringIO": StringIO, "__all__": ["StringIO"]}
 
 
+@adapts("cStringIO")
 def adapt_cstringio(module: Any) -> Names:
     return {"StringIO": BytesIO, "__all__": ["StringIO"]}
 
 
+@adapts("io")
 def adapt_io(module: Any) -> Names:
     def buffered(raw: Any, *args: Any, **options: Any) -> Any:
         return raw if isinstance(raw, File) else File.around(raw)
@@ -74,6 +78,7 @@ def adapt_io(module: Any) -> Names:
     }
 
 
+@adapts("gzip")
 def adapt_gzip(gzip: Any) -> Names:
     class GzipFile(File):
         def __init__(
@@ -92,6 +97,7 @@ def adapt_gzip(gzip: Any) -> Names:
     return {"GzipFile": GzipFile, "open": GzipFile}
 
 
+@adapts("bz2")
 def adapt_bz2(bz2: Any) -> Names:
     def open_file(name: Any, mode: str = "r", buffering: int = 0, compresslevel: int = 9) -> Any:
         return File.around(bz2.BZ2File(name, binary_mode(mode), compresslevel=compresslevel))
@@ -105,6 +111,7 @@ def adapt_bz2(bz2: Any) -> Names:
     }
 
 
+@adapts("tempfile")
 def adapt_tempfile(tempfile: Any) -> Names:
     def opening(make: Any) -> Any:
         def call(mode: str = "w+b", bufsize: int = -1, *names: Any, **options: Any) -> Any:
@@ -118,6 +125,7 @@ def adapt_tempfile(tempfile: Any) -> Names:
     }
 
 
+@adapts("fileinput")
 def adapt_fileinput(fileinput: Any) -> Names:
     def start(*args: Any, **options: Any) -> Any:
         if isinstance(sys.stdin, io.TextIOWrapper) and sys.stdin.encoding != "ascii":
@@ -127,6 +135,7 @@ def adapt_fileinput(fileinput: Any) -> Names:
     return {"input": start}
 
 
+@adapts("argparse")
 def adapt_argparse(argparse: Any) -> Names:
     def file_type(mode: str = "r", bufsize: int = -1) -> Any:
         open_binary = argparse.FileType(binary_mode(mode))
@@ -135,6 +144,7 @@ def adapt_argparse(argparse: Any) -> Names:
     return {"FileType": file_type}
 
 
+@adapts("logging")
 def adapt_logging(logging: Any) -> Names:
     class FileHandler(logging.FileHandler):
         def __init__(self, *args: Any, **options: Any) -> None:

@@ -8,6 +8,7 @@ import subprocess
 from collections.abc import Iterator, MutableMapping
 from typing import Any
 
+from paddle_compat.python2.adapting import adapts
 from paddle_compat.python2.runtime.files import File, for_program
 from paddle_compat.python2.runtime.strings import is_text, to_byte_string, to_bytes
 from paddle_compat.python2.stdlib.wrapping import (
@@ -77,6 +78,7 @@ def _fdopen(descriptor: int, mode: str = "r", bufsize: int = -1) -> File:
     return File(descriptor, mode, bufsize)
 
 
+@adapts("os")
 def adapt_os(module: Any) -> Names:
     return dict(
         each(_giving_names, os, "getcwd getenv listdir readlink walk"),
@@ -89,6 +91,7 @@ def adapt_os(module: Any) -> Names:
     )
 
 
+@adapts("os.path")
 def adapt_os_path(module: Any) -> Names:
     def walk(top: str, visit: Function, argument: Any) -> None:
         names = _as_byte_strings(os.listdir(top))
@@ -100,6 +103,7 @@ def adapt_os_path(module: Any) -> Names:
     return dict(each(_giving_names, os.path, "abspath expanduser expandvars realpath"), walk=walk)
 
 
+@adapts("glob")
 def adapt_glob(glob: Any) -> Names:
     return each(_giving_names, glob, "glob iglob")
 
@@ -130,10 +134,12 @@ def _check_output(*args: Any, **options: Any) -> Any:
         raise
 
 
+@adapts("subprocess")
 def adapt_subprocess(module: Any) -> Names:
     return {"Popen": Popen, "check_output": _check_output}
 
 
+@adapts("commands")
 def adapt_commands(module: Any) -> Names:
     def getstatusoutput(command: str) -> tuple[int, str]:
         pipe = _Pipe(f"{{ {command}; }} 2>&1")
@@ -144,6 +150,7 @@ def adapt_commands(module: Any) -> Names:
     return {**names, "__all__": list(names)}
 
 
+@adapts("urllib")
 def adapt_urllib(module: Any) -> Names:
     from urllib import parse, request
 
@@ -163,6 +170,7 @@ def adapt_urllib(module: Any) -> Names:
     )
 
 
+@adapts("urllib2")
 def adapt_urllib2(request: Any) -> Names:
     def make_request(url: str, data: Any = None, *args: Any, **options: Any) -> Any:
         return request.Request(url, to_bytes(data), *args, **options)

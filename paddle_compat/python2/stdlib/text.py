@@ -5,6 +5,7 @@ from __future__ import annotations
 import functools
 from typing import Any
 
+from paddle_compat.python2.adapting import adapts
 from paddle_compat.python2.runtime import operators, strings
 from paddle_compat.python2.runtime.files import File, binary_stream
 from paddle_compat.python2.runtime.ordering import iterable
@@ -17,6 +18,7 @@ _STRING_METHODS = (
 )
 
 
+@adapts("string")
 def adapt_string(string: Any) -> Names:
     def maketrans(old: str, new: str) -> Any:
         return strings.from_bytes(bytes.maketrans(strings.to_bytes(old), strings.to_bytes(new)))
@@ -40,6 +42,7 @@ def adapt_string(string: Any) -> Names:
     )
 
 
+@adapts("codecs")
 def adapt_codecs(codecs: Any) -> Names:
     def open_file(
         filename: Any,
@@ -82,6 +85,7 @@ def _for_json(value: Any, encoding: str | None) -> Any:
     return int(value) if type(value).__name__ == "int64" else value  # it was a kind of int
 
 
+@adapts("json")
 def adapt_json(json: Any) -> Names:
     def dumps(obj: Any, encoding: str = "utf-8", **options: Any) -> Any:
         options.setdefault("separators", (", ", ": "))
@@ -104,6 +108,7 @@ def adapt_json(json: Any) -> Names:
     return {"dump": dump, "dumps": dumps, "load": load, "loads": loads}
 
 
+@adapts("ConfigParser")
 def adapt_configparser(module: Any) -> Names:
     class RawConfigParser(module.RawConfigParser):
         def __init__(self, *args: Any, **options: Any) -> None:

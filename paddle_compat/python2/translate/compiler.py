@@ -16,7 +16,7 @@ from pathlib import Path
 from types import CodeType
 from typing import Any
 
-from paddle_compat.python2.cache import cache_folder, write_atomically
+from paddle_compat.base import cache
 from paddle_compat.python2.marks import FUTURES, TRANSLATED
 from paddle_compat.python2.translate import source, syntax
 from paddle_compat.python2.translate.expressions import Expressions, RemovedAttributes
@@ -135,7 +135,7 @@ def compile_file(path: str) -> CodeType:
 
     # One entry a file, so that editing it does not fill the cache.
     where = os.fsencode(f"{os.path.abspath(path)}:{path}:{sys.prefix}")
-    entry = cache_folder() / "code" / hashlib.sha256(where).hexdigest()
+    entry = cache.cache_folder() / "code" / hashlib.sha256(where).hexdigest()
     stamp = hashlib.sha256(_translator_stamp() + data).digest()
     with contextlib.suppress(OSError, EOFError, ValueError, TypeError):
         stored_stamp, code = marshal.loads(entry.read_bytes())
@@ -143,5 +143,5 @@ def compile_file(path: str) -> CodeType:
             return code  # type: ignore[no-any-return]
     code = compile_source(data, path)
     with contextlib.suppress(OSError):
-        write_atomically(entry, marshal.dumps((stamp, code)))
+        cache.store(entry, marshal.dumps((stamp, code)))
     return code  # type: ignore[no-any-return]

@@ -5,10 +5,10 @@ from __future__ import annotations
 import functools
 import hashlib
 import os
-import tempfile
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
+from paddle_compat.base import atomic
 from paddle_compat.datasets.source import PIECE_BYTES, FormatError, Source, reporting_damage
 from paddle_compat.progress import progress_bar
 from paddle_compat.python2 import finder
@@ -53,20 +53,16 @@ def _fetch_once(url: str, target: Path, md5sum: str | None) -> None:
     from urllib.request import urlopen
 
     target.parent.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(prefix=".fetching-", dir=target.parent) as folder:
-        draft = Path(folder, target.name)
-        with urlopen(url, timeout=_TIMEOUT_SECONDS) as response, open(draft, "wb") as file:
-            size = int(response.headers.get("Content-Length") or 0) or None
-            with progress_bar(desc=target.name, total=size, unit="B", unit_scale=True) as progress:
-                while piece := response.read(_PIECE_BYTES):
-                    progress.update(file.write(piece))
-            file.flush()
-            os.fsync(file.fileno())
-        if size not in (None, draft.stat().st_size):
-            raise OSError(f"it broke off after {draft.stat().st_size} of {size} bytes")
-        if md5sum is not None and md5_of(draft) != md5sum:
-            raise OSError(f"what came has the MD5 checksum {md5_of(draft)}")
-        draft.replace(target)
+    with atomic.new_file(target) as file, urlopen(url, timeout=_TIMEOUT_SECONDS) as response:
+        size = int(response.headers.get("Content-Length") or 0) or None
+        with progress_bar(desc=target.name, total=size, unit="B", unit_scale=True) as progress:
+            while piece := response.read(_PIECE_BYTES):
+                progress.update(file.write(piece))
+        file.flush()
+        if size not in (None, file.tell()):
+            raise OSError(f"it broke off after {file.tell()} of {size} bytes")
+        if md5sum is not None and md5_of(file.name) != md5sum:
+            raise OSError(f"what came has the MD5 checksum {md5_of(file.name)}")
 
 
 def fetch(url: str, target: Path, md5sum: str | None) -> None:

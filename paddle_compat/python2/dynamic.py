@@ -12,6 +12,7 @@ from typing import Any
 
 from paddle_compat.python2.marks import FUTURES
 from paddle_compat.python2.runtime.strings import from_bytes, is_text, to_bytes
+from paddle_compat.python2.scope import BUILTINS, HELPERS
 from paddle_compat.python2.translate import compiler
 
 # Programs read their data with `eval`, line by line. Plain data needs no translation.
@@ -50,8 +51,6 @@ def _code(source: Any, filename: str, mode: str, caller: FrameType) -> CodeType:
 
 
 def _run(code: CodeType, global_names: Any, local_names: Any, caller: FrameType) -> Any:
-    from paddle_compat.python2.runtime.namespace import BUILTINS, HELPERS
-
     if global_names is None:
         global_names = caller.f_globals
         local_names = caller.f_locals if local_names is None else local_names

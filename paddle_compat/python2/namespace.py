@@ -14,12 +14,11 @@ from typing import Any
 
 import numpy as np
 
-from paddle_compat.python2 import imports
+from paddle_compat.python2 import adapting, dynamic, imports
 from paddle_compat.python2.marks import helper_name
 from paddle_compat.python2.runtime import (
     attributes,
     classes,
-    dynamic,
     operators,
     ordering,
     printing,
@@ -28,6 +27,7 @@ from paddle_compat.python2.runtime import (
 )
 from paddle_compat.python2.runtime.files import File
 from paddle_compat.python2.runtime.ordering import iterable
+from paddle_compat.python2.scope import BUILTINS, HELPERS
 
 _MISSING = object()
 
@@ -124,7 +124,7 @@ def _raw_input(prompt: Any = "") -> str:
     printing.print_item(None, prompt)
     sys.stdout.softspace = False  # type: ignore[union-attr]
     getattr(sys.stdout, "flush", bool)()
-    line: str = strings.from_bytes(imports.adapted("sys").stdin.readline())
+    line: str = strings.from_bytes(adapting.adapted("sys").stdin.readline())
     if not line:
         raise EOFError("EOF when reading a line")
     return line.removesuffix("\n")
@@ -136,7 +136,7 @@ def _input(prompt: Any = "") -> Any:
 
 
 def _reload(module: ModuleType) -> ModuleType:
-    return module if imports.is_adapted(module) else importlib.reload(module)
+    return module if adapting.is_adapted(module) else importlib.reload(module)
 
 
 def _buffer(data: Any, offset: int = 0, size: int | None = None) -> str:
@@ -190,7 +190,7 @@ def _callee(function: Any) -> Any:
 
 
 _HELPERS: dict[str, Any] = {
-    "adapt_modules": imports.adapt_modules,
+    "adapt_modules": adapting.adapt_modules,
     "add": promotion.promoting(operator.add),
     "beside": promotion.beside,
     "callee": _callee,
@@ -227,10 +227,10 @@ _HELPERS: dict[str, Any] = {
     **{f"call_{name}": function for name, function in CALLS.items()},
     **{f"get_{name}": get for name, get in (attributes.GETTERS | attributes.MIXING).items()},
 }
-HELPERS = {helper_name(name): helper for name, helper in _HELPERS.items()}
+HELPERS.update({helper_name(name): helper for name, helper in _HELPERS.items()})
 
 # Those that do not depend on how strings are held.
-_PLAIN_BUILTINS: dict[str, Any] = {
+PLAIN_BUILTINS: dict[str, Any] = {
     "StandardError": Exception,
     "apply": lambda function, args=(), kwargs=None: function(*args, **(kwargs or {})),
     "basestring": BaseString,
@@ -251,10 +251,7 @@ _PLAIN_BUILTINS: dict[str, Any] = {
     "zip": lambda *sequences: list(zip(*map(iterable, sequences), strict=False)),
 }
 
-# A module, so that `import __builtin__` gives the very names that programs see.
-MODULE = ModuleType("__builtin__")
-BUILTINS = vars(MODULE)
-BUILTINS.update(vars(builtins) | HELPERS | _PLAIN_BUILTINS)
+BUILTINS.update(vars(builtins) | HELPERS | PLAIN_BUILTINS)
 BUILTINS.update(
     __import__=imports.import_module,
     buffer=_buffer,
@@ -280,26 +277,4 @@ BUILTINS.update(
     repr=printing.to_repr,
     set=ordering.Set,
     sum=operators.add_up,
-)
-
-
-def _open_any_text(path: Any, mode: str = "r", *args: Any, **options: Any) -> Any:
-    if "b" not in mode and not args:
-        options.setdefault("errors", "surrogateescape")  # a word list may be in GBK
-    return open(path, mode, *args, **options)
-
-
-def _execute_config_file(path: str, global_names: Any = None, local_names: Any = None) -> None:
-    from paddle_compat.python2.configs import run_config
-
-    run_config(path, global_names or sys._getframe(1).f_globals, local_names)
-
-
-# For a config that runs untranslated: its literals are text, so its files must give text.
-CONFIG_BUILTINS = vars(builtins) | HELPERS | _PLAIN_BUILTINS
-CONFIG_BUILTINS.update(
-    __import__=imports.import_renamed_module,
-    execfile=_execute_config_file,
-    file=_open_any_text,
-    open=_open_any_text,
 )

@@ -15,8 +15,8 @@ import tempfile
 from pathlib import Path
 from typing import NoReturn
 
+from paddle_compat.base import cache
 from paddle_compat.legacy.version import full_version
-from paddle_compat.python2.cache import cache_folder, write_atomically
 
 _SHEBANG = re.compile(rb"#!\s*(?:\S*/env\s+)?(?:\S*/)?((?:ba|da|k|z)?sh)\b([^\n]*)")
 _LEGACY_COMMAND = re.compile(
@@ -56,7 +56,7 @@ def _commands(folder: Path, translate: bool) -> dict[str, str]:
 def _fill(folder: Path, translate: bool) -> Path:
     for name, text in _commands(folder, translate).items():
         if not (folder / name).exists():
-            write_atomically(folder / name, os.fsencode(text), mode=0o700)
+            cache.store(folder / name, os.fsencode(text), mode=0o700)
     if not os.access(folder / "python", os.X_OK):
         raise PermissionError(f"cannot run programs in {folder}")
     return folder
@@ -68,7 +68,7 @@ def commands_folder(translate: bool) -> Path:
     contents = repr(_commands(Path(), translate)).encode()
     try:
         return _fill(
-            cache_folder() / "commands" / hashlib.sha256(contents).hexdigest()[:16], translate
+            cache.cache_folder() / "commands" / hashlib.sha256(contents).hexdigest()[:16], translate
         )
     except OSError:
         folder = tempfile.mkdtemp(prefix="paddle-compat-")
