@@ -5,24 +5,7 @@ from __future__ import annotations
 import os
 from typing import Any
 
-from paddle_compat.config import messages
-
-
-def parse_message(kind: str, data: bytes | str) -> Any:
-    """The message of type `kind` that `data` holds."""
-    from google.protobuf.message import DecodeError
-
-    if isinstance(data, str):
-        data = data.encode("latin-1")  # a Python 2 program has one string type
-    if not isinstance(data, bytes | bytearray | memoryview):
-        raise TypeError(f"expected a serialized {kind}, got {type(data).__name__}")
-    try:
-        message = getattr(messages, kind).FromString(bytes(data))
-    except (DecodeError, UnicodeDecodeError) as error:
-        raise ValueError(f"the bytes are not a serialized {kind}: {error}") from None
-    if missing := message.FindInitializationErrors():
-        raise ValueError(f"the {kind} lacks its required fields: {', '.join(missing)}")
-    return message
+from paddle_compat.config.wire import parse_message
 
 
 def copy_message(kind: str, source: Any) -> Any:
@@ -42,6 +25,7 @@ class _Wrapper:
         return copy_message(self._proto.DESCRIPTOR.name, self)
 
     def toProtoString(self) -> bytes:
+        """The message, serialized."""
         return self._proto.SerializeToString()
 
 
@@ -58,10 +42,12 @@ class OptimizationConfig(_Wrapper):
 
     @staticmethod
     def createFromProto(protoObj: Any) -> OptimizationConfig:
+        """From a copy of the message, such as `parse_config(...).opt_config`."""
         return OptimizationConfig(copy_message("OptimizationConfig", protoObj))
 
     @staticmethod
     def createFromProtoString(str: bytes) -> OptimizationConfig:
+        """From a serialized `OptimizationConfig` message."""
         return OptimizationConfig(parse_message("OptimizationConfig", str))
 
 
@@ -70,10 +56,12 @@ class TrainerConfig(_Wrapper):
 
     @staticmethod
     def createFromProto(protoObj: Any) -> TrainerConfig:
+        """From a copy of the message that `parse_config` returns."""
         return TrainerConfig(copy_message("TrainerConfig", protoObj))
 
     @staticmethod
     def createFromProtoString(str: bytes) -> TrainerConfig:
+        """From a serialized `TrainerConfig` message."""
         return TrainerConfig(parse_message("TrainerConfig", str))
 
     @staticmethod
@@ -84,7 +72,9 @@ class TrainerConfig(_Wrapper):
         return TrainerConfig(config.parse_config(configPath, flags.get("config_args")))
 
     def getModelConfig(self) -> ModelConfig:
+        """The network, for `GradientMachine.createByModelConfig`."""
         return ModelConfig(self._proto.model_config)
 
     def getOptimizationConfig(self) -> OptimizationConfig:
+        """The settings, for `ParameterUpdater` and `ParameterOptimizer`."""
         return OptimizationConfig(self._proto.opt_config)

@@ -8,6 +8,7 @@ from paddle_compat.errors import UnsupportError
 
 
 def _refuse(self: object, *args: Any, **kwargs: Any) -> NoReturn:
+    """Raises `UnsupportError`."""
     raise UnsupportError(f"{type(self).__name__}: sequence generation is not supported")
 
 

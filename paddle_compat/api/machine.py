@@ -9,13 +9,15 @@ from typing import Any, NoReturn
 
 from paddle_compat import constants
 from paddle_compat._native import Arguments
-from paddle_compat.api.configs import ModelConfig, TrainerConfig, copy_message, parse_message
+from paddle_compat.api.configs import ModelConfig, TrainerConfig, copy_message
 from paddle_compat.api.evaluator import Evaluator
 from paddle_compat.api.parameter import Parameter
+from paddle_compat.config.wire import parse_message
 from paddle_compat.constants import CREATE_MODE_NORMAL, CREATE_MODE_TESTING, PASS_TEST
 from paddle_compat.devices import get_device
 from paddle_compat.errors import RangeError, UnsupportError
 from paddle_compat.nn.loading import load_folder
+from paddle_compat.nn.metrics import Metrics
 from paddle_compat.nn.network import Network
 from paddle_compat.nn.outputs import ArrayOutput, LayerArrays, as_arrays, write_slots
 from paddle_compat.nn.run import Run
@@ -58,7 +60,7 @@ class GradientMachine:
         self._parameters = [Parameter(weights, enabled) for weights in self._network.weights]
         self._non_static = [each for each in self._parameters if not each._weights.is_static]
         # An ordered set of those that are still in use, which a remote updater sums over ranks.
-        self._evaluators = weakref.WeakKeyDictionary[Evaluator, None]()
+        self._evaluators = weakref.WeakKeyDictionary[Metrics, None]()
 
     def __repr__(self) -> str:
         network = self._network
@@ -81,6 +83,7 @@ class GradientMachine:
         mode: int = CREATE_MODE_NORMAL,
         parameterTypes: Iterable[int] = _DEFAULT_TYPES,
     ) -> GradientMachine:
+        """From a serialized `ModelConfig` message."""
         return GradientMachine(parse_message("ModelConfig", protoStr), mode, parameterTypes)
 
     @staticmethod
@@ -89,6 +92,7 @@ class GradientMachine:
         mode: int = CREATE_MODE_NORMAL,
         parameterTypes: Iterable[int] = _DEFAULT_TYPES,
     ) -> GradientMachine:
+        """From what `TrainerConfig.getModelConfig` gives."""
         return GradientMachine(copy_message("ModelConfig", conf), mode, parameterTypes)
 
     @staticmethod
@@ -142,6 +146,7 @@ class GradientMachine:
     def forwardBackward(
         self, inArgs: Arguments, outArgs: Arguments, passType: int, callback: Callback = None
     ) -> None:
+        """`forward`, and then `backward`."""
         self._backward(self._forward(inArgs, outArgs, passType), callback)
 
     def forwardTest(self, inArgs: Arguments) -> list[ArrayOutput]:
@@ -162,21 +167,27 @@ class GradientMachine:
         return {name: LayerArrays(as_arrays(self._network.signal(run, name))) for name in names}
 
     def getParameterSize(self) -> int:
+        """How many parameters there are."""
         return len(self._parameters)
 
     def getParameter(self, i: int) -> Parameter:
+        """The parameter at position `i`, in the config's order."""
         return _at(self._parameters, i)
 
     def getParameters(self) -> list[Parameter]:
+        """All the parameters, in the config's order."""
         return list(self._parameters)
 
     def getNonStaticParameterSize(self) -> int:
+        """How many parameters learn."""
         return len(self._non_static)
 
     def getNonStaticParameter(self, i: int) -> Parameter:
+        """The one at position `i` among the parameters that learn."""
         return _at(self._non_static, i)
 
     def getNonStaticParameters(self) -> list[Parameter]:
+        """The parameters that learn, in the config's order."""
         return list(self._non_static)
 
     def randParameters(self) -> None:
@@ -189,17 +200,19 @@ class GradientMachine:
         load_folder(self._network.weights, path)
 
     def makeEvaluator(self) -> Evaluator:
-        evaluator = Evaluator(self._network)
-        self._evaluators[evaluator] = None
-        return evaluator
+        """A new, empty `Evaluator` for the evaluators of the config."""
+        metrics = Metrics(self._network)
+        self._evaluators[metrics] = None
+        return Evaluator(metrics)
 
     def eval(self, evaluator: Evaluator) -> None:
         """Add the last batch to `evaluator`."""
         if not isinstance(evaluator, Evaluator):
             raise TypeError(f"expected an Evaluator, got {type(evaluator).__name__}")
-        evaluator._add(self._network.last_run)
+        evaluator._metrics.add(self._network.last_run)
 
     def asSequenceGenerator(self, *args: object, **kwargs: object) -> NoReturn:
+        """Raises `UnsupportError`."""
         raise UnsupportError("sequence generation (asSequenceGenerator) is not supported")
 
 

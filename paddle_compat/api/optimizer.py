@@ -11,15 +11,15 @@ import numpy as np
 from paddle_compat import constants
 from paddle_compat._native import Vector
 from paddle_compat.api.configs import copy_message
+from paddle_compat.base.checks import whole_number
 from paddle_compat.devices.slots import tensor_of
 from paddle_compat.devices.tensor import Tensor
 from paddle_compat.errors import RangeError, UnsupportError
-from paddle_compat.training.arguments import count_of
-from paddle_compat.training.optim.methods import Method, Target, method_class
+from paddle_compat.training.optim.methods import Method, UpdateTarget, method_class
 from paddle_compat.training.optim.schedules import Clock
 
 
-def _target(method: Method, vectors: Iterable[Vector | None], config: Any) -> Target:
+def _target(method: Method, vectors: Iterable[Vector | None], config: Any) -> UpdateTarget:
     by_kind = dict(enumerate(vectors))
     config = copy_message("ParameterConfig", config)
 
@@ -32,7 +32,7 @@ def _target(method: Method, vectors: Iterable[Vector | None], config: Any) -> Ta
             )
         return tensor_of(vector)
 
-    target = Target(config, method.kinds, buffer)
+    target = UpdateTarget(config, method.kinds, buffer)
     for tensor in (target.grad, *target.state):
         if tensor.size != target.size or tensor.device is not target.device:
             raise ValueError(
@@ -52,6 +52,7 @@ class ParameterTraverseCallback:
     def __call__(
         self, vecs: Iterable[Vector | None], config: Any, sparseId: int = constants.NO_SPARSE_ID
     ) -> None:
+        """Do the work on `parameter.getBufs()`."""
         self._method.sweep(_target(self._method, vecs, config))
 
 
@@ -70,11 +71,12 @@ class ParameterOptimizer:
 
     @staticmethod
     def create(config: Any) -> ParameterOptimizer:
+        """From an `OptimizationConfig`, or its message."""
         return ParameterOptimizer(config)
 
     def init(self, numRows: int, config: Any) -> None:
         """Prepare for updates of single rows, numbered below `numRows`."""
-        self._height = count_of(numRows, "numRows")
+        self._height = whole_number("numRows", numRows, 0, bools=True)
         self._parameter_config = copy_message("ParameterConfig", config)
         self._method = type(self._method)(self._config, self._clock, self._height)
 
@@ -86,15 +88,19 @@ class ParameterOptimizer:
         """Begin a pass. No learning method has anything to do at this point."""
 
     def finishPass(self) -> None:
+        """Count a pass, for the schedule `pass_manual`."""
         self._clock.passes += 1
 
     def startBatch(self, numSamplesProcessed: int) -> None:
         """Set the learning rate for this many samples since the start of training."""
-        self._clock.start_batch(count_of(numSamplesProcessed, "numSamplesProcessed"))
+        self._clock.start_batch(
+            whole_number("numSamplesProcessed", numSamplesProcessed, 0, bools=True)
+        )
         if self._height:
             self._method.start_batch(self._parameter_config)
 
     def finishBatch(self) -> None:
+        """Count a step, once every `update` of the batch is done."""
         self._method.finish_batch()
         self._clock.steps += 1
 

@@ -31,6 +31,7 @@ class Parameter:
         return self._weights.size
 
     def getName(self) -> str:
+        """The name in the config, which is also that of its file in a pass folder."""
         return self._weights.name
 
     def getID(self) -> int:
@@ -38,6 +39,7 @@ class Parameter:
         return self._weights.index
 
     def getConfig(self) -> ParameterConfig:
+        """Its size, initialisation and learning settings."""
         return ParameterConfig(self._weights.config)
 
     def getBuf(self, type: int) -> Vector | None:
@@ -56,9 +58,11 @@ class Parameter:
         """Needs no work here: layers read the very buffer that `getBuf` gives."""
 
     def save(self, filename: str | os.PathLike[str]) -> bool:
+        """Write the values as a parameter file, atomically. Returns True, or raises."""
         parameter_file.write(filename, self._weights.value.read())
         return True
 
     def load(self, filename: str | os.PathLike[str]) -> bool:
+        """Read the values from a parameter file. Returns True, or raises and changes nothing."""
         self._weights.value.write(read_values(self._weights, filename))
         return True

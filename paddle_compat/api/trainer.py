@@ -9,10 +9,10 @@ from paddle_compat import flags
 from paddle_compat._native import Arguments
 from paddle_compat.api.configs import copy_message
 from paddle_compat.api.machine import GradientMachine
+from paddle_compat.base.checks import whole_number
 from paddle_compat.constants import PASS_TEST
 from paddle_compat.feeding.provider.batches import Batch
 from paddle_compat.nn.outputs import ArrayOutput, as_arrays
-from paddle_compat.training.arguments import count_of
 from paddle_compat.training.ranks import Ranks, join_ranks
 from paddle_compat.training.scoring import Scorer
 from paddle_compat.training.starting import apply_flags, parse_flagged_config, start_training
@@ -25,7 +25,7 @@ def _ranks() -> Ranks:
 def _check_batch(size: Any, args: Any) -> int:
     if not isinstance(args, Arguments):
         raise TypeError(f"expected Arguments, but got {type(args).__name__}")
-    size = count_of(size, "batchSize")
+    size = whole_number("batchSize", size, 0, bools=True)
     if not size and args.getSlotNum() and args.getBatchSize():
         raise ValueError(f"batchSize is 0, but the batch has {args.getBatchSize()} rows")
     return size
@@ -43,7 +43,7 @@ class Trainer:
             raise TypeError(f"expected a GradientMachine, but got {type(model).__name__}")
         self._machine = model
         self._loop = start_training(config, model._network, _ranks())
-        self._turn = model._network._training_lock  # Threads take whole steps in turn.
+        self._turn = self._loop.step.turn
         self._scorer: Scorer | None = None
         self._batches: Iterator[Batch] | None = None
 
@@ -62,14 +62,17 @@ class Trainer:
         return Trainer(parse_flagged_config(_ranks()))
 
     def startTrain(self) -> None:
+        """Begin training. The config's data is read from its start again."""
         self._batches = None
 
     def finishTrain(self) -> None:
-        self._loop.check_costs()
+        """Wait for the device, and raise if a cost that it still held is not finite."""
+        self._loop.step.check_costs()
         self._loop.log.close()
         self._machine.finish()
 
     def startTrainPass(self) -> None:
+        """Begin a pass: the figures of the log start from zero."""
         self._batches = None
         with self._turn:
             self._loop.start_pass()
@@ -86,12 +89,11 @@ class Trainer:
             self._loop.train_batch(_check_batch(batchSize, args), args)
 
     def _next_batch(self, size: int) -> Batch | None:
-        if not count_of(size, "batchSize"):
-            raise ValueError("batchSize should be at least 1")
+        whole_number("batchSize", size, 1, bools=True)
         data = self._loop.train_data
         data.batches.batch_size = size
         if self._batches is None:
-            self._batches = data.read_pass(self._loop.pass_id)
+            self._batches = data.read_pass(self._loop.step.pass_id)
         return next(self._batches, None)
 
     def trainOneBatch(self, batchSize: int) -> bool:
@@ -119,10 +121,12 @@ class Trainer:
         return self._scorer
 
     def testOneDataBatch(self, batchSize: int, args: Arguments) -> None:
+        """Add a batch of `batchSize` samples to the test that `startTestPeriod` began."""
         with self._turn:
             self._testing().add(_check_batch(batchSize, args), args)
 
     def finishTestPeriod(self) -> None:
+        """Log the test's cost and evaluators, and switch back to the trained values."""
         self._loop.finish_test(self._testing())
         self._scorer = None
 
@@ -131,4 +135,5 @@ class Trainer:
         return [as_arrays(signal) for signal in self._loop.network.last_run.outputs]
 
     def getLayerOutput(self, layerName: str) -> Arguments:
+        """A copy of what any layer gave for the last batch, as one slot."""
         return self._machine.getLayerOutput(layerName)

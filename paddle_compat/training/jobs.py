@@ -42,9 +42,9 @@ def _bar_for_pass(loop: TrainingLoop) -> Iterator[Any]:
         yield None
         return
     total = loop.train_data.batches.length
-    title = f"pass {loop.pass_id}"
+    title = f"pass {loop.step.pass_id}"
     with progress_bar(
-        desc=title, total=total, initial=loop.batch, unit="batch", leave=False
+        desc=title, total=total, initial=loop.step.batch, unit="batch", leave=False
     ) as bar:
         loop.log.bar = bar
         try:
@@ -54,7 +54,7 @@ def _bar_for_pass(loop: TrainingLoop) -> Iterator[Any]:
 
 
 def _train_pass(loop: TrainingLoop, stopper: Stopper) -> None:
-    batches = loop.train_data.read_pass(loop.pass_id, skip=loop.batch)
+    batches = loop.train_data.read_pass(loop.step.pass_id, skip=loop.step.batch)
     with _bar_for_pass(loop) as bar:
         for batch in stopper.until_stopped(batches):
             loop.train_batch(batch.size, batch.args)
@@ -75,10 +75,10 @@ def train(config: Any, ranks: Ranks, start_pass_given: bool) -> int:
         os.makedirs(config.save_dir, exist_ok=True)
     if loop.random_state:
         random_state.restore(loop.random_state)
-    stopper = Stopper(loop)
+    stopper = Stopper(loop.step)
     with stopper.listening(), contextlib.closing(loop.log):
-        while loop.pass_id < passes.stop:
-            if not loop.batch:
+        while loop.step.pass_id < passes.stop:
+            if not loop.step.batch:
                 loop.start_pass()
             if not (loop.random_state and data.batches.caches):
                 loop.random_state = random_state.capture()
@@ -86,12 +86,12 @@ def train(config: Any, ranks: Ranks, start_pass_given: bool) -> int:
             if stopper.should_stop:
                 folder = loop.save_for_resuming()
                 loop.log.warning(
-                    f"Stopped after batch {loop.batch} of pass {loop.pass_id}. "
+                    f"Stopped after batch {loop.step.batch} of pass {loop.step.pass_id}. "
                     f"To go on, repeat the command with --init_model_path={folder}"
                 )
                 return 128 + stopper.signal_number
-            if not loop.batch:
-                raise ValueError(f"the training data has no samples in pass {loop.pass_id}")
+            if not loop.step.batch:
+                raise ValueError(f"the training data has no samples in pass {loop.step.pass_id}")
             loop.finish_pass()
     return 0
 
@@ -193,7 +193,7 @@ def time_batches(config: Any, ranks: Ranks) -> int:
         loop.train_batch(batch.size, batch.args)
         loop.network.device.synchronize()
         seconds["FwdBwd"].append(time.perf_counter() - began)
-    loop.check_costs()
+    loop.step.check_costs()
     for name, times in seconds.items():
         if times:
             total = sum(times)

@@ -6,8 +6,8 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from paddle_compat.api.evaluator import Evaluator
 from paddle_compat.constants import PARAMETER_LEARNING_RATE
+from paddle_compat.nn.metrics import Metrics
 from paddle_compat.nn.network import Network
 from paddle_compat.nn.weights import Weights
 from paddle_compat.training.saving.state_file import State
@@ -17,7 +17,7 @@ class Tally:
     """Samples, cost and evaluators over some batches of all ranks."""
 
     def __init__(self, network: Network) -> None:
-        self.evaluator = Evaluator(network)
+        self.evaluator = Metrics(network)
         self.samples = 0
         self.cost = 0.0
 
@@ -25,7 +25,7 @@ class Tally:
         self.samples += samples
         self.cost += cost
         for state in evaluator_states:
-            self.evaluator._add_state(state)
+            self.evaluator.add_state(state)
 
     @property
     def mean_cost(self) -> float:
@@ -35,7 +35,7 @@ class Tally:
         return f"samples={self.samples} AvgCost={self.mean_cost:g}"
 
     def state(self) -> State:
-        return {"samples": self.samples, "cost": self.cost, "evaluators": self.evaluator._state()}
+        return {"samples": self.samples, "cost": self.cost, "evaluators": self.evaluator.state()}
 
     def add_state(self, state: State) -> None:
         self.add(state["samples"], state["cost"], [state["evaluators"]])

@@ -8,8 +8,8 @@ from typing import IO
 import numpy as np
 
 from paddle_compat._native import Arguments
-from paddle_compat.api.evaluator import Evaluator
 from paddle_compat.constants import PASS_TEST
+from paddle_compat.nn.metrics import Metrics
 from paddle_compat.nn.network import Network
 from paddle_compat.nn.outputs import as_arrays
 from paddle_compat.nn.signals import Signal
@@ -23,7 +23,7 @@ class Scorer:
 
     def __init__(self, network: Network) -> None:
         self._network = network
-        self._evaluator = Evaluator(network)
+        self._evaluator = Metrics(network)
         self._costs = CostMeter(network.device, refuse_nan=False)
         self._samples = 0
         self._cost = 0.0
@@ -31,7 +31,7 @@ class Scorer:
     def add(self, size: int, args: Arguments) -> None:
         if size:
             run = self._network.forward(args, PASS_TEST)
-            self._evaluator._add(run)
+            self._evaluator.add(run)
             self._costs.add(run.outputs)
             self._samples += size
 
@@ -40,7 +40,7 @@ class Scorer:
         self._cost += self._costs.take()
         tally = Tally(self._network)
         for samples, cost, state in ranks.gather(
-            (self._samples, self._cost, self._evaluator._state())
+            (self._samples, self._cost, self._evaluator.state())
         ):
             tally.add(samples, cost, [state])
         return tally

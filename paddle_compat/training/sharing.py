@@ -7,9 +7,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from paddle_compat.api.evaluator import Evaluator
 from paddle_compat.devices.cpu import host_view
 from paddle_compat.devices.tensor import Tensor
+from paddle_compat.nn.metrics import Metrics
 from paddle_compat.nn.network import Network
 from paddle_compat.nn.weights import Weights
 from paddle_compat.training.optim.methods import Grid
@@ -22,15 +22,13 @@ class Totals(NamedTuple):
 
     samples: int
     cost: float
-    working_ranks: int  # Those that have not reached the end of their pass.
+    working: bool  # Some rank has not reached the end of its pass.
     stop: bool  # Some rank has been asked to stop.
 
 
-def meet_for_step(
-    ranks: MpiRanks, samples: int, cost: float, working: bool = True, stop: bool = False
-) -> Totals:
+def meet_for_step(ranks: MpiRanks, samples: int, cost: float, working: bool, stop: bool) -> Totals:
     sums = ranks.meet(Purpose.STEP, samples, cost, working, stop)
-    return Totals(int(sums[0]), sums[1], int(sums[2]), bool(sums[3]))
+    return Totals(int(sums[0]), sums[1], bool(sums[2]), bool(sums[3]))
 
 
 def share_values(ranks: MpiRanks, weights: Iterable[Weights]) -> None:
@@ -51,16 +49,16 @@ def share_network(ranks: MpiRanks, network: Network) -> None:
     network.first_row = ranks.rank * (2**32 // ranks.size)
 
 
-def sum_evaluators(ranks: Ranks, evaluators: Sequence[Evaluator]) -> None:
+def sum_evaluators(ranks: Ranks, evaluators: Sequence[Metrics]) -> None:
     """Let each evaluator of this pass's training batches count those of the other ranks too.
 
     They pair up in the order in which they were made. A rank without rows has only empty ones.
     """
-    trained = [each for each in evaluators if each._has_unshared_training]
-    by_rank = ranks.gather([each._state() for each in trained])
+    trained = [each for each in evaluators if each.has_unshared_training]
+    by_rank = ranks.gather([each.state() for each in trained])
     del by_rank[ranks.rank]
-    for index, evaluator in enumerate(trained or [each for each in evaluators if each._is_empty]):
-        evaluator._count_other_ranks([states[index] for states in by_rank if index < len(states)])
+    for index, evaluator in enumerate(trained or [each for each in evaluators if each.is_empty]):
+        evaluator.count_other_ranks([states[index] for states in by_rank if index < len(states)])
 
 
 class GradientSum:

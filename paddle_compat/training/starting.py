@@ -11,11 +11,10 @@ from paddle_compat.base import random_state
 from paddle_compat.nn.network import Network
 from paddle_compat.training import log
 from paddle_compat.training.loop import TrainingLoop
-from paddle_compat.training.ranks import MpiRanks, Ranks
+from paddle_compat.training.ranks import Ranks
 from paddle_compat.training.saving import pass_folders
 from paddle_compat.training.saving.checkpoints import Checkpoints, Start
 from paddle_compat.training.saving.state_file import State, first_difference, unreadable
-from paddle_compat.training.sharing import share_network
 
 
 def config_path() -> str:
@@ -57,11 +56,11 @@ def _restore(loop: TrainingLoop, state: State, has_data: bool) -> None:
             random_state.restore(state["random"])
             loop.random_state = random_state.capture()
     if position["within_pass"]:
-        loop.pass_id = position["pass"]
-        loop.batch, loop.saves = position["batch"], position["saves"]
+        loop.step.pass_id = position["pass"]
+        loop.step.batch, loop.saves = position["batch"], position["saves"]
         for tally, saved in zip((loop.whole_pass, loop.period), state["tallies"], strict=True):
             tally.add_state(saved)
-        loop.log.info(log.OTHER, f"Going on after batch {loop.batch} of pass {loop.pass_id}")
+        loop.log.info(log.OTHER, "Going on after batch {batch} of pass {pass}".format_map(position))
 
 
 def _continue(loop: TrainingLoop, checkpoints: Checkpoints, start: Start, has_data: bool) -> bool:
@@ -100,8 +99,6 @@ def start_training(
         start = checkpoints.find_start(passes, start_pass_given)
         checkpoints.set_values(start)
     start, network.seed = ranks.broadcast((start, network.seed))
-    if isinstance(ranks, MpiRanks):
-        share_network(ranks, network)
     loop = TrainingLoop(config, network, ranks, out, checkpoints)
     if not _continue(loop, checkpoints, start, has_data=bool(passes)):
         loop.updates.prune_values()

@@ -10,7 +10,7 @@ from collections.abc import Iterator
 from types import FrameType
 from typing import TypeVar
 
-from paddle_compat.training.loop import TrainingLoop
+from paddle_compat.training.step import Step
 
 T = TypeVar("T")
 
@@ -23,20 +23,20 @@ class _Interrupted(BaseException):
 
 
 class Stopper:
-    def __init__(self, loop: TrainingLoop) -> None:
-        self._loop = loop
-        self._alone = loop.ranks.size == 1
+    def __init__(self, step: Step) -> None:
+        self._step = step
+        self._alone = step.mpi is None
         self._reading = False
         self._asked_at = 0.0
         self.signal_number: int = signal.SIGTERM  # A rank may learn of the signal from the others.
 
     @property
     def should_stop(self) -> bool:
-        return self._loop.stop_requested if self._alone else self._loop.stop_agreed
+        return self._step.stop_requested if self._alone else self._step.stop_agreed
 
     def _on_signal(self, number: int, frame: FrameType | None) -> None:
-        if not self._loop.stop_requested:
-            self._loop.stop_requested = True
+        if not self._step.stop_requested:
+            self._step.stop_requested = True
             self.signal_number = number
             self._asked_at = time.monotonic()
             if self._reading and self._alone:

@@ -7,7 +7,7 @@ from typing import Any
 
 from paddle_compat.errors import UnsupportError
 from paddle_compat.nn.weights import Weights
-from paddle_compat.training.optim.averaging import Window
+from paddle_compat.training.optim.averaging import AveragingWindow
 from paddle_compat.training.optim.methods import CARRY_PERIOD, Grid, method_class
 from paddle_compat.training.optim.rule import Rule
 from paddle_compat.training.optim.schedules import Clock
@@ -23,6 +23,7 @@ class TrainAlgorithm:
 
     @staticmethod
     def isValid(algo: str) -> bool:
+        """Whether `algo` is one of the three names."""
         return algo in (TrainAlgorithm.SGD, TrainAlgorithm.AsyncSGD, TrainAlgorithm.OWLQN)
 
 
@@ -43,7 +44,7 @@ class Updates:
         check_settings(config)
         self._method_name: str = config.learning_method
         self.clock = Clock(config)
-        self._window = Window(config) if config.average_window > 0 else None
+        self._window = AveragingWindow(config) if config.average_window > 0 else None
         self.rules = [Rule(each, config, self.clock) for each in weights if not each.is_static]
         self._counting_rules = [rule for rule in self.rules if not rule.is_plain]
         self._averages = [rule.average for rule in self.rules if rule.average]

@@ -141,7 +141,7 @@ def test_states_add_up_and_start_forgets():
     whole, merged = evaluate(declare, [3, 3], *batches), evaluate(declare, [3, 3])
     untouched = repr(merged)
     for batch in batches:
-        merged._add_state(evaluate(declare, [3, 3], batch)._state())
+        merged._metrics.add_state(evaluate(declare, [3, 3], batch)._metrics.state())
     assert repr(merged) == repr(whole) != untouched
     whole.start()
     assert repr(whole) == untouched

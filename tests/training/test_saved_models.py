@@ -249,7 +249,7 @@ def test_a_kill_leaves_the_earlier_model_and_the_next_save_tidies_up(tmp_path):
     save(tmp_path / "pass", 1)
     program = (
         "import os, numpy\n"
-        "from paddle_compat.training import pass_folders\n"
+        "from paddle_compat.training.saving import pass_folders\n"
         "pass_folders.write_state = lambda *_: os.kill(os.getpid(), 9)\n"
         "pass_folders.write_folder('pass', {'a/w': numpy.float32([2])}, {}, {})\n"
     )

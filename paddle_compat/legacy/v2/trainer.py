@@ -11,18 +11,19 @@ from typing import Any
 from paddle_compat.api.evaluator import Evaluator
 from paddle_compat.api.machine import GradientMachine
 from paddle_compat.api.updater import ParameterUpdater
+from paddle_compat.base.checks import whole_number
 from paddle_compat.config import messages
 from paddle_compat.config.graph import Layers
-from paddle_compat.config.values import whole
-from paddle_compat.constants import CREATE_MODE_NORMAL, PASS_TEST
+from paddle_compat.constants import CREATE_MODE_NORMAL
 from paddle_compat.legacy.v2 import event
 from paddle_compat.legacy.v2.data_feeder import DataFeeder, Feeding
 from paddle_compat.legacy.v2.optimizer import Optimizer
 from paddle_compat.legacy.v2.parameters import Parameters
 from paddle_compat.legacy.v2.topology import Topology
 from paddle_compat.nn.run import Run
-from paddle_compat.training.costs import CostMeter
+from paddle_compat.training.ranks import Ranks
 from paddle_compat.training.saving.parameter_tar import File
+from paddle_compat.training.scoring import Scorer
 
 __all__ = ["SGD"]
 
@@ -69,7 +70,6 @@ class SGD:
             update_equation.create_updater, is_local, pserver_spec=pserver_spec, use_etcd=use_etcd
         )
         self._updater: ParameterUpdater | None = None
-        self._costs = CostMeter(self._machine._network.device, refuse_nan=False)
         # Old programs reach for these.
         self.__gradient_machine__ = self._machine
         self.__parameters__ = parameters
@@ -93,7 +93,7 @@ class SGD:
         if event_handler is not None and not callable(event_handler):
             raise TypeError(f"event_handler must be a function, not {event_handler!r}")
         _check_reader(reader)
-        passes = whole(num_passes, "num_passes")
+        passes = whole_number("num_passes", num_passes, floats=True)
         feeder = DataFeeder(self._slots, feeding)
         self._take_parameters()
         updater = self._updater = self._make_updater(passes)
@@ -102,7 +102,7 @@ class SGD:
             for pass_id in range(passes):
                 self._train_pass(pass_id, reader, feeder, updater, event_handler or _ignore)
         except BaseException:
-            updater._updates.discard_gradients()
+            updater._step.updates.discard_gradients()
             raise
         finally:
             self._machine.finish()
@@ -120,7 +120,7 @@ class SGD:
         updater: ParameterUpdater,
         handle: Handler,
     ) -> None:
-        machine, network = self._machine, self._machine._network
+        machine, step = self._machine, updater._step
         handle(event.BeginPass(pass_id))
         evaluator = machine.makeEvaluator()
         updater.startPass()
@@ -128,13 +128,12 @@ class SGD:
             for batch_id, samples in enumerate(batches):
                 handle(event.BeginIteration(pass_id, batch_id))
                 self._take_parameters()
-                pass_type = updater.startBatch(len(samples))
-                run = network.forward(feeder.convert(samples), pass_type)
-                network.backward(run)
-                evaluator._add(run)
-                cost = self._cost_of(run) / len(samples)
-                handle(event.EndForwardBackward(pass_id, batch_id, machine))
-                updater.finishBatch(cost)
+                args = feeder.convert(samples)
+                with step.turn:
+                    run = step.find_gradients(args, evaluator._metrics)
+                    handle(event.EndForwardBackward(pass_id, batch_id, machine))
+                    step.update(len(samples))
+                    cost = step.own_cost / len(samples)
                 self._end_iteration(handle, pass_id, batch_id, cost, run)
                 del run  # the next batch reuses its memory
         updater.finishPass()
@@ -155,29 +154,22 @@ class SGD:
 
     def _evaluate(self, run: Run) -> Evaluator:
         evaluator = self._machine.makeEvaluator()
-        evaluator._add(run)
+        evaluator._metrics.add(run)
         return evaluator
-
-    def _cost_of(self, run: Run) -> float:
-        self._costs.add(run.outputs)
-        return self._costs.take()
 
     def test(self, reader: Reader, feeding: Feeding = None) -> event.TestResult:
         """The mean cost and the metrics over the batches of `reader()`."""
         _check_reader(reader)
         feeder = DataFeeder(self._slots, feeding)
         self._parameters._copy_to(self._machine)
-        evaluator = self._machine.makeEvaluator()
-        total, count = 0.0, 0
+        scorer = Scorer(self._machine._network)
         with contextlib.closing(_batches(reader)) as batches:
             for samples in batches:
-                run = self._machine._network.forward(feeder.convert(samples), PASS_TEST)
-                evaluator._add(run)
-                total += self._cost_of(run)
-                count += len(samples)
-        if not count:
+                scorer.add(len(samples), feeder.convert(samples))
+        scores = scorer.total(Ranks())
+        if not scores.samples:
             raise ValueError("the test reader gave no samples")
-        return event.TestResult(evaluator, total / count)
+        return event.TestResult(Evaluator(scores.evaluator), scores.mean_cost)
 
     def save_parameter_to_tar(self, f: File) -> None:
         """Write the parameter tar. With model averaging, it holds the averages."""

@@ -9,13 +9,13 @@ import numpy as np
 
 from paddle_compat import constants
 from paddle_compat.devices.tensor import Tensor
-from paddle_compat.training.optim.methods import Grid, Target
+from paddle_compat.training.optim.methods import Grid, UpdateTarget
 
 SUM_KINDS = (constants.PARAMETER_SUM1, constants.PARAMETER_SUM2, constants.PARAMETER_SUM3)
 _LONGEST_MINIMUM = 10000
 
 
-class Window:
+class AveragingWindow:
     """Decides when the older part of the average is dropped. All parameters share one."""
 
     saved = ("steps", "steps_before_pass", "length", "previous_length", "shortest", "pass_length")
@@ -54,7 +54,7 @@ class Average:
     saved = ("batches", "settled")
 
     def __init__(
-        self, target: Target, whole: Grid, sparse: bool, buffer: Callable[[int], Tensor]
+        self, target: UpdateTarget, whole: Grid, sparse: bool, buffer: Callable[[int], Tensor]
     ) -> None:
         self._target = target
         self._whole = whole

@@ -31,7 +31,7 @@ class Grid(NamedTuple):
     ids: np.ndarray | None = None  # The rows' numbers on the host; None in a dense step.
 
 
-class Target:
+class UpdateTarget:
     """A parameter's buffers and attributes, in the form that the kernels take."""
 
     def __init__(
@@ -75,20 +75,20 @@ class Method:
     def regularizer_rate(self) -> float:
         return self.clock.rate
 
-    def take_over(self, target: Target) -> None:
+    def take_over(self, target: UpdateTarget) -> None:
         """Clear what an earlier updater left in the buffers and this one would misread."""
 
     def start_batch(self, config: Any) -> None:
         """Called only for a sparse parameter, with its `ParameterConfig`."""
 
-    def step(self, target: Target, grid: Grid) -> None:
+    def step(self, target: UpdateTarget, grid: Grid) -> None:
         raise NotImplementedError
 
     def needs_sweep(self) -> bool:
         """Whether `sweep` must run over the whole parameter before this batch ends."""
         return False
 
-    def sweep(self, target: Target) -> None:
+    def sweep(self, target: UpdateTarget) -> None:
         raise NotImplementedError
 
     def finish_batch(self) -> None:
@@ -98,10 +98,10 @@ class Method:
 class Momentum(Method):
     kinds: ClassVar[tuple[int, ...]] = (_VELOCITY,)
 
-    def _rate(self, target: Target) -> float:
+    def _rate(self, target: UpdateTarget) -> float:
         return self.clock.rate * target.rate_scale
 
-    def step(self, target: Target, grid: Grid) -> None:
+    def step(self, target: UpdateTarget, grid: Grid) -> None:
         target.kernels.momentum_step(
             *grid[:3], target.value, target.grad, target.state[0], target.limit, target.clear,
             self._rate(target), target.momentum, target.decay,
@@ -111,7 +111,7 @@ class Momentum(Method):
 class TorchMomentum(Momentum):
     """Momentum with dampening."""
 
-    def _rate(self, target: Target) -> float:
+    def _rate(self, target: UpdateTarget) -> float:
         return super()._rate(target) * (1 - target.momentum if self.clock.steps else 1)
 
 
@@ -137,7 +137,7 @@ class SparseMomentum(Momentum):
         self.decayed_at_step = np.ones(height)
         self.reach_at_step = np.zeros(height)
 
-    def take_over(self, target: Target) -> None:
+    def take_over(self, target: UpdateTarget) -> None:
         target.state[1].zero()
 
     def start_batch(self, config: Any) -> None:
@@ -146,7 +146,7 @@ class SparseMomentum(Momentum):
             self.decayed /= 1 + config.decay_rate * config.learning_rate * self.clock.rate
             self.reach += self.decayed / self.scale
 
-    def step(self, target: Target, grid: Grid) -> None:
+    def step(self, target: UpdateTarget, grid: Grid) -> None:
         if grid.ids is None or not target.momentum:
             super().step(target, grid)
             return
@@ -162,7 +162,7 @@ class SparseMomentum(Momentum):
     def needs_sweep(self) -> bool:
         return self.scale > self._RESTART_ABOVE
 
-    def sweep(self, target: Target) -> None:
+    def sweep(self, target: UpdateTarget) -> None:
         drift = target.state[1]
         target.kernels.scale_and_shift(1, target.size, drift, drift, 1 / self.scale, 0.0)
 
@@ -180,7 +180,7 @@ class AdaGrad(Method):
     def regularizer_rate(self) -> float:
         return self.clock.base_rate
 
-    def step(self, target: Target, grid: Grid) -> None:
+    def step(self, target: UpdateTarget, grid: Grid) -> None:
         target.kernels.adagrad_step(
             *grid[:3], target.value, target.grad, *target.state, target.limit, target.clear,
             self.clock.base_rate * target.rate_scale, target.momentum, target.decay, self.epsilon,
@@ -189,7 +189,7 @@ class AdaGrad(Method):
     def needs_sweep(self) -> bool:
         return (self.clock.steps + 1) % CARRY_PERIOD == 0
 
-    def sweep(self, target: Target) -> None:
+    def sweep(self, target: UpdateTarget) -> None:
         target.kernels.move_sum(1, target.size, target.state[1], target.state[2])
 
 
@@ -202,7 +202,7 @@ class DecayedAdaGrad(Method):
         self.last_step = np.zeros(height, np.int64)
         self._steady: Tensor | None = None
 
-    def _fading(self, target: Target, grid: Grid) -> Tensor:
+    def _fading(self, target: UpdateTarget, grid: Grid) -> Tensor:
         """A row's means fade for every batch that it skipped. Its first square has full weight."""
         if grid.ids is not None:
             now = self.clock.steps + 1
@@ -216,7 +216,7 @@ class DecayedAdaGrad(Method):
             self._steady = target.per_row(np.array([[self.rho, 1 - self.rho]]))
         return self._steady
 
-    def step(self, target: Target, grid: Grid) -> None:
+    def step(self, target: UpdateTarget, grid: Grid) -> None:
         target.kernels.decayed_adagrad_step(
             *grid[:3], target.value, target.grad, *target.state, target.limit, target.clear,
             self.clock.rate * target.rate_scale, target.momentum, target.decay, self.epsilon,
@@ -227,7 +227,7 @@ class DecayedAdaGrad(Method):
 class RmsProp(DecayedAdaGrad):
     kinds = (_VELOCITY, _SQUARES1, _SQUARES, CELL_RATES)
 
-    def step(self, target: Target, grid: Grid) -> None:
+    def step(self, target: UpdateTarget, grid: Grid) -> None:
         target.kernels.rmsprop_step(
             *grid[:3], target.value, target.grad, *target.state, target.limit, target.clear,
             self.clock.rate * target.rate_scale, target.momentum, target.decay, self.epsilon,
@@ -239,7 +239,7 @@ class AdaDelta(Method):
     kinds = (_VELOCITY, _SQUARES, _SQUARES1, CELL_RATES)
     takes_rows = False
 
-    def step(self, target: Target, grid: Grid) -> None:
+    def step(self, target: UpdateTarget, grid: Grid) -> None:
         target.kernels.adadelta_step(
             1, target.size, target.value, target.grad, *target.state, target.limit, target.clear,
             self.clock.rate * target.rate_scale, target.momentum, target.decay, self.epsilon,
@@ -268,7 +268,7 @@ class Adam(Method):
     def regularizer_rate(self) -> float:
         return self.clock.base_rate
 
-    def step(self, target: Target, grid: Grid) -> None:
+    def step(self, target: UpdateTarget, grid: Grid) -> None:
         step = self.clock.steps + 1
         correction = math.sqrt(1 - self.beta2**step) / (1 - self.beta1**step)
         means, squares = target.state
@@ -283,7 +283,7 @@ class Adamax(Adam):
 
     kinds = (_VELOCITY, constants.PARAMETER_WEIGHTED_INFINITY_NORM)
 
-    def step(self, target: Target, grid: Grid) -> None:
+    def step(self, target: UpdateTarget, grid: Grid) -> None:
         rate = self.clock.base_rate * target.rate_scale / (1 - self.beta1 ** (self.clock.steps + 1))
         target.kernels.adamax_step(
             1, target.size, target.value, target.grad, *target.state, target.limit, target.clear,

@@ -10,7 +10,7 @@ from typing import Any, ClassVar
 import numpy as np
 
 from paddle_compat.devices.tensor import Tensor
-from paddle_compat.training.optim.methods import CELL_RATES, Grid, Method, Target
+from paddle_compat.training.optim.methods import CELL_RATES, Grid, Method, UpdateTarget
 
 
 class Regularizer:
@@ -18,7 +18,7 @@ class Regularizer:
 
     saved: ClassVar[tuple[str, ...]] = ("batches",)
 
-    def __init__(self, config: Any, method: Method, target: Target, whole: Grid) -> None:
+    def __init__(self, config: Any, method: Method, target: UpdateTarget, whole: Grid) -> None:
         self._l1 = max(config.decay_rate_l1, 0.0)
         self._l2 = max(config.decay_rate, 0.0)
         self._method = method
@@ -61,7 +61,7 @@ class PeriodicRegularizer(Regularizer):
 
     saved = ("batches", "settled")
 
-    def __init__(self, config: Any, method: Method, target: Target, whole: Grid) -> None:
+    def __init__(self, config: Any, method: Method, target: UpdateTarget, whole: Grid) -> None:
         super().__init__(config, method, target, whole)
         self._period: int = config.num_batches_regularization
         self.settled = 0
@@ -90,7 +90,7 @@ class RowRegularizer(Regularizer):
 
     saved = ("batches", "settled")
 
-    def __init__(self, config: Any, method: Method, target: Target, whole: Grid) -> None:
+    def __init__(self, config: Any, method: Method, target: UpdateTarget, whole: Grid) -> None:
         super().__init__(config, method, target, whole)
         self.settled = np.zeros(whole.rows, np.int64)
 

@@ -11,7 +11,7 @@ from paddle_compat.devices.tensor import Tensor
 from paddle_compat.errors import UnsupportError
 from paddle_compat.nn.weights import Weights
 from paddle_compat.training.optim.averaging import SUM_KINDS, Average
-from paddle_compat.training.optim.methods import Grid, Method, Target, method_class
+from paddle_compat.training.optim.methods import Grid, Method, UpdateTarget, method_class
 from paddle_compat.training.optim.regularizers import (
     PeriodicRegularizer,
     Regularizer,
@@ -109,7 +109,7 @@ class Rule:
             optimization, clock, weights.shape[0] if self.sparse else 0
         )
         self._kinds = self.method.kinds
-        self.target = Target(config, self._kinds, weights.buffer)
+        self.target = UpdateTarget(config, self._kinds, weights.buffer)
         self.whole = self.target.as_one_row()
         if self.sparse:
             self.whole = self.grid_of(np.arange(weights.shape[0], dtype=np.int32))

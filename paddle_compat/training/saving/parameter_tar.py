@@ -13,8 +13,8 @@ from typing import IO, Any
 
 import numpy as np
 
-from paddle_compat.api.configs import parse_message
 from paddle_compat.base import atomic
+from paddle_compat.config.wire import parse_message
 from paddle_compat.errors import UnsupportError
 from paddle_compat.nn import parameter_file
 
