@@ -99,7 +99,10 @@ class CpuDevice(Device):
         _compute.bind(self, FLOAT, INT)
 
     def use_threads(self, trainer_count: int) -> None:
-        """Split operations over that many cores, or over `OMP_NUM_THREADS` if it asks for more."""
+        """Split operations over that many threads, or over `OMP_NUM_THREADS` if that is more.
+
+        There are never more threads than cores that this process may use.
+        """
         if trainer_count != self._trainer_count:
             self._trainer_count = trainer_count
             asked = os.environ.get("OMP_NUM_THREADS", "")
@@ -143,7 +146,8 @@ class CpuDevice(Device):
         self._gemm(a, b, out, trans_a, trans_b, alpha, beta)
 
     def side_by_side(self, jobs: Sequence[Callable[[Queue], None]]) -> None:
-        # A job on its own has each of its operations split over the threads instead.
+        # Native threads cannot call NumPy. And a single job would leave the other threads idle,
+        # so it runs directly, where each of its operations is split over them.
         if self._gemm is _numpy_gemm or (len(jobs) == 1 and self.threads > 1):
             super().side_by_side(jobs)
             return

@@ -20,7 +20,7 @@ constexpr Index kSumPiece = 512;
 // In a row shorter than this, folding the lanes of a vector costs more than the vector saves.
 constexpr Index kNarrowRow = 24;
 
-// Starts to load values that the hardware cannot foresee the need for.
+// Starts to load values into the cache, for reads that jump too far for the hardware to predict.
 HELPER void prefetch(const float* values, Index count) {
   for (Index i = 0; i < count; i += 16) __builtin_prefetch(values + i, 0, 2);
 }
@@ -46,7 +46,8 @@ HELPER void add_rows(const Tile& tile, Index first_row, Index last_row, float* o
   }
 }
 
-// Each driver takes the kernel's parameter types from its function, and puts its own in front.
+// A driver is the loop for one kind of kernel. Its `run` takes the driver's own parameters, such as
+// `out`, and then the kernel's, whose types it reads from the kernel's function.
 #define DRIVER(Name)                          \
   template <auto cell, class = decltype(cell)> \
   struct Name;                                \
@@ -75,7 +76,7 @@ DRIVER(Blocked) {
 DRIVER(RowSum) {
   static constexpr Split split = Split::Rows;
   HELPER void run(Tile tile, float* out, Args... args) {
-    constexpr Index kPiece = 8 * kSumPiece;  // each vector lane takes its share
+    constexpr Index kPiece = 8 * kSumPiece;  // longer, since the vector's lanes share it
     for (Index row = tile.first_row; row < tile.last_row; ++row) {
       float total = 0.0f;
       const Index narrow = tile.cols < kNarrowRow ? tile.cols : 0;

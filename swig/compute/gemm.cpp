@@ -73,7 +73,8 @@ void gemm(const Product& product) {
   const SingleThreadedBlas single_threaded;
   const int parts =
       blas.set_threads ? parts_for(product.m * product.n * product.k, kMultipliesPerThread) : 1;
-  // Each part packs the whole of the operand that is not cut, so cut the larger one.
+  // Cutting by rows splits `a`, and cutting by columns splits `b`. Every part packs the whole of the
+  // other operand again, so the larger one is the one to split.
   const bool by_rows = product.m >= product.n;
   for_each_range(by_rows ? product.m : product.n, by_rows ? 4 : 16, parts,
                  [&](Index first, Index last) {

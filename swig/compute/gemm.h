@@ -34,7 +34,8 @@ struct SingleThreadedBlas {
   ~SingleThreadedBlas();
 };
 
-// Uncut, for a caller that holds a `SingleThreadedBlas` and keeps the other threads busy itself.
+// Does the whole product on the calling thread. The caller holds a `SingleThreadedBlas`, and has
+// other work for the other threads.
 void gemm_on_this_thread(const Product& product);
 
 }  // namespace paddle_compat::compute

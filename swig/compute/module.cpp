@@ -48,7 +48,7 @@ float to_float(PyObject* number) {
   return static_cast<float>(value);
 }
 
-// The tensor holds its fields, so the reference is borrowed from it.
+// Returns a borrowed reference, which is safe because the tensor keeps the field alive.
 PyObject* field(PyObject* tensor, PyObject* name) {
   PyObject* value = PyObject_GetAttr(tensor, name);
   if (!value) throw PythonError{};
@@ -197,7 +197,7 @@ PyObject* run_side_by_side(PyObject*, PyObject* const* lists, Py_ssize_t count) 
   return PyErr_NoMemory();
 }
 
-// Not ctypes.memmove and memset, which drop the GIL however short they are.
+// The next two replace ctypes.memmove and ctypes.memset, which drop the GIL even for a few bytes.
 PyObject* copy_bytes(PyObject*, PyObject* args) {
   Index target, source, size;
   if (!PyArg_ParseTuple(args, "LLL", &target, &source, &size)) return nullptr;

@@ -23,7 +23,7 @@ struct Tile {
   Index first_row, last_row, first_col, last_col, cols;
 };
 
-// Which cuts of the grid leave every sum in its order.
+// How threads may share the grid. A sum is never split, so their number does not change a result.
 enum class Split { Rows, Columns, Either };
 
 enum InstructionSet { kBaseline, kAvx2, kAvx512, kInstructionSets };

@@ -63,7 +63,8 @@ class Worker {
     }
   }
 
-  // Runs the part here if the worker has not started it: a busy machine then delays nothing.
+  // Waits for the part. If the worker has not started it, perhaps because its core is busy, the
+  // caller runs the part itself.
   void finish() {
     if (claim()) return run();
     for (int attempt = 0; state_.load() != kIdle; ++attempt) relax(attempt);
@@ -71,7 +72,8 @@ class Worker {
 
  private:
   enum State { kIdle, kOffered, kRunning };
-  // The operations of a step follow each other within this time, and waking costs more than most.
+  // How long a worker spins before it sleeps. A step's next operation comes within this time, and
+  // most operations are shorter than the time it takes to wake a thread.
   static constexpr std::chrono::microseconds kSpinTime{2000};
 
   bool claim() {
