@@ -10,9 +10,10 @@ import functools
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from paddle_compat.base.geometry import LARGEST, Image, Window
 from paddle_compat.devices.base import Device, Queue
 from paddle_compat.devices.tensor import Tensor
-from paddle_compat.nn.images.geometry import LARGEST, Image, Window
+from paddle_compat.nn.images.frames import upload_window
 from paddle_compat.nn.images.panels import Panel, cut_panels, share_out
 from paddle_compat.nn.run import Run
 
@@ -57,7 +58,7 @@ class Correlation:
         self.entries = large.channels * window.size[0] * window.size[1]
         if self.entries > LARGEST:
             raise ValueError(f"its window holds {self.entries} values, more than {LARGEST}")
-        self.shape = window.upload(device, large, small)
+        self.shape = upload_window(window, device, large, small)
         # One group's filters are a matrix of this height and depth.
         self.height, self.depth = small.channels // groups, self.entries // groups
         weights = self.height * self.depth

@@ -4,10 +4,11 @@ from __future__ import annotations
 
 from typing import Any
 
+from paddle_compat.base.geometry import Image, Window, paired
 from paddle_compat.devices.tensor import Tensor
 from paddle_compat.nn.images.channels import Channels
 from paddle_compat.nn.images.correlation import Correlation, Destination, Request
-from paddle_compat.nn.images.geometry import Image, Window, paired
+from paddle_compat.nn.images.frames import read_image
 from paddle_compat.nn.run import Run
 from paddle_compat.nn.signals import Signal
 
@@ -39,14 +40,14 @@ class FilterBank:
         self._latest: tuple[tuple[Image, int], Correlation] | None = None
 
     def output_of(self, signal: Signal) -> Image:
-        return self._output(self._image.read(signal)[1])
+        return self._output(read_image(self._image, signal)[1])
 
     def _output(self, image: Image) -> Image:
         move = self._window.spread if self._transposed else self._window.slide
         return move(image, self._count)
 
     def _correlation(self, run: Run, signal: Signal, copies: int) -> Correlation:
-        image = self._image.read(signal)[1]
+        image = read_image(self._image, signal)[1]
         latest = self._latest
         if latest is None or latest[0] != (image, copies):
             source, result = (

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple, TypeVar
 
-from paddle_compat.nn.images.geometry import Image
+from paddle_compat.base.geometry import Image
 
 Item = TypeVar("Item")
 

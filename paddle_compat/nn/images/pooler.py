@@ -7,9 +7,10 @@ import logging
 
 import numpy as np
 
+from paddle_compat.base.geometry import Image, Window, show
 from paddle_compat.devices.base import Device
 from paddle_compat.devices.tensor import Tensor
-from paddle_compat.nn.images.geometry import Image, Window, show
+from paddle_compat.nn.images.frames import upload_window
 from paddle_compat.nn.run import Run
 from paddle_compat.nn.signals import Signal
 
@@ -37,7 +38,7 @@ class Pooler:
         self, owner: str, device: Device, pool: Pooling, window: Window, image: Image, output: Image
     ) -> None:
         self.image, self.output = image, output
-        self._shape = window.upload(device, image, output)
+        self._shape = upload_window(window, device, image, output)
         counts = _pixel_counts(window, image, output)
         if pool is not Pooling.MEAN_WITH_PADDING and not counts.all():
             fault = (

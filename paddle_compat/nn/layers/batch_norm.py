@@ -4,10 +4,11 @@ from __future__ import annotations
 
 from typing import Any, NamedTuple
 
+from paddle_compat.base.geometry import Image
 from paddle_compat.constants import PASS_GC, PASS_TEST
 from paddle_compat.devices.tensor import Tensor
 from paddle_compat.nn.images.channels import Channels
-from paddle_compat.nn.images.geometry import Image
+from paddle_compat.nn.images.frames import read_image
 from paddle_compat.nn.layers.base import Layer, output_grad
 from paddle_compat.nn.run import Run
 from paddle_compat.nn.signals import Signal
@@ -57,7 +58,7 @@ class BatchNorm(Layer, types=["batch_norm", "cudnn_batch_norm", "mkldnn_batch_no
             raise ValueError(f"epsilon is {self._epsilon}, expected more than 0")
 
     def forward(self, run: Run, inputs: list[Signal]) -> Signal:
-        values, image = self._image.read(inputs[0])
+        values, image = read_image(self._image, inputs[0])
         channels = Channels(run, values, image.channels)
         found = _Statistics.zeros(run, image.channels)
         if run.pass_type == PASS_TEST and not self._tests_with_batch:

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from typing import Any
 
-from paddle_compat.nn.images.geometry import Image
+from paddle_compat.base.geometry import Image
+from paddle_compat.nn.images.frames import read_image
 from paddle_compat.nn.layers.base import Layer, output_grad
 from paddle_compat.nn.run import Run
 from paddle_compat.nn.signals import Signal
@@ -30,7 +31,7 @@ class CrossMapNorm(Layer, types=["norm"]):
         self._power: float = conf.pow
 
     def forward(self, run: Run, inputs: list[Signal]) -> Signal:
-        values, image = self._image.read(inputs[0])
+        values, image = read_image(self._image, inputs[0])
         grid = (values.rows * image.channels, image.pixels)
         divisors, out = run.empty(*values.shape), run.empty(*values.shape)
         span = (image.channels, self._before, self._after)
@@ -44,7 +45,7 @@ class CrossMapNorm(Layer, types=["norm"]):
         in_grad = run.grad(inputs[0])
         if in_grad is None:
             return
-        values, image = self._image.read(inputs[0])
+        values, image = read_image(self._image, inputs[0])
         grid = (values.rows * image.channels, image.pixels)
         grad, divisors = output_grad(output), output.saved
         nearby = run.scratch("nearby channels", *values.shape)

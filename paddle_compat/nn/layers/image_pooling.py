@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from typing import Any
 
-from paddle_compat.nn.images.geometry import LARGEST, Image, Window, paired
+from paddle_compat.base.geometry import LARGEST, Image, Window, paired
+from paddle_compat.nn.images.frames import read_image
 from paddle_compat.nn.images.pooler import Pooler, Pooling
 from paddle_compat.nn.layers.base import Layer, output_grad
 from paddle_compat.nn.run import Run
@@ -54,7 +55,7 @@ class WindowPooling(Layer, types=["pool"]):
         self._latest: Pooler | None = None
 
     def forward(self, run: Run, inputs: list[Signal]) -> Signal:
-        values, image = self._image.read(inputs[0])
+        values, image = read_image(self._image, inputs[0])
         pooler = self._latest
         if pooler is None or pooler.image != image:
             result = self._window.slide(image, image.channels, self._round_up)
@@ -99,7 +100,7 @@ class PyramidPooling(Layer, types=["spp"]):
         return Pooler(self.name, run.device, self._pool, window, image, grid)
 
     def forward(self, run: Run, inputs: list[Signal]) -> Signal:
-        values, image = self._image.read(inputs[0])
+        values, image = read_image(self._image, inputs[0])
         poolers = self._latest
         if not poolers or poolers[0].image != image:
             poolers = self._latest = [self._pooler(run, image, grid) for grid in self._grids]
@@ -139,7 +140,7 @@ class Maxout(Layer, types=["maxout"]):
         self._channels = self._image.channels // self._group
 
     def forward(self, run: Run, inputs: list[Signal]) -> Signal:
-        values, image = self._image.read(inputs[0])
+        values, image = read_image(self._image, inputs[0])
         out = run.empty(values.rows, self._channels * image.pixels)
         grid = (values.rows * self._channels, image.pixels)
         run.kernels.largest_of_channels(*grid, out, values, self._group)
@@ -147,7 +148,7 @@ class Maxout(Layer, types=["maxout"]):
 
     def backward(self, run: Run, inputs: list[Signal], output: Signal) -> None:
         if (in_grad := run.grad(inputs[0])) is not None:
-            values, image = self._image.read(inputs[0])
+            values, image = read_image(self._image, inputs[0])
             grid = (values.rows * self._channels, image.pixels)
             run.kernels.largest_of_channels_backward(
                 *grid, in_grad, values, output_grad(output), self._group

@@ -7,8 +7,9 @@ from typing import Any
 
 import numpy as np
 
+from paddle_compat.base.geometry import LARGEST, Image, Window, show
 from paddle_compat.devices.tensor import Tensor
-from paddle_compat.nn.images.geometry import LARGEST, Image, Window, show
+from paddle_compat.nn.images.frames import read_image, upload_window
 from paddle_compat.nn.layers.base import Layer, output_grad
 from paddle_compat.nn.run import Run
 from paddle_compat.nn.signals import Sequences, Signal
@@ -25,7 +26,7 @@ class _Shifted(Layer):
         raise NotImplementedError
 
     def forward(self, run: Run, inputs: list[Signal]) -> Signal:
-        values, image = self._image.read(inputs[0])
+        values, image = read_image(self._image, inputs[0])
         box, corner = self._box(image, inputs)
         out = run.empty(values.rows, box.size)
         run.kernels.shift_image(*out.shape, out, *box.frame, values, *image, *corner, 0.0)
@@ -110,7 +111,7 @@ class BilinearResize(Layer, types=["bilinear_interp"]):
         return [(old - 1) / (new - 1) if new > 1 else 0.0 for old, new in sides]
 
     def forward(self, run: Run, inputs: list[Signal]) -> Signal:
-        values, image = self._image.read(inputs[0])
+        values, image = read_image(self._image, inputs[0])
         result = self._result
         out = run.empty(values.rows, result.size)
         grid = (values.rows * image.channels, result.pixels)
@@ -122,7 +123,7 @@ class BilinearResize(Layer, types=["bilinear_interp"]):
     def backward(self, run: Run, inputs: list[Signal], output: Signal) -> None:
         in_grad, keep = run.grad_to_write(inputs[0])
         if in_grad is not None:
-            image, grad = self._image.read(inputs[0])[1], output_grad(output)
+            image, grad = read_image(self._image, inputs[0])[1], output_grad(output)
             grid = (grad.rows * image.channels, image.pixels)
             run.kernels.resize_bilinear_backward(
                 *grid, in_grad, *image.frame, grad, *self._result.frame, *self._ratios(image), keep
@@ -181,11 +182,11 @@ class BlockExpand(Layer, types=["blockexpand"]):
     def forward(self, run: Run, inputs: list[Signal]) -> Signal:
         if not all(inputs[0].frame) and not all(self._image.frame):
             raise ValueError(f"input {inputs[0].name!r} has no height and width")
-        values, image = self._image.read(inputs[0])
+        values, image = read_image(self._image, inputs[0])
         plan = self._latest
         if plan is None or plan[0] != image:
             positions = self._positions(image)
-            shape = self._window.upload(run.device, image, positions)
+            shape = upload_window(self._window, run.device, image, positions)
             plan = self._latest = (image, positions, shape)
         _, positions, shape = plan
         steps = values.rows * positions.pixels

@@ -4,12 +4,6 @@ from __future__ import annotations
 
 from typing import Any, NamedTuple
 
-import numpy as np
-
-from paddle_compat.devices.base import Device
-from paddle_compat.devices.tensor import Tensor
-from paddle_compat.nn.signals import Signal
-
 Pair = tuple[int, int]
 
 # Kernels find their way within one image in 32 bits, and may add two such numbers.
@@ -56,18 +50,6 @@ class Image(NamedTuple):
             raise ValueError(f"an image must hold 1 to {LARGEST} values, but this has {self}")
         return self
 
-    def read(self, signal: Signal) -> tuple[Tensor, Image]:
-        """A signal's values and their shape: this one, unless the signal brings its own frame."""
-        values = signal.dense()
-        height, width = signal.frame
-        image = Image(self.channels, height or self.height, width or self.width).checked()
-        if values.cols != image.size:
-            raise ValueError(
-                f"input {signal.name!r} has {values.cols} values a row, "
-                f"expected {image.size} for {image}"
-            )
-        return values, image
-
 
 class Window(NamedTuple):
     size: Pair
@@ -112,15 +94,3 @@ class Window(NamedTuple):
                 f"leaves nothing of a {show(image.frame)} image"
             )
         return result.checked()
-
-    def upload(self, device: Device, image: Image, positions: Image) -> Tensor:
-        """The `Windows` of `swig/kernels/windows.h`."""
-        numbers = [image.channels]
-        for axis, (side, count) in enumerate(zip(image.frame, positions.frame, strict=True)):
-            if side + 2 * self.padding[axis] + self.span(axis) > LARGEST:
-                raise ValueError(
-                    f"a {show(image.frame)} image with padding {show(self.padding)} and a "
-                    f"{self.span(0)} x {self.span(1)} window has a side beyond {LARGEST}"
-                )
-            numbers += [side, count, *(pair[axis] for pair in self)]
-        return device.from_host(np.array(numbers, np.int32))
