@@ -14,7 +14,7 @@ from paddle_compat.devices.kernel_source import (
     DRIVER_PARAMETERS,
     POINTER_TYPES,
     KernelSpec,
-    Parameter,
+    KernelParameter,
     file_source,
     kernel_specs,
 )
@@ -25,10 +25,10 @@ SEGMENT_DEPTH = 8
 GEMM_TILE = 64
 
 _GRID = (
-    Parameter("Index", "rows"),
-    Parameter("Index", "cols"),
-    Parameter("int", "lane_bits"),
-    Parameter("Bits", "tiles"),
+    KernelParameter("Index", "rows"),
+    KernelParameter("Index", "cols"),
+    KernelParameter("int", "lane_bits"),
+    KernelParameter("Bits", "tiles"),
 )
 _CODES = {"float": "f", "int": "i", "Index": "q", "Bits": "I"}
 _CODES.update(dict.fromkeys(POINTER_TYPES, POINTER))
@@ -167,7 +167,7 @@ def standalone_source(text: str) -> str:
 
 def _entry(spec: KernelSpec) -> str:
     # Numbered, so that a kernel's own names cannot collide with those of its loop.
-    own = [Parameter(type_, f"argument{i}") for i, (type_, _) in enumerate(spec.parameters)]
+    own = [KernelParameter(type_, f"argument{i}") for i, (type_, _) in enumerate(spec.parameters)]
     parameters = [*_GRID, *DRIVER_PARAMETERS[spec.driver], *own]
     declarations = [
         f"POINTER({type_}, {name})" if type_ in POINTER_TYPES else f"{type_} {name}"

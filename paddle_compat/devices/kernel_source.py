@@ -13,19 +13,23 @@ POINTER_TYPES = ("FLOATS", "CONST_FLOATS", "INTS", "CONST_INTS")
 NUMBER_TYPES = ("float", "int", "Index", "Bits")
 
 
-class Parameter(NamedTuple):
+class KernelParameter(NamedTuple):
     type: str
     name: str
 
 
-_OUT = Parameter("FLOATS", "out")
+_OUT = KernelParameter("FLOATS", "out")
 # What a launch passes to the driver itself, after `rows` and `cols`.
-DRIVER_PARAMETERS: dict[str, tuple[Parameter, ...]] = {
+DRIVER_PARAMETERS: dict[str, tuple[KernelParameter, ...]] = {
     "MAP": (),
     "ROW_SUM": (_OUT,),
     "ROW_MAX": (_OUT,),
     "COLUMN_SUM": (_OUT,),
-    "SEGMENT_SUM": (_OUT, Parameter("CONST_INTS", "starts"), Parameter("CONST_INTS", "targets")),
+    "SEGMENT_SUM": (
+        _OUT,
+        KernelParameter("CONST_INTS", "starts"),
+        KernelParameter("CONST_INTS", "targets"),
+    ),
 }
 
 _DECLARATION = re.compile(rf"^({'|'.join(DRIVER_PARAMETERS)})\s+(\w+)\s*\(([^)]*)\)", re.MULTILINE)
@@ -37,22 +41,22 @@ class KernelSpec(NamedTuple):
     name: str
     driver: str
     file: str
-    parameters: tuple[Parameter, ...]  # those after CELL
+    parameters: tuple[KernelParameter, ...]  # those after CELL
 
     @property
-    def launch_parameters(self) -> tuple[Parameter, ...]:
+    def launch_parameters(self) -> tuple[KernelParameter, ...]:
         """What a launch takes after `rows` and `cols`."""
         return DRIVER_PARAMETERS[self.driver] + self.parameters
 
 
-def _parse_parameters(kernel: str, text: str) -> tuple[Parameter, ...]:
+def _parse_parameters(kernel: str, text: str) -> tuple[KernelParameter, ...]:
     first, *others = (part.split() for part in text.split(","))
     if first != ["CELL"]:
         raise ValueError(f"kernel {kernel}: the first parameter must be CELL")
     for words in others:
         if len(words) != 2 or words[0] not in POINTER_TYPES + NUMBER_TYPES:
             raise ValueError(f"kernel {kernel}: cannot pass a parameter `{' '.join(words)}`")
-    return tuple(Parameter(*words) for words in others)
+    return tuple(KernelParameter(*words) for words in others)
 
 
 @functools.cache

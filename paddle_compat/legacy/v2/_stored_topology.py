@@ -14,7 +14,7 @@ _LEGACY_MODULE = "paddle.trainer.PyDataProvider2"
 _GLOBALS = {(_LEGACY_MODULE, "InputType"): InputType, ("_codecs", "encode"): codecs.encode}
 
 
-class _Unpickler(pickle.Unpickler):
+class _TopologyUnpickler(pickle.Unpickler):
     """Makes input types and nothing else, so that the file cannot run code."""
 
     def find_class(self, module: str, name: str) -> Any:
@@ -32,7 +32,7 @@ def write(stream: IO[bytes], model: bytes, slots: Slots) -> None:
 
 def read(stream: IO[bytes]) -> tuple[bytes, Slots]:
     try:
-        content = _Unpickler(stream, encoding="latin-1").load()
+        content = _TopologyUnpickler(stream, encoding="latin-1").load()
         model = content["protobin"]
         # Python 2 stored the bytes as its one kind of string.
         model = model.encode("latin-1") if isinstance(model, str) else model

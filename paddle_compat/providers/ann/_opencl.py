@@ -40,7 +40,7 @@ __kernel void population(FLOATS out, Index out_offset, CONST_FLOATS weights, Ind
 _launching = threading.Lock()  # A kernel's arguments are state, and instances share kernels.
 
 
-class Network(NamedTuple):
+class Perceptron(NamedTuple):
     inputs: int
     nodes: int
     activation: int
@@ -79,7 +79,7 @@ class OpenCL:
                 return get_device(f"opencl:{index}")
         raise DeviceError(f"the OpenCL platform {wanted.name} has no device of type {self.type}")
 
-    def _open(self, device: Any, network: Network) -> None:
+    def _open(self, device: Any, network: Perceptron) -> None:
         self.active = True
         self.queue = device.driver.compute
         self.ctx = self.queue.context
@@ -95,7 +95,7 @@ class OpenCL:
             f"Local memory: {device.local_mem_size} bytes"
         )
 
-    def _plan(self, device: Device, network: Network) -> tuple[Any, int, int, int]:
+    def _plan(self, device: Device, network: Perceptron) -> tuple[Any, int, int, int]:
         """The kernel, the largest group within `workGroup` that fits, and its local memory."""
         import pyopencl as cl
 
@@ -109,7 +109,12 @@ class OpenCL:
         return kernel, cases, networks, ITEM_SIZE * (networks * network.length if room else 1)
 
     def _compute(
-        self, device: Any, network: Network, cases: np.ndarray, weights: np.ndarray, lowest: float
+        self,
+        device: Any,
+        network: Perceptron,
+        cases: np.ndarray,
+        weights: np.ndarray,
+        lowest: float,
     ) -> np.ndarray:
         import pyopencl as cl
 
@@ -145,7 +150,7 @@ def _padded(rows: np.ndarray, multiple: int) -> np.ndarray:
 
 
 @functools.cache
-def _build(device: Any, network: Network, cached: bool) -> tuple[Any, Any]:
+def _build(device: Any, network: Perceptron, cached: bool) -> tuple[Any, Any]:
     """The sizes are constants of the program, so that its loops can be unrolled."""
     import pyopencl as cl
 

@@ -12,7 +12,7 @@ from paddle_compat.devices import get_device
 from paddle_compat.devices.cpu import host_view
 from paddle_compat.providers._checks import Seed, matrix, real_array, whole
 from paddle_compat.providers._slots import DeviceName, arguments_of
-from paddle_compat.providers.ann._opencl import Network, OpenCL
+from paddle_compat.providers.ann._opencl import OpenCL, Perceptron
 
 if TYPE_CHECKING:
     from paddle_compat._native import Arguments
@@ -21,13 +21,16 @@ ACTIVATIONS = ("tan", "log", "lin")
 _NO_THRESHOLD = -999
 
 
-class Weights(NamedTuple):
+class PopulationWeights(NamedTuple):
     """Of P networks with I inputs and H nodes: `(P, I, H)`, `(P, H)`, `(H, P)` and `(P, 1)`."""
 
     wHL: np.ndarray
     bHL: np.ndarray
     wOL: np.ndarray
     bOL: np.ndarray
+
+
+Weights = PopulationWeights  # its public name
 
 
 class ann:
@@ -121,8 +124,8 @@ class ann:
         device.kernels.ann_outputs(*out.shape, out, *operands, *network, lowest)
         return (out.read() if device.is_gpu else host_view(out)).T
 
-    def _network(self) -> Network:
-        return Network(self._inputs, self.nodes, ACTIVATIONS.index(self.activation))
+    def _network(self) -> Perceptron:
+        return Perceptron(self._inputs, self.nodes, ACTIVATIONS.index(self.activation))
 
 
 def to_arguments(values: ArrayLike, *, device: DeviceName = None) -> Arguments:
