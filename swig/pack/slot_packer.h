@@ -25,7 +25,7 @@ struct SlotType {
   std::size_t dim;
 };
 
-// Where the entry points differ. `feeding/packer.py` says what each means.
+// Where the entry points differ. `Rules` in `feeding/schema.py` says what each means.
 struct Rules {
   bool loose_ids = false;
   bool extra_fields = false;
@@ -51,13 +51,13 @@ struct PackedBlock {
     return block.slice(extents[column].offset * kItemSize, extents[column].size * kItemSize);
   }
 
-  // A GPU's batch is packed in pinned memory, which a forked child would crash on.
+  // Of a GPU's batch it is a copy, since a forked child would crash on that batch's pinned memory.
   Storage host_part(std::size_t column) const {
     return device.device() ? part(host, column).clone(nullptr) : part(host, column);
   }
 };
 
-// This class walks the sequences. A subclass for each kind of slot packs the steps.
+// This class walks the sequences. A subclass packs the steps: dense rows, ids or sparse rows.
 class SlotPacker {
  public:
   static std::unique_ptr<SlotPacker> create(SlotType type, Rules rules, Columns& columns);
@@ -75,7 +75,7 @@ class SlotPacker {
   // Adds samples of zeros; in a sequence slot, empty sequences.
   void pad(std::size_t samples);
 
-  // What a loose slot let pass first; empty if nothing.
+  // What a loose slot let pass first, or an empty text. Null in a slot that reads no ids.
   virtual std::string* note() { return nullptr; }
   virtual RowShape row_shape() const { return {}; }
   Slot assemble(const PackedBlock& block, RowShape shape) const;
@@ -92,7 +92,7 @@ class SlotPacker {
 
   void add_length(std::size_t column, std::size_t length);
   void add_zeros(std::size_t column, std::size_t count);
-  // For the first block, when nothing is known about the lengths of sequences.
+  // Steps in a sample, for the first block, when the lengths of sequences are not yet known.
   std::size_t guessed_steps() const { return type_.depth == 0 ? 1 : 4; }
 
   SlotType type_;
@@ -105,6 +105,7 @@ class SlotPacker {
   std::size_t add_sequence(const ArrayView& sequence, int depth);
   template <class AddPart>
   std::size_t add_sub_sequences(std::size_t count, AddPart add_part);
+
   std::size_t starts_column(int depth) const;
 
   std::size_t sequence_starts_ = 0;
