@@ -12,7 +12,7 @@ from paddle_compat.devices import get_device
 from paddle_compat.devices.cpu import CPU
 from paddle_compat.feeding.packer import Packer
 from paddle_compat.feeding.schema import InputTypes, Rules, Schema
-from paddle_compat.feeding.targets import Target, target_for
+from paddle_compat.feeding.targets import HostTarget, target_for
 
 __all__ = ["DataProviderConverter"]
 
@@ -39,7 +39,7 @@ class DataProviderConverter:
         self._input_types = input_types
         self._warned: list[bool] = []
         # By device. A call takes a packer out while it works, so no two calls share one.
-        self._idle: dict[object, list[tuple[Packer, Target]]] = {}
+        self._idle: dict[object, list[tuple[Packer, HostTarget]]] = {}
 
     def convert(self, dat: Iterable[Any], argument: Arguments | None = None) -> Arguments:
         """One batch of all the samples in `dat`. It is put into `argument`, if that is given."""

@@ -13,11 +13,12 @@ from paddle_compat._native import Arguments
 from paddle_compat.base.checks import whole_number
 from paddle_compat.devices import get_device
 from paddle_compat.feeding.background import Background, Stop
-from paddle_compat.feeding.pipeline import Batch, PassPlan, Pipeline
+from paddle_compat.feeding.pipeline import PassPlan, Pipeline, PlacedBatch
 from paddle_compat.feeding.plan import Position, make_plan
 from paddle_compat.feeding.provider.declaration import Provider
+from paddle_compat.feeding.provider.source import ProviderSource
 from paddle_compat.feeding.schema import InputTypes
-from paddle_compat.feeding.sources import Reader, ReaderSource, Source
+from paddle_compat.feeding.sources import ItemSource, Reader, ReaderSource
 from paddle_compat.feeding.state import load_state, save_state
 from paddle_compat.feeding.targets import target_for
 
@@ -242,7 +243,7 @@ class _Totals:
 class _Run:
     """A pass in progress. Closing needs no lock, so the garbage collector may do it anywhere."""
 
-    def __init__(self, batches: Iterator[Batch]) -> None:
+    def __init__(self, batches: Iterator[PlacedBatch]) -> None:
         self.batches = batches
         self.is_open = True
         self.handed_out = 0.0
@@ -262,12 +263,10 @@ class _Run:
         return self._background.running or os.getpid() != self._process
 
 
-def _source_of(reader: Any, input_types: InputTypes | None, is_mapped: bool) -> Source:
+def _source_of(reader: Any, input_types: InputTypes | None, is_mapped: bool) -> ItemSource:
     if isinstance(reader, type) and issubclass(reader, Provider):
         name = reader.__name__
         raise TypeError(f"give the provider its files first, as in Feeder({name}(['a.txt']), ...)")
     if isinstance(reader, Provider):
-        from paddle_compat.feeding.provider.source import ProviderSource
-
         return ProviderSource(reader, input_types, keeps_objects=is_mapped)
     return ReaderSource(reader, input_types)

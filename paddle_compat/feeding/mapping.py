@@ -2,17 +2,16 @@
 
 from __future__ import annotations
 
-import pickle
-import random
 import sys
 import threading
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager
 from time import perf_counter
 from typing import Any
 
 import numpy as np
 
+from paddle_compat.base import random_state
 from paddle_compat.feeding.stages import Entry
 
 _running = threading.local()
@@ -79,24 +78,9 @@ class SampleStream:
             _running.stream = outer
 
 
-@contextmanager
-def seeded_globals(*key: int) -> Iterator[None]:
+def seeded_globals(*key: int) -> AbstractContextManager[None]:
     """Seeds `random` and `numpy.random` for a while, and then gives them their old state back."""
-    python_state, numpy_state = random.getstate(), np.random.get_state()
-    entropy = _entropy(*key)
-    random.seed(entropy)
-    # The two are the same algorithm, so the same seed would give both the same numbers.
-    np.random.seed([random.getrandbits(32) for _ in range(4)])
-    try:
-        yield
-    finally:
-        random.setstate(python_state)
-        np.random.set_state(numpy_state)
-
-
-def global_states() -> bytes:
-    """Changes whenever `random` or `numpy.random` is drawn from."""
-    return pickle.dumps((random.getstate(), np.random.get_state()))
+    return random_state.seeded(_entropy(*key))
 
 
 def _entropy(*key: int) -> int:

@@ -7,19 +7,20 @@ from collections.abc import Callable, Iterator
 from time import perf_counter
 from typing import TYPE_CHECKING, Any
 
+from paddle_compat.base.random_state import fingerprint
 from paddle_compat.feeding.background import Stop
-from paddle_compat.feeding.mapping import MapTime, SampleStream, global_states, seeded_globals
+from paddle_compat.feeding.mapping import MapTime, SampleStream, seeded_globals
 from paddle_compat.feeding.packer import Locate, Packer
 from paddle_compat.feeding.plan import Plan, Position
-from paddle_compat.feeding.sources import ReaderSource, Source
+from paddle_compat.feeding.sources import ItemSource, ReaderSource
 from paddle_compat.feeding.stages import Entry, Shard, skipped
-from paddle_compat.feeding.targets import Placed, Target
+from paddle_compat.feeding.targets import HostTarget, Placed
 
 if TYPE_CHECKING:
     from paddle_compat.feeding.workers.pool import WorkerPool
 
 # The slots, the number of real samples, that number with the padding, and whether the pass ended.
-Batch = tuple[Placed, int, int, bool]
+PlacedBatch = tuple[Placed, int, int, bool]
 # The entries of a batch, its padded size, and whether the pass ended.
 Group = tuple[list[Entry], int, bool]
 
@@ -52,8 +53,8 @@ class Pipeline:
 
     def __init__(
         self,
-        source: Source,
-        target: Target,
+        source: ItemSource,
+        target: HostTarget,
         function: Callable[[Any], Any] | None,
         workers: int,
         prefetch: int,
@@ -82,7 +83,7 @@ class Pipeline:
         if self._pool:
             self._pool.close()
 
-    def batches(self, run: PassPlan) -> Iterator[Batch]:
+    def batches(self, run: PassPlan) -> Iterator[PlacedBatch]:
         """Ends with a batch that says so, which may be empty."""
         source, plan = self._source, run.plan
         is_reader = isinstance(source, ReaderSource)
@@ -104,7 +105,7 @@ class Pipeline:
 
     def _streamed(
         self, run: PassPlan, samples: Iterator[Any], locate: Locate | None = None
-    ) -> Iterator[Batch]:
+    ) -> Iterator[PlacedBatch]:
         """Each sample goes straight into its batch."""
         packer, place, size = self._packer, self._target.place, run.plan.batch_size
         packed = run.start.samples
@@ -127,7 +128,7 @@ class Pipeline:
 
     def _grouped(
         self, run: PassPlan, groups: Iterator[Group], stream: SampleStream
-    ) -> Iterator[Batch]:
+    ) -> Iterator[PlacedBatch]:
         """A batch's items are all read before the first is mapped or packed."""
         packer = self._packer
         seeds_globals = self._seeds_globals(run.plan)
@@ -142,14 +143,14 @@ class Pipeline:
                 with seeded_globals(*run.batch_key(number)):
                     # After the first batch the consumer runs beside a prefetch thread, and its
                     # own draws must not be disturbed for the sake of a `map` that makes none.
-                    before = global_states() if self._prefetch and number == 0 else None
+                    before = fingerprint() if self._prefetch and number == 0 else None
                     packer.fill(samples, rows, padded_size, stream.locate)
-                    seeds_globals = before is None or before != global_states()
+                    seeds_globals = before is None or before != fingerprint()
             else:
                 packer.fill(samples, rows, padded_size, stream.locate)
             yield self._target.place(packer, padded_size), rows, padded_size, at_end
 
-    def _from_workers(self, run: PassPlan, groups: Iterator[Group]) -> Iterator[Batch]:
+    def _from_workers(self, run: PassPlan, groups: Iterator[Group]) -> Iterator[PlacedBatch]:
         pool = self._ready_pool(run.stop)
         sent: deque[tuple[int, int, bool]] = deque()
         numbered = enumerate(groups)

@@ -23,7 +23,7 @@ _SPENT = (
 )
 
 
-class Source(Protocol):
+class ItemSource(Protocol):
     """A reader or a provider."""
 
     schema: Schema

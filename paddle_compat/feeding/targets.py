@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 Placed = tuple[Arguments, Storage | None]
 
 
-class Target:
+class HostTarget:
     """Leaves a batch on the host, where it was packed."""
 
     allocate: Callable[[int], Storage] | None = None
@@ -38,7 +38,7 @@ class Target:
         return placed[0]
 
 
-class GpuTarget(Target):
+class GpuTarget(HostTarget):
     """Packs into pinned memory, and sends each batch in one transfer on the copy stream."""
 
     def __init__(self, device: Device) -> None:
@@ -75,8 +75,8 @@ class GpuTarget(Target):
         return arguments
 
 
-def target_for(device: Device) -> Target:
-    return GpuTarget(device) if device.is_gpu else Target()
+def target_for(device: Device) -> HostTarget:
+    return GpuTarget(device) if device.is_gpu else HostTarget()
 
 
 def _copy(source: Storage, target: Storage) -> Storage:

@@ -1,6 +1,7 @@
 """A provider as the trainer command loads and runs it."""
 
 import pickle
+import random
 import sys
 
 import pytest
@@ -121,3 +122,21 @@ def test_only_the_list_for_testing_may_be_empty(data_config, tmp_path):
     with pytest.warns(UserWarning, match="names no file to test on"):
         empty = load_provider(data_config, ["x"], is_train=False)
     assert list(ProviderBatches(empty, 2, seed=0).batches(0)) == []
+
+
+def test_prefetching_changes_no_draw_of_the_provider_or_of_a_pause():
+    @provider(IDS, should_shuffle=False)
+    def noisy(settings, file_name):
+        for _ in range(20):
+            yield random.randrange(99)
+
+    def run(prefetch):
+        random.seed(3)
+        data = ProviderBatches(noisy(["file"]), 3, seed=5, prefetch=prefetch)
+        seen = []
+        for batch in data.batches(0, skip=1):
+            with data.paused():
+                seen.append((contents([batch]), batch.size, random.random()))
+        return seen, data.length, random.random()
+
+    assert run(prefetch=4) == run(prefetch=0)

@@ -3,24 +3,30 @@
 from __future__ import annotations
 
 import importlib
+import threading
 import warnings
+from collections import deque
 from collections.abc import Iterator, Sequence
+from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-import _paddle_compat_hook
 from paddle_compat._native import Arguments
+from paddle_compat.base import random_state
 from paddle_compat.base.checks import whole_number
+from paddle_compat.config.data_sources import provider_arguments
 from paddle_compat.devices import get_device
 from paddle_compat.errors import UnsupportError
-from paddle_compat.feeding.packer import Packer
-from paddle_compat.feeding.plan import make_plan
+from paddle_compat.feeding.background import Background, Stop
+from paddle_compat.feeding.pipeline import PassPlan, Pipeline, PlacedBatch
+from paddle_compat.feeding.plan import Plan, Position, checked_shard, make_plan
 from paddle_compat.feeding.provider.declaration import Provider
 from paddle_compat.feeding.provider.file_list import read_file_list
 from paddle_compat.feeding.provider.source import ProviderSource
 from paddle_compat.feeding.provider.wrapper import GeneralPyDataProvider
 from paddle_compat.feeding.stages import Entry
 from paddle_compat.feeding.targets import target_for
+from paddle_compat.python2.scope import strings_for
 
 if TYPE_CHECKING:
     from paddle_compat.devices.base import Device
@@ -36,8 +42,6 @@ class Batch(NamedTuple):
 
 def load_provider(data_config: Any, input_names: Sequence[str], is_train: bool) -> Provider:
     """Import the provider of a `DataConfig`, and give it its files and its `args`."""
-    from paddle_compat.config.data_sources import provider_arguments
-
     if data_config.type not in ("py2", "py"):
         raise UnsupportError(f"data sources of the type {data_config.type!r} are not supported")
     if data_config.HasField("usage_ratio") and data_config.usage_ratio != 1:
@@ -55,7 +59,7 @@ def load_provider(data_config: Any, input_names: Sequence[str], is_train: bool) 
         raise ValueError(f"the file list {data_config.files!r} names no file to train on")
     if not files:  # old projects turn testing off this way
         warnings.warn(f"the file list {data_config.files!r} names no file to test on", stacklevel=2)
-    files = _paddle_compat_hook.strings_for(module, files)
+    files = strings_for(module, files)
     make: Any = decorated
     if issubclass(decorated, GeneralPyDataProvider):
         provider = make(*files, load_data_args=data_config.load_data_args)
@@ -70,10 +74,34 @@ def load_provider(data_config: Any, input_names: Sequence[str], is_train: bool) 
     return provider
 
 
-class ProviderBatches:
-    """Runs a provider on the caller's thread. `batch_size` may be changed between batches.
+class _Shares(ProviderSource):
+    """Every rank cuts the same batches, and keeps only its share of each."""
 
-    With `part=(rank, ranks)`, every rank cuts the same batches and packs only its share of each.
+    batch_size: int
+    part: tuple[int, int]
+    skip = 0
+    batches_cut = 0
+    sizes: deque[tuple[int, int]]  # of each share that was cut, and of its whole batch
+
+    def cut(self, entries: Iterator[Entry], plan: Plan) -> Iterator[tuple[list[Entry], bool]]:
+        cutter = self.cutter(entries)
+        rank, ranks = self.part
+        self.batches_cut = 0
+        while group := cutter.take(whole_number("batch_size", self.batch_size, 1)):
+            self.batches_cut += 1
+            if self.batches_cut > self.skip:
+                share = group[rank * len(group) // ranks : (rank + 1) * len(group) // ranks]
+                self.sizes.append((self._size(share), self._size(group)))
+                yield share, False
+
+    def _size(self, group: list[Entry]) -> int:
+        return sum(entry[2] for entry in group) if self.is_weighted else len(group)
+
+
+class ProviderBatches:
+    """A provider's batches, for a trainer. With `part=(rank, ranks)` they are that rank's share.
+
+    `batch_size` may be changed between batches, and holds for those not yet prefetched.
     """
 
     def __init__(
@@ -84,36 +112,61 @@ class ProviderBatches:
         device: str | Device | None = None,
         part: tuple[int, int] = (0, 1),
         shuffle: bool = True,
+        prefetch: int = 0,
     ) -> None:
-        self.batch_size = batch_size
         self.length: int | None = None  # the number of batches in the last complete pass
-        self._plan = make_plan(batch_size, "keep", 0, part, seed)
-        self._source = ProviderSource(provider)
-        self._source.shuffles &= shuffle
-        self.caches = self._source.caches
+        self._plan = make_plan(batch_size, "keep", 0, None, seed)
+        self._source = source = _Shares(provider)
+        source.batch_size, source.part = batch_size, checked_shard(part)
+        source.shuffles &= shuffle
+        self.caches = source.caches
         self._target = target_for(get_device(device))
-        self._packer = Packer(self._source.schema, self._source.rules, self._target.allocate)
+        self._pipeline = Pipeline(source, self._target, None, 0, prefetch)
+        self._prefetch = prefetch
+        self._reading = threading.Lock()
+        self._random_state: list[Any] | None = None  # after the last batch that was handed out
+
+    @property
+    def batch_size(self) -> int:
+        return self._source.batch_size
+
+    @batch_size.setter
+    def batch_size(self, size: int) -> None:
+        self._source.batch_size = size
 
     def batches(self, pass_id: int, skip: int = 0) -> Iterator[Batch]:
         """One pass, without its first `skip` batches."""
-        cutter = self._source.cutter(self._source.entries(self._plan, pass_id, None))
-        count = 0
-        while group := cutter.take(whole_number("batch_size", self.batch_size, 1)):
-            count += 1
-            if count > skip:
-                yield self._pack(group)
-        if count < skip:
+        source, stop = self._source, Stop() if self._prefetch else None
+        source.skip, source.sizes = skip, deque()
+        batches = self._pipeline.batches(PassPlan(self._plan, Position(pass_id), stop))
+        for placed, *_ in self._read_ahead(batches, stop) if stop else batches:
+            yield Batch(self._target.hand_over(placed), *source.sizes.popleft())
+        if source.batches_cut < skip:
             raise ValueError(
-                f"cannot resume after {skip} batches, because pass {pass_id} now has only {count}"
+                f"cannot resume after {skip} batches, because pass {pass_id} now has only "
+                f"{source.batches_cut}"
             )
-        self.length = count
+        self.length = source.batches_cut
 
-    def _pack(self, group: list[Entry]) -> Batch:
-        rank, ranks = self._plan.shard
-        share = group[rank * len(group) // ranks : (rank + 1) * len(group) // ranks]
-        self._packer.native.thaw([entry[1] for entry in share])
-        arguments = self._target.hand_over(self._target.place(self._packer))
-        return Batch(arguments, self._size(share), self._size(group))
+    @contextmanager
+    def paused(self) -> Iterator[None]:
+        """Lets other code draw from the global generators as if nothing had been read ahead.
 
-    def _size(self, group: list[Entry]) -> int:
-        return sum(entry[2] for entry in group) if self._source.is_weighted else len(group)
+        Its draws leave no mark on the provider's.
+        """
+        with self._reading, random_state.preserved():
+            if self._random_state:
+                random_state.restore(self._random_state)
+            yield
+
+    def _read_ahead(self, batches: Iterator[PlacedBatch], stop: Stop) -> Iterator[PlacedBatch]:
+        def read() -> tuple[PlacedBatch, list[Any]]:
+            with self._reading:
+                return next(batches), random_state.capture()
+
+        try:
+            with closing(Background(iter(read, None), self._prefetch, stop)) as ahead:
+                for batch, self._random_state in ahead:
+                    yield batch
+        finally:
+            self._random_state = None

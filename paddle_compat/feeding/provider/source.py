@@ -28,7 +28,7 @@ _ENTRY_BYTES = 140  # what Python needs for an entry, besides the sample's own b
 
 
 class ProviderSource:
-    """A `Source`. The order depends only on the seed and the pass, and not on a warm cache."""
+    """An `ItemSource`. The order depends only on the seed and the pass, and not on a warm cache."""
 
     def __init__(
         self, provider: Provider, input_types: InputTypes | None = None, keeps_objects: bool = False

@@ -25,6 +25,8 @@ from paddle_compat.feeding.packer import Packer
 from paddle_compat.feeding.stages import Entry
 from paddle_compat.feeding.workers import segments
 from paddle_compat.feeding.workers.messages import Cancel, Channel, Failed, Job, Packed, Task
+from paddle_compat.feeding.workers.pickling import dumps_error
+from paddle_compat.python2 import process
 
 _PARENT_CHECK_MILLISECONDS = 500
 
@@ -41,7 +43,8 @@ def main(descriptor: int, lifeline: int, parent: int) -> None:
         answer: Packed | Failed
         try:
             if packer is None:
-                _paddle_compat_hook.inherit()
+                _paddle_compat_hook.inherit_shadowing()
+                process.inherit()
                 packer = _TaskPacker(pickle.loads(pickled_job), segments_in_all)
             answer = packer.pack(task, inbox.while_wanted(pickle.loads(task.entries)))
             descriptor_to_send = packer.take_new_descriptor(task.segment)
@@ -148,8 +151,6 @@ class _TaskPacker:
 
 
 def _failure(error: BaseException) -> Failed:
-    from paddle_compat.feeding.workers.pickling import dumps_error
-
     text = "".join(traceback.format_exception(error))
     summary = "".join(traceback.format_exception_only(error)).strip()
     if not isinstance(error, Exception):  # `sys.exit` here must not end the parent quietly
