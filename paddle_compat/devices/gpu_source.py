@@ -13,8 +13,8 @@ from paddle_compat.devices.driver import GROUP_SIZE, POINTER
 from paddle_compat.devices.kernel_source import (
     DRIVER_PARAMETERS,
     POINTER_TYPES,
-    KernelSpec,
     KernelParameter,
+    KernelSpec,
     file_source,
     kernel_specs,
 )
