@@ -11,7 +11,7 @@ from paddle_compat.nn.network import Network
 from paddle_compat.training.ranks import Ranks
 
 
-class Source:
+class ConfigData:
     """A config's training or test data. Each batch is split over the ranks."""
 
     def __init__(

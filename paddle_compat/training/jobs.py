@@ -22,7 +22,7 @@ from paddle_compat.nn.network import Network
 from paddle_compat.nn.signals import Signal
 from paddle_compat.progress import progress_bar
 from paddle_compat.training import log
-from paddle_compat.training.data import Source
+from paddle_compat.training.data import ConfigData
 from paddle_compat.training.loop import TrainingLoop
 from paddle_compat.training.ranks import Ranks
 from paddle_compat.training.saving import pass_folders
@@ -144,7 +144,7 @@ def _output_writers(ranks: Ranks) -> Iterator[list[Callable[[list[Signal]], None
 def test(config: Any, ranks: Ranks) -> int:
     out = log.Log(ranks.rank)
     network = Network(config.model_config, get_device(), trainable=False)
-    data = Source(config, network, ranks, is_train=False, shuffle=False)
+    data = ConfigData(config, network, ranks, is_train=False, shuffle=False)
     with _output_writers(ranks) as writers:
         for pass_id, folder in _models(config, out):
             out.info(log.LOADING, f"Loading parameters from {folder}")

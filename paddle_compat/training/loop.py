@@ -11,7 +11,7 @@ from paddle_compat.base import random_state
 from paddle_compat.nn.metrics import Metrics
 from paddle_compat.nn.network import Network
 from paddle_compat.training import log
-from paddle_compat.training.data import Source
+from paddle_compat.training.data import ConfigData
 from paddle_compat.training.ranks import Ranks
 from paddle_compat.training.reports import Tally, gradient_sizes, parameter_lines
 from paddle_compat.training.saving import pass_folders
@@ -52,12 +52,12 @@ class TrainingLoop:
         self.random_state: list[Any] | None = None  # What reproduces this pass's training data.
 
     @functools.cached_property
-    def train_data(self) -> Source:
-        return Source(self.config, self.network, self.ranks, is_train=True)
+    def train_data(self) -> ConfigData:
+        return ConfigData(self.config, self.network, self.ranks, is_train=True)
 
     @functools.cached_property
-    def test_data(self) -> Source:
-        return Source(self.config, self.network, self.ranks, is_train=False)
+    def test_data(self) -> ConfigData:
+        return ConfigData(self.config, self.network, self.ranks, is_train=False)
 
     def start_pass(self) -> None:
         self.collect()
