@@ -95,7 +95,7 @@ class Method:
         """May be left out for a dense parameter."""
 
 
-class Momentum(Method):
+class MomentumMethod(Method):
     kinds: ClassVar[tuple[int, ...]] = (_VELOCITY,)
 
     def _rate(self, target: UpdateTarget) -> float:
@@ -108,14 +108,14 @@ class Momentum(Method):
         )  # fmt: skip
 
 
-class TorchMomentum(Momentum):
+class TorchMomentumMethod(MomentumMethod):
     """Momentum with dampening."""
 
     def _rate(self, target: UpdateTarget) -> float:
         return super()._rate(target) * (1 - target.momentum if self.clock.steps else 1)
 
 
-class SparseMomentum(Momentum):
+class SparseMomentumMethod(MomentumMethod):
     """Momentum under which a row makes up for skipped batches when it is next touched.
 
     The legacy trainer rebuilt each value from two large sums that nearly cancel. This takes the
@@ -171,7 +171,7 @@ class SparseMomentum(Momentum):
             self._restart(len(self.decayed_at_step))
 
 
-class AdaGrad(Method):
+class AdaGradMethod(Method):
     """As in the legacy trainer, it follows no schedule."""
 
     kinds = (_VELOCITY, _SQUARES, _SQUARES1, CELL_RATES)
@@ -193,7 +193,7 @@ class AdaGrad(Method):
         target.kernels.move_sum(1, target.size, target.state[1], target.state[2])
 
 
-class DecayedAdaGrad(Method):
+class DecayedAdaGradMethod(Method):
     kinds: ClassVar[tuple[int, ...]] = (_VELOCITY, _SQUARES, CELL_RATES)
     saved = ("last_step",)
 
@@ -224,7 +224,7 @@ class DecayedAdaGrad(Method):
         )  # fmt: skip
 
 
-class RmsProp(DecayedAdaGrad):
+class RmsPropMethod(DecayedAdaGradMethod):
     kinds = (_VELOCITY, _SQUARES1, _SQUARES, CELL_RATES)
 
     def step(self, target: UpdateTarget, grid: Grid) -> None:
@@ -235,7 +235,7 @@ class RmsProp(DecayedAdaGrad):
         )  # fmt: skip
 
 
-class AdaDelta(Method):
+class AdaDeltaMethod(Method):
     kinds = (_VELOCITY, _SQUARES, _SQUARES1, CELL_RATES)
     takes_rows = False
 
@@ -247,7 +247,7 @@ class AdaDelta(Method):
         )  # fmt: skip
 
 
-class Adam(Method):
+class AdamMethod(Method):
     """As in the legacy trainer, its step has no L2 term."""
 
     kinds = (_VELOCITY, constants.PARAMETER_SECOND_MOMENTUM)
@@ -278,7 +278,7 @@ class Adam(Method):
         )  # fmt: skip
 
 
-class Adamax(Adam):
+class AdamaxMethod(AdamMethod):
     """As in the legacy trainer, it follows no schedule."""
 
     kinds = (_VELOCITY, constants.PARAMETER_WEIGHTED_INFINITY_NORM)
@@ -292,15 +292,15 @@ class Adamax(Adam):
 
 
 METHODS: dict[str, type[Method]] = {
-    "momentum": Momentum,
-    "torch_momentum": TorchMomentum,
-    "sparse_momentum": SparseMomentum,
-    "adagrad": AdaGrad,
-    "decayed_adagrad": DecayedAdaGrad,
-    "rmsprop": RmsProp,
-    "adadelta": AdaDelta,
-    "adam": Adam,
-    "adamax": Adamax,
+    "momentum": MomentumMethod,
+    "torch_momentum": TorchMomentumMethod,
+    "sparse_momentum": SparseMomentumMethod,
+    "adagrad": AdaGradMethod,
+    "decayed_adagrad": DecayedAdaGradMethod,
+    "rmsprop": RmsPropMethod,
+    "adadelta": AdaDeltaMethod,
+    "adam": AdamMethod,
+    "adamax": AdamaxMethod,
 }
 
 
