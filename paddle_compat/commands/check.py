@@ -9,7 +9,7 @@ from collections.abc import Iterator, Sequence
 from typing import get_args
 
 from paddle_compat.config import language, messages
-from paddle_compat.config.graph import STAND_IN
+from paddle_compat.config.drafts import STAND_IN
 from paddle_compat.config.registry import Kind
 from paddle_compat.config.survey import Survey, survey
 from paddle_compat.legacy import launch

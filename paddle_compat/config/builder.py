@@ -39,6 +39,10 @@ def _initial_trainer_config() -> messages.TrainerConfig:
     return config
 
 
+def _root() -> list[messages.SubModelConfig]:
+    return [messages.SubModelConfig(name="root", is_recurrent_layer_group=False)]
+
+
 @dataclass(eq=False)
 class Builder:
     config_args: dict[str, str] = field(default_factory=dict)
@@ -49,8 +53,9 @@ class Builder:
     layers: dict[str, messages.LayerConfig] = field(default_factory=dict)
     parameters: dict[str, messages.ParameterConfig] = field(default_factory=dict)
     evaluators: list[messages.EvaluatorConfig] = field(default_factory=list)
-    input_names: list[str] = field(default_factory=list)
-    output_names: list[str] = field(default_factory=list)
+    # Every sub-model, and those that are begun and not yet ended. Both start with the root.
+    sub_models: list[messages.SubModelConfig] = field(default_factory=_root)
+    stack: list[messages.SubModelConfig] = field(init=False)
 
     # What the config holds for each layer, and what it asked of each parameter, by name.
     layer_outputs: dict[str, Any] = field(default_factory=dict)
@@ -65,6 +70,18 @@ class Builder:
     warned: set[tuple[str, str, int]] = field(default_factory=set)
 
     _name_counts: Counter[str] = field(default_factory=Counter)
+
+    def __post_init__(self) -> None:
+        self.stack = self.sub_models[:1]
+
+    @property
+    def sub_model(self) -> messages.SubModelConfig:
+        """The one that new layers and evaluators belong to."""
+        return self.stack[-1]
+
+    def full_name(self, name: str) -> str:
+        """What a layer of the current sub-model is called in the messages."""
+        return f"{name}@{self.sub_model.name}" if self.sub_model.is_recurrent_layer_group else name
 
     def next_name(self, prefix: str) -> str:
         """The next default name. Saved parameters are named after it, so the count is exact."""
@@ -84,23 +101,23 @@ class Builder:
             for evaluator in self.evaluators
             if all(name in kept for name in evaluator.input_layers)
         ]
-        root = messages.SubModelConfig(
-            name="root",
-            layer_names=[layer.name for layer in layers],
-            input_layer_names=inputs,
-            output_layer_names=outputs,
-            evaluator_names=[evaluator.name for evaluator in evaluators],
-            is_recurrent_layer_group=False,
-        )
-        return messages.ModelConfig(
+        model = messages.ModelConfig(
             type=self.model_type,
             layers=layers,
             parameters=[config for name, config in self.parameters.items() if name in used],
             input_layer_names=inputs,
             output_layer_names=outputs,
             evaluators=evaluators,
-            sub_models=[root],
+            sub_models=self.sub_models,
         )
+        for part in model.sub_models:
+            part.layer_names[:] = [name for name in part.layer_names if name in kept]
+            # An evaluator's name need not be unique, so a name is kept as often as it is left.
+            own = set(part.evaluator_names)
+            part.evaluator_names[:] = [each.name for each in evaluators if each.name in own]
+        model.sub_models[0].input_layer_names[:] = inputs
+        model.sub_models[0].output_layer_names[:] = outputs
+        return model
 
     def trainer_config(self) -> messages.TrainerConfig:
         """Everything declared, as one message."""
@@ -110,7 +127,8 @@ class Builder:
     def unchecked_trainer_config(self) -> messages.TrainerConfig:
         config = messages.TrainerConfig()
         config.CopyFrom(self.trainer)
-        model = self.model_config(self.layers, self.input_names, self.output_names)
+        root = self.sub_models[0]
+        model = self.model_config(self.layers, root.input_layer_names, root.output_layer_names)
         config.model_config.CopyFrom(model)
         if any(parameter.sparse_remote_update for parameter in model.parameters):
             config.opt_config.use_sparse_remote_updater = True
@@ -118,12 +136,13 @@ class Builder:
 
     def _check_ends(self) -> None:
         read = [name for evaluator in self.evaluators for name in evaluator.input_layers]
-        roles = {"input": self.input_names, "output": self.output_names, "evaluator input": read}
+        inputs, outputs = self.stack[0].input_layer_names, self.stack[0].output_layer_names
+        roles = {"input": inputs, "output": outputs, "evaluator input": read}
         for role, names in roles.items():
             for name in names:
                 if name not in self.layers:
                     raise ValueError(f"the {role} {name!r} is not the name of a layer")
-        for name in self.input_names:
+        for name in inputs:
             if self.layers[name].type != "data":
                 raise ValueError(f"the input {name!r} is not a data layer")
 

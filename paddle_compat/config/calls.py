@@ -5,13 +5,15 @@ from __future__ import annotations
 import functools
 import inspect
 from collections.abc import Callable
-from typing import Any, cast
+from types import NoneType, UnionType
+from typing import Any, Union, cast, get_args, get_origin
 
 from paddle_compat.config import registry, values
 from paddle_compat.config.activations import BaseActivation
 from paddle_compat.config.attributes import ExtraLayerAttribute, ParameterAttribute
 from paddle_compat.config.builder import current
-from paddle_compat.config.graph import LayerOutput, add_stand_in
+from paddle_compat.config.drafts import add_stand_in
+from paddle_compat.config.graph import LayerOutput
 from paddle_compat.config.older_keywords import modernize
 from paddle_compat.config.poolings import BasePoolingType
 from paddle_compat.config.registry import Kind, Named
@@ -32,17 +34,22 @@ def _instance_of(expected: type, description: str) -> Check:
     return check
 
 
-# By the text of an argument's annotation.
-_CHECKS: dict[str, Check] = {
-    "int": values.whole,
-    "float": values.number,
-    "str": values.text,
-    "LayerOutput": _instance_of(LayerOutput, "a layer"),
-    "BaseActivation": _instance_of(BaseActivation, "an activation"),
-    "BasePoolingType": _instance_of(BasePoolingType, "a pooling type"),
-    "ParameterAttribute": _instance_of(ParameterAttribute, "a ParamAttr"),
-    "ExtraLayerAttribute": _instance_of(ExtraLayerAttribute, "an ExtraAttr"),
+# By an argument's type. An argument that may have several is checked by its function.
+_CHECKS: dict[object, Check] = {
+    int: values.whole,
+    float: values.number,
+    str: values.text,
+    LayerOutput: _instance_of(LayerOutput, "a layer"),
+    BaseActivation: _instance_of(BaseActivation, "an activation"),
+    BasePoolingType: _instance_of(BasePoolingType, "a pooling type"),
+    ParameterAttribute: _instance_of(ParameterAttribute, "a ParamAttr"),
+    ExtraLayerAttribute: _instance_of(ExtraLayerAttribute, "an ExtraAttr"),
 }
+
+
+@functools.cache
+def _signature(function: Callable[..., Any]) -> inspect.Signature:
+    return inspect.signature(function, eval_str=True)
 
 
 def checked(function: Named, prefix: str | None = None) -> Named:
@@ -50,16 +57,16 @@ def checked(function: Named, prefix: str | None = None) -> Named:
 
     The default name is `__PREFIX_0__` and so on; the prefix defaults to the function's name.
     """
-    signature = inspect.signature(function)
-    is_named = "name" in signature.parameters and signature.parameters["name"].default is None
 
     @functools.wraps(function)
     def call(*args: Any, **kwargs: Any) -> Any:
+        signature = _signature(function)
         try:
             bound = signature.bind(*args, **modernize(function.__name__, args, kwargs))
         except TypeError as error:
             raise TypeError(f"{function.__name__}: {error}") from None
-        if is_named and bound.arguments.get("name") is None:
+        name = signature.parameters.get("name")
+        if name and name.default is None and bound.arguments.get("name") is None:
             bound.arguments["name"] = current().next_name(prefix or function.__name__)
         try:
             for key, value in bound.arguments.items():
@@ -67,7 +74,7 @@ def checked(function: Named, prefix: str | None = None) -> Named:
             return function(*bound.args, **bound.kwargs)
         except (TypeError, ValueError):
             # Behind an unsupported layer sizes are guesses, and the survey must go on.
-            if current().unsupported and signature.return_annotation == "LayerOutput":
+            if current().unsupported and signature.return_annotation is LayerOutput:
                 return add_stand_in(function.__name__, args, kwargs)
             raise
 
@@ -75,11 +82,13 @@ def checked(function: Named, prefix: str | None = None) -> Named:
 
 
 def _check(function: Callable[..., Any], parameter: inspect.Parameter, value: Any) -> Any:
-    annotation = parameter.annotation
-    check = _CHECKS.get(annotation.removesuffix(" | None"))
+    hint = parameter.annotation
+    kinds = get_args(hint) if get_origin(hint) in (Union, UnionType) else (hint,)
+    kind, *others = (kind for kind in kinds if kind is not NoneType)
+    check = None if others else _CHECKS.get(kind)
     if check is None or parameter.kind is parameter.VAR_POSITIONAL:
         return value
-    if value is None and annotation.endswith(" | None"):
+    if value is None and NoneType in kinds:
         return None
     return check(value, f"{function.__name__}: {parameter.name}")
 

@@ -21,8 +21,10 @@ def Evaluator(name: str, type: str, inputs: str | Sequence[str], **options: Any)
     for option in options:
         if option not in messages.EvaluatorConfig.DESCRIPTOR.fields_by_name:
             raise TypeError(f"evaluator {name!r} has no option named {option!r}")
-    config = fill(messages.EvaluatorConfig(), name=name, type=type, input_layers=as_list(inputs))
+    name, *layers = map(current().full_name, [name, *as_list(inputs)])
+    config = fill(messages.EvaluatorConfig(), name=name, type=type, input_layers=layers)
     current().evaluators.append(fill(config, **options))
+    current().sub_model.evaluator_names.append(config.name)
 
 
 @register("evaluator")

@@ -2,20 +2,33 @@
 
 from __future__ import annotations
 
-import importlib
-import pkgutil
 from typing import Any
 
-from paddle_compat.config import layers, networks, registry
+import paddle_compat.config.custom_layers
+import paddle_compat.config.data_sources
+import paddle_compat.config.evaluators
+import paddle_compat.config.layer_math
+import paddle_compat.config.layers.convolution
+import paddle_compat.config.layers.costs
+import paddle_compat.config.layers.crf
+import paddle_compat.config.layers.dense
+import paddle_compat.config.layers.elementwise
+import paddle_compat.config.layers.image_shapes
+import paddle_compat.config.layers.images
+import paddle_compat.config.layers.mixed
+import paddle_compat.config.layers.products
+import paddle_compat.config.layers.projections
+import paddle_compat.config.layers.recurrent
+import paddle_compat.config.layers.sequences
+import paddle_compat.config.layers.shapes
+import paddle_compat.config.networks.attention
+import paddle_compat.config.networks.images
+import paddle_compat.config.networks.sequences
+import paddle_compat.config.optimizers
+import paddle_compat.config.statements
+import paddle_compat.config.unsupported  # noqa: F401
+from paddle_compat.config import registry
 from paddle_compat.config.registry import Entry, Kind
-
-_MODULES = ["statements", "optimizers", "data_sources", "evaluators", "custom_layers"]
-
-for _package in (layers, networks):
-    for _module in pkgutil.iter_modules(_package.__path__, f"{_package.__name__}."):
-        importlib.import_module(_module.name)
-for _name in (*_MODULES, "unsupported"):
-    importlib.import_module(f"{__package__}.{_name}")
 
 
 def entries(*kinds: Kind) -> list[Entry]:

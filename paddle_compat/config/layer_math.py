@@ -7,7 +7,7 @@ from typing import Any
 
 from paddle_compat.config import activations, source
 from paddle_compat.config.calls import AUTO_NAME, checked
-from paddle_compat.config.graph import LayerOutput
+from paddle_compat.config.graph import ARITHMETIC, LayerOutput
 from paddle_compat.config.layers.elementwise import scaling_layer, slope_intercept_layer
 from paddle_compat.config.layers.mixed import mixed_layer
 from paddle_compat.config.layers.projections import identity_projection
@@ -85,3 +85,6 @@ def multiply(layer: LayerOutput, other: Any) -> LayerOutput:
     if other.size == 1:
         return scaling_layer(layer, weight=other)
     raise ValueError(f"{layer} * {other} needs one of them to have size 1; see dotmul_operator")
+
+
+ARITHMETIC.update({"+": add, "-": subtract, "*": multiply})

@@ -20,20 +20,22 @@ _BUILT_IN_DEFAULTS = {
 }
 
 
-@dataclass
-class Weights:
-    """A layer's request for a parameter. Some legacy layers record a size and no `dims`."""
+# A parameter's name and the fields of its message, as far as a config gives them.
+Options = dict[str, Any]
+# What a builder takes for its `bias`. True asks for one with no options of its own.
+BiasOptions = Options | bool | None
 
-    options: dict[str, Any]
+
+@dataclass
+class ParameterRequest:
+    """What a layer asks for. Some legacy layers record a size and no `dims`."""
+
+    options: Options
     size: int
     dims: Sequence[int] = ()
 
-    def name_or(self, default: str) -> str:
-        name: str = self.options.get("parameter_name", default)
-        return name
 
-
-def options_of(attribute: ParameterAttribute | None) -> dict[str, Any]:
+def options_of(attribute: ParameterAttribute | None) -> Options:
     if attribute is None:
         return ParameterAttribute().attr
     if not isinstance(attribute, ParameterAttribute):
@@ -41,31 +43,29 @@ def options_of(attribute: ParameterAttribute | None) -> dict[str, Any]:
     return dict(current().settled_attributes.get(attribute, attribute.attr))
 
 
-def weights(attribute: ParameterAttribute | None, *dims: int) -> Weights:
-    return Weights(options_of(attribute), math.prod(dims), dims)
-
-
-def bias(attribute: BiasAttribute, size: int, *, by_default: bool = True) -> Weights | None:
-    """A row of biases, unless `attribute` says that there is none."""
+def bias_options(attribute: BiasAttribute, *, by_default: bool = True) -> Options | None:
+    """The options of a helper's bias, or None if `attribute` says that there is none."""
     if attribute is None:
         attribute = by_default
     if isinstance(attribute, ParameterAttribute):
-        return weights(attribute, 1, size)
+        return options_of(attribute)
     if attribute not in (True, False):
         raise TypeError(f"bias_attr must be True, False or a ParamAttr, not {attribute!r}")
     zeros = ParameterAttribute(initial_mean=0.0, initial_std=0.0)
-    return weights(zeros, 1, size) if attribute else None
+    return zeros.attr if attribute else None
 
 
-def explicit_bias(attribute: BiasAttribute, size: int) -> Weights | None:
+def explicit_bias(attribute: BiasAttribute) -> Options | None:
     """The bias of the layers in which the legacy library made none for `bias_attr=True`."""
     if attribute is True:
         source.warn("bias_attr=True gives this layer no bias, as in PaddlePaddle; pass a ParamAttr")
         return None
-    return bias(attribute, size, by_default=False)
+    return bias_options(attribute, by_default=False)
 
 
-def parameter_config(name: str, request: Weights, device: int | None) -> messages.ParameterConfig:
+def parameter_config(
+    name: str, request: ParameterRequest, device: int | None
+) -> messages.ParameterConfig:
     """A new parameter: what its attribute says, over the defaults in force."""
     builder = current()
     defaults = {**builder.defaults, **builder.optimizer_defaults}
@@ -87,7 +87,9 @@ def parameter_config(name: str, request: Weights, device: int | None) -> message
     return config
 
 
-def check_sharing(existing: messages.ParameterConfig, request: Weights, is_bias: bool) -> None:
+def check_sharing(
+    existing: messages.ParameterConfig, request: ParameterRequest, is_bias: bool
+) -> None:
     same_dims = is_bias or list(existing.dims) == list(request.dims)
     if existing.size != request.size or not same_dims:
         raise ValueError(

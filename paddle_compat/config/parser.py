@@ -3,13 +3,15 @@
 from __future__ import annotations
 
 import errno
+import inspect
 import os
 from collections.abc import Callable
 from typing import Any
 
 import _paddle_compat_hook
 from paddle_compat.config import messages, source
-from paddle_compat.config.builder import Builder, building
+from paddle_compat.config.builder import Builder, building, current
+from paddle_compat.config.registry import register
 from paddle_compat.errors import UnsupportError
 
 Config = str | os.PathLike[str] | Callable[[], object]
@@ -79,6 +81,17 @@ def run_file(path: str, variables: dict[str, Any] | None = None) -> dict[str, An
     namespace.update(__file__=path, __name__=source.CONFIG_MODULE)
     _paddle_compat_hook.run_config(path, namespace)  # gives it Python 2 meaning
     return namespace
+
+
+@register("low-level call")
+def Import(config_file: str, local_args: dict[str, Any] | None = None) -> None:
+    """Run another config file, found beside this one, with `local_args` as its variables."""
+    path = config_file
+    if not os.path.isabs(path):
+        caller = inspect.stack(context=0)[1].filename
+        path = os.path.join(os.path.dirname(caller) or ".", path)
+        current().trainer.config_files.append(path)
+    run_file(path, local_args)
 
 
 def _run_function(config: Callable[[], object]) -> None:

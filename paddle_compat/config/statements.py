@@ -2,16 +2,14 @@
 
 from __future__ import annotations
 
-import inspect
 import logging
-import os
 from collections.abc import Callable
 from typing import Any
 
-from paddle_compat.config import messages, parser
+from paddle_compat.config import messages
 from paddle_compat.config.builder import current
 from paddle_compat.config.calls import define
-from paddle_compat.config.graph import LayerOutput, Layers, layer_list
+from paddle_compat.config.graph import LayerOutput, Layers, layer_list, walk
 from paddle_compat.config.registry import register
 from paddle_compat.config.values import as_list, fill, text
 
@@ -79,13 +77,13 @@ for _field in (
 @register("statement")
 def Inputs(*names: str) -> None:
     """Name the data layers, in the order of their slots."""
-    current().input_names.extend(_layer_names(names))
+    current().sub_model.input_layer_names.extend(_layer_names(names))
 
 
 @register("statement")
 def Outputs(*names: str) -> None:
     """Name the layers that the network gives out."""
-    current().output_names.extend(_layer_names(names))
+    current().sub_model.output_layer_names.extend(_layer_names(names))
 
 
 def _layer_names(layers: Any) -> list[str]:
@@ -95,7 +93,7 @@ def _layer_names(layers: Any) -> list[str]:
 
 @register("low-level call")
 def HasInputsSet() -> bool:
-    return bool(current().input_names)
+    return bool(current().sub_model.input_layer_names)
 
 
 @register("declaration")
@@ -112,22 +110,11 @@ def outputs(layers: Layers, *more: LayerOutput) -> None:
     """
     ends = layer_list("outputs", [*as_list(layers), *more])
     if not HasInputsSet():
-        Inputs(*_data_layers_behind(ends))
-        _log.info("The input order is [%s]", ", ".join(current().input_names))
+        behind = walk(ends, lambda layer: layer.parents)
+        Inputs(*dict.fromkeys(layer.name for layer in behind if layer.layer_type == "data"))
+        _log.info("The input order is [%s]", ", ".join(current().sub_model.input_layer_names))
         _log.info("The output order is [%s]", ", ".join(_layer_names(ends)))
     Outputs(*_layer_names(ends))
-
-
-def _data_layers_behind(ends: list[LayerOutput]) -> list[str]:
-    # A loop, because a deep network would pass the recursion limit.
-    seen: dict[str, LayerOutput] = {}
-    pending = ends[::-1]
-    while pending:
-        layer = pending.pop()
-        if layer.name not in seen:
-            seen[layer.name] = layer
-            pending.extend(reversed(layer.parents))
-    return [name for name, layer in seen.items() if layer.layer_type == "data"]
 
 
 @define("low-level call")
@@ -138,14 +125,3 @@ def model_type(name: str) -> None:
 @register("low-level call")
 def cluster_config(**options: Any) -> None:
     """Options for a cluster's launcher. They are no part of the messages."""
-
-
-@register("low-level call")
-def Import(config_file: str, local_args: dict[str, Any] | None = None) -> None:
-    """Run another config file, found beside this one, with `local_args` as its variables."""
-    path = config_file
-    if not os.path.isabs(path):
-        caller = inspect.stack(context=0)[1].filename
-        path = os.path.join(os.path.dirname(caller) or ".", path)
-        current().trainer.config_files.append(path)
-    parser.run_file(path, local_args)

@@ -13,7 +13,7 @@ from paddle_compat.errors import UnsupportError
 
 @dataclass
 class Survey:
-    # As far as the config got. Layers of the type `graph.STAND_IN` hold others' places.
+    # As far as the config got. Layers of the type `drafts.STAND_IN` hold others' places.
     config: messages.TrainerConfig
     # Each thing that is not supported, with the lines that use it in each file.
     unsupported: dict[str, dict[str, list[int]]]

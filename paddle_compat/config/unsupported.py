@@ -7,7 +7,8 @@ from collections.abc import Callable
 from typing import Any
 
 from paddle_compat.config import registry, source
-from paddle_compat.config.graph import LayerOutput, add_stand_in
+from paddle_compat.config.drafts import add_stand_in
+from paddle_compat.config.graph import LayerOutput
 from paddle_compat.config.registry import Entry, Kind
 from paddle_compat.config.values import as_list
 

@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+import math
 from typing import Any
 
+from paddle_compat.base.geometry import Window
 from paddle_compat.config.activations import BaseActivation, ReluActivation
 from paddle_compat.config.attributes import (
     NORMAL,
@@ -14,84 +15,95 @@ from paddle_compat.config.attributes import (
 )
 from paddle_compat.config.builder import current
 from paddle_compat.config.calls import AUTO_NAME, define
-from paddle_compat.config.graph import LayerOutput, Link, add_layer, require_size
-from paddle_compat.config.layers.geometry import Extent, Image, Window, image_of, pair
+from paddle_compat.config.drafts import Draft, Link, add_layer, builds
+from paddle_compat.config.graph import LayerOutput, require_size
+from paddle_compat.config.layers.extents import Extent, image_conf, image_of, named, pair
 from paddle_compat.config.layers.projections import Operator, Projection
-from paddle_compat.config.parameters import Weights, bias, options_of
+from paddle_compat.config.parameters import (
+    BiasOptions,
+    Options,
+    bias_options,
+    options_of,
+)
 from paddle_compat.config.values import positive
 
 # Each of these names is the same computation here, on every device.
 _LAYER_TYPES = {False: ("exconv", "cudnn_conv"), True: ("exconvt", "cudnn_convt")}
 
 
-_Option = tuple[Extent, int | None]  # an argument, and its `..._y`
-
-
-def _window(
-    owner: str, size: _Option, stride: _Option, padding: _Option, dilation: _Option = (1, None)
-) -> Window:
-    return Window(
-        pair(f"{owner!r}: filter_size", *size),
-        pair(f"{owner!r}: stride", *stride),
-        pair(f"{owner!r}: padding", *padding, minimum=0),
-        pair(f"{owner!r}: dilation", *dilation),
-    )
-
-
-@dataclass
 class _Convolution:
-    owner: str
-    image: Image
-    window: Window
-    filters: int
-    groups: int
-    transposed: bool
+    """The keywords after `transposed` are those of the raw `Conv`."""
 
-    def __post_init__(self) -> None:
-        positive(self.filters, f"{self.owner!r}: num_filters")
-        positive(self.groups, f"{self.owner!r}: groups")
-        if self.image.channels % self.groups or self.filters % self.groups:
+    def __init__(
+        self,
+        owner: str,
+        input: LayerOutput,
+        filters: int,
+        transposed: bool,
+        filter_size: Extent,
+        channels: int | None,
+        padding: Extent = 0,
+        stride: Extent = 1,
+        groups: int = 1,
+        dilation: Extent = 1,
+        filter_size_y: int | None = None,
+        padding_y: int | None = None,
+        stride_y: int | None = None,
+        dilation_y: int | None = None,
+    ) -> None:
+        self.window = window = Window(
+            pair(f"{owner!r}: filter_size", filter_size, filter_size_y),
+            pair(f"{owner!r}: stride", stride, stride_y),
+            pair(f"{owner!r}: padding", padding, padding_y, minimum=0),
+            pair(f"{owner!r}: dilation", dilation, dilation_y),
+        )
+        self.image = image = image_of(owner, input, channels)
+        positive(filters, f"{owner!r}: num_filters")
+        if image.channels % positive(groups, f"{owner!r}: groups") or filters % groups:
             raise ValueError(
-                f"{self.owner!r}: {self.groups} groups do not divide both the "
-                f"{self.image.channels} channels and the {self.filters} filters"
+                f"{owner!r}: {groups} groups do not divide both the "
+                f"{image.channels} channels and the {filters} filters"
             )
-
-    @property
-    def output(self) -> Image:
-        move = self.window.spread if self.transposed else self.window.slide
-        return move(self.owner, self.image, self.filters)
-
-    def conv_conf(self) -> dict[str, Any]:
+        with named(owner):
+            self.output = (window.spread if transposed else window.slide)(image, filters)
+        self.weights = filters * image.channels // groups * math.prod(window.size)
         # A transposed convolution is described as the ordinary one that it undoes.
-        large, small = (self.output, self.image) if self.transposed else (self.image, self.output)
-        return {
-            "channels": self.image.channels,
-            "groups": self.groups,
-            "filter_channels": large.channels // self.groups,
-            "caffe_mode": True,
-            "filter_size": self.window.size[0],
-            "filter_size_y": self.window.size[1],
-            "stride": self.window.stride[0],
-            "stride_y": self.window.stride[1],
-            "padding": self.window.padding[0],
-            "padding_y": self.window.padding[1],
-            "img_size": large.width,
-            "img_size_y": large.height,
-            "output_x": small.width,
-            "output_y": small.height,
-        }
+        large, small = (self.output, image) if transposed else (image, self.output)
+        conf = self.conf = {**image_conf(large), "channels": image.channels, "groups": groups}
+        conf.update(filter_channels=large.channels // groups, caffe_mode=True)
+        conf["filter_size_y"], conf["filter_size"] = window.size
+        conf["stride_y"], conf["stride"] = window.stride
+        conf["padding_y"], conf["padding"] = window.padding
+        conf["output_y"], conf["output_x"] = small.frame
 
-    def weights(self, attribute: ParameterAttribute | None) -> Weights:
-        width, height = self.window.size
+    def options(self, attribute: ParameterAttribute | None) -> Options:
+        """The helpers start filters with a deviation that suits a ReLU."""
         options = options_of(attribute)
         if options.get("initial_smart"):
-            deviation = (2.0 / (width**2 * self.image.channels)) ** 0.5
+            deviation = (2.0 / (self.window.size[1] ** 2 * self.image.channels)) ** 0.5
             options.update(initial_mean=0.0, initial_std=deviation)
             options.update(initial_strategy=NORMAL, initial_smart=False)
             if attribute is not None:
                 # In the legacy library an attribute keeps the deviation of its first convolution.
                 current().settled_attributes[attribute] = options
-        return Weights(options, self.filters * self.image.channels // self.groups * width * height)
+        return options
+
+
+@builds("exconv", "exconvt")
+def _convolution(
+    layer: Draft, num_filters: int, shared_biases: bool | None = False, bias: BiasOptions = True
+) -> None:
+    transposed = layer.config.type == "exconvt"
+    for index, input in enumerate(layer.inputs(1, math.inf)):
+        keywords = layer.links[index].conv
+        each = _Convolution(layer.name, input, num_filters, transposed, **keywords)
+        if "dilation" in keywords:
+            each.conf["dilation_y"], each.conf["dilation"] = each.window.dilation
+        layer.describe(index, conv_conf=each.conf)
+        layer.weights(index, size=each.weights)
+        layer.set_image(each.output)
+    layer.set(num_filters=num_filters, shared_biases=shared_biases)
+    layer.bias(bias, num_filters if shared_biases else layer.size, column=True)
 
 
 @define("layer", prefix="conv")
@@ -121,34 +133,19 @@ def img_conv_layer(
     layer_types = _LAYER_TYPES[bool(trans)]
     if layer_type and layer_type not in layer_types:
         raise ValueError(f"{name!r}: layer_type must be one of {layer_types}, not {layer_type!r}")
-    window = _window(
-        name,
-        (filter_size, filter_size_y),
-        (stride, stride_y),
-        (padding, padding_y),
-        (dilation, dilation_y),
-    )
-    image = image_of(name, input, num_channels)
-    convolution = _Convolution(name, image, window, num_filters, groups, trans)
-    output = convolution.output
-    conf = convolution.conv_conf()
-    conf["dilation"], conf["dilation_y"] = window.dilation
-    biases = bias(bias_attr, num_filters if shared_biases else output.size)
-    if biases is not None:
-        biases.dims = (biases.size, 1)
+    conv: dict[str, Any] = {"filter_size": filter_size, "filter_size_y": filter_size_y}
+    conv.update(channels=num_channels, groups=groups, stride=stride, stride_y=stride_y)
+    conv.update(padding=padding, padding_y=padding_y, dilation=dilation, dilation_y=dilation_y)
+    options = _Convolution(name, input, num_filters, trans, **conv).options(param_attr)
     return add_layer(
         name,
         layer_types[0],
-        [Link(input, convolution.weights(param_attr), {"conv_conf": conf})],
-        output.size,
+        [Link(input, options, conv)],
         layer_attr,
         act=act or ReluActivation(),
-        bias=biases,
-        channels=num_filters,
+        bias=bias_options(bias_attr),
         num_filters=num_filters,
         shared_biases=shared_biases,
-        height=output.height,
-        width=output.width,
     )
 
 
@@ -168,14 +165,26 @@ def conv_projection(
     trans: bool = False,
 ) -> Projection:
     """A convolution, as a term of a mixed layer or a part of a concatenation."""
-    owner = "conv_projection"
-    window = _window(owner, (filter_size, filter_size_y), (stride, stride_y), (padding, padding_y))
-    image = image_of(owner, input, num_channels)
-    convolution = _Convolution(owner, image, window, num_filters, groups, trans)
-    filters = convolution.weights(param_attr)
-    fields = {"num_filters": num_filters, "conv_conf": convolution.conv_conf()}
-    size = convolution.output.size
-    return Projection("convt" if trans else "conv", input, size, lambda _: filters, fields)
+    sides = (
+        filter_size,
+        num_channels,
+        padding,
+        stride,
+        groups,
+        1,
+        filter_size_y,
+        padding_y,
+        stride_y,
+    )
+    convolution = _Convolution("conv_projection", input, num_filters, trans, *sides)
+    return Projection(
+        input,
+        convolution.options(param_attr),
+        type="convt" if trans else "conv",
+        size=convolution.output.size,
+        dims_for=lambda _: [convolution.weights],
+        fields={"num_filters": num_filters, "conv_conf": convolution.conf},
+    )
 
 
 @define("projection")
@@ -193,10 +202,9 @@ def conv_operator(
     trans: bool = False,
 ) -> Operator:
     """A convolution of each image with its own filters, which are the output of a layer."""
-    owner = "conv_operator"
-    window = _window(owner, (filter_size, filter_size_y), (stride, stride_y), (padding, padding_y))
-    image = image_of(owner, img, num_channels)
-    convolution = _Convolution(owner, image, window, num_filters, 1, trans)
-    require_size(owner, filter, convolution.weights(None).size)
-    fields = {"num_filters": num_filters, "conv_conf": convolution.conv_conf()}
-    return Operator("convt" if trans else "conv", (img, filter), convolution.output.size, fields)
+    sides = (filter_size, num_channels, padding, stride, 1, 1, filter_size_y, padding_y, stride_y)
+    convolution = _Convolution("conv_operator", img, num_filters, trans, *sides)
+    require_size("conv_operator", filter, convolution.weights)
+    fields = {"num_filters": num_filters, "conv_conf": convolution.conf}
+    kind = "convt" if trans else "conv"
+    return Operator(img, second=filter, type=kind, size=convolution.output.size, fields=fields)

@@ -9,8 +9,9 @@ from paddle_compat.config import source
 from paddle_compat.config.activations import SoftmaxActivation
 from paddle_compat.config.attributes import ExtraLayerAttribute
 from paddle_compat.config.calls import AUTO_NAME, define
+from paddle_compat.config.drafts import Draft, add_layer, builds
 from paddle_compat.config.evaluators import classification_error_evaluator
-from paddle_compat.config.graph import LayerOutput, Layers, add_layer, layer_list, require_size
+from paddle_compat.config.graph import LayerOutput, Layers, layer_list, require_size
 from paddle_compat.config.values import as_list
 
 EvaluatorFunction = Callable[..., None]
@@ -22,7 +23,6 @@ def _add_cost(
     layers: list[LayerOutput],
     weight: LayerOutput | None,
     extra: ExtraLayerAttribute | None,
-    size: int | None = 1,
     **fields: Any,
 ) -> LayerOutput:
     if extra is not None and set(extra.attr) - {"device"}:
@@ -30,7 +30,37 @@ def _add_cost(
     if weight is not None:
         require_size(name, weight, 1)
         layers = [*layers, weight]
-    return add_layer(name, cost_type, layers, size, extra, **fields)
+    return add_layer(name, cost_type, layers, extra, **fields)
+
+
+# The fewest and the most inputs of the costs that have no options of their own.
+_INPUT_COUNTS = {
+    "multi-class-cross-entropy": (2, 3),
+    "multi_binary_label_cross_entropy": (2, 2),
+    "square_error": (2, 3),
+    "smooth_l1": (2, 2),
+    "huber_classification": (2, 2),
+    "rank-cost": (3, 4),
+    "sum_cost": (1, 1),
+}
+
+
+@builds(*_INPUT_COUNTS)
+def _cost(layer: Draft) -> None:
+    layer.inputs(*_INPUT_COUNTS[layer.config.type])
+    layer.set(1, coeff=layer.config.coeff)
+
+
+@builds("huber_regression")
+def _huber_regression(layer: Draft, delta: float = 1.0) -> None:
+    layer.inputs(2)
+    layer.set(1, coeff=layer.config.coeff, delta=delta)
+
+
+@builds("multi_class_cross_entropy_with_selfnorm")
+def _self_normalising(layer: Draft, softmax_selfnorm_alpha: float = 0.1) -> None:
+    layer.inputs(2)
+    layer.set(softmax_selfnorm_alpha=softmax_selfnorm_alpha)  # the legacy message has no size
 
 
 @define("cost", prefix="cost")
@@ -90,7 +120,6 @@ def cross_entropy_with_selfnorm(
         [input, label],
         None,
         layer_attr,
-        size=None,  # the legacy message has none
         coeff=coeff,
         softmax_selfnorm_alpha=softmax_selfnorm_alpha,
     )

@@ -2,15 +2,20 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Sequence
-from typing import Any
 
 from paddle_compat.config import source
 from paddle_compat.config.activations import BaseActivation, IdentityActivation, TanhActivation
 from paddle_compat.config.attributes import BiasAttribute, ExtraLayerAttribute, ParameterAttribute
 from paddle_compat.config.calls import AUTO_NAME, define
-from paddle_compat.config.graph import LayerOutput, Layers, Link, add_layer, frame_of, layer_list
-from paddle_compat.config.parameters import bias, weights
+from paddle_compat.config.drafts import Draft, Link, add_layer, builds
+from paddle_compat.config.graph import LayerOutput, Layers, frame_of, layer_list
+from paddle_compat.config.parameters import (
+    BiasOptions,
+    bias_options,
+    options_of,
+)
 from paddle_compat.config.values import positive
 
 
@@ -28,17 +33,36 @@ def data_layer(
         source.refuse(f"{layer_attr} on the data layer {name!r}")
     if depth and height and width is None:  # releases 0.9 and 0.10 had no `depth` before these
         depth, height, width = None, depth, height
-    channels = None
+    return add_layer(
+        name, "data", [], layer_attr, size=size, depth=depth, height=height, width=width
+    )
+
+
+@builds("data")
+def _data(
+    layer: Draft, depth: int | None = None, height: int | None = None, width: int | None = None
+) -> None:
+    layer.inputs(0)
+    layer.set(layer.size, depth=depth or None)
     if height and width:
-        channels, rest = divmod(size, height * width * (depth or 1))
+        layer.set(height=height, width=width)
+        layer.channels, rest = divmod(layer.size, height * width * (depth or 1))
         if rest:
             raise ValueError(
-                f"data layer {name!r}: size {size} is no whole number of {height} x {width} planes"
+                f"data layer {layer.name!r}: size {layer.size} is no whole number of "
+                f"{height} x {width} planes"
             )
-    else:
-        height = width = None
-    frame: dict[str, Any] = {"height": height, "width": width, "depth": depth or None}
-    return add_layer(name, "data", [], size, layer_attr, channels=channels, **frame)
+
+
+def weighted(
+    name: str, input: Layers, param_attr: ParameterAttribute | Sequence[ParameterAttribute] | None
+) -> list[Link]:
+    """Layers that each have a parameter, with one `param_attr` for all or one for each."""
+    layers = layer_list(name, input)
+    attributes = param_attr if isinstance(param_attr, Sequence) else [param_attr] * len(layers)
+    if len(attributes) != len(layers):
+        raise ValueError(f"{name!r} has {len(layers)} inputs but {len(attributes)} param_attr")
+    return list(map(Link, layers, map(options_of, attributes)))
 
 
 @define("layer")
@@ -52,16 +76,17 @@ def fc_layer(
     layer_attr: ExtraLayerAttribute | None = None,
 ) -> LayerOutput:
     """A fully connected layer, with one matrix for each input. `act` defaults to tanh."""
-    layers = layer_list(name, input)
-    attributes = param_attr if isinstance(param_attr, Sequence) else [param_attr] * len(layers)
-    if len(attributes) != len(layers):
-        raise ValueError(f"{name!r} has {len(layers)} inputs but {len(attributes)} param_attr")
-    links = [
-        Link(layer, weights(attribute, layer._config.size, size))
-        for layer, attribute in zip(layers, attributes, strict=True)
-    ]
-    act = act or TanhActivation()
-    return add_layer(name, "fc", links, size, layer_attr, act=act, bias=bias(bias_attr, size))
+    links, act = weighted(name, input, param_attr), act or TanhActivation()
+    return add_layer(
+        name, "fc", links, layer_attr, act=act, size=size, bias=bias_options(bias_attr)
+    )
+
+
+@builds("fc")
+def _fc(layer: Draft, bias: BiasOptions = True) -> None:
+    for index, each in enumerate(layer.inputs(1, math.inf)):
+        layer.weights(index, each._config.size, layer.size)
+    layer.bias(bias, layer.size)
 
 
 @define("layer")
@@ -76,9 +101,16 @@ def tensor_layer(
     layer_attr: ExtraLayerAttribute | None = None,
 ) -> LayerOutput:
     """A bilinear form `a W[i] b'` for each of the `size` outputs."""
-    links = [Link(a, weights(param_attr, a.size, b.size, size)), Link(b)]
-    act = act or IdentityActivation()
-    return add_layer(name, "tensor", links, size, layer_attr, act=act, bias=bias(bias_attr, size))
+    links = [Link(a, options_of(param_attr)), Link(b)]
+    act, bias = act or IdentityActivation(), bias_options(bias_attr)
+    return add_layer(name, "tensor", links, layer_attr, act=act, size=size, bias=bias)
+
+
+@builds("tensor")
+def _tensor(layer: Draft, bias: BiasOptions = True) -> None:
+    a, b = layer.inputs(2)
+    layer.weights(0, a.size, b.size, layer.size)
+    layer.bias(bias, layer.size)
 
 
 @define("layer", prefix="scale_shift")
@@ -89,8 +121,15 @@ def scale_shift_layer(
     bias_attr: BiasAttribute = None,
 ) -> LayerOutput:
     """`w * x + b`, with two learned numbers."""
-    link = Link(input, weights(param_attr, 1, 1))
-    return add_layer(name, "scale_shift", [link], input.size, bias=bias(bias_attr, 1))
+    link = Link(input, options_of(param_attr))
+    return add_layer(name, "scale_shift", [link], bias=bias_options(bias_attr))
+
+
+@builds("scale_shift")
+def _scale_shift(layer: Draft, bias: BiasOptions = True) -> None:
+    layer.set(layer.inputs(1)[0].size)
+    layer.weights(0, 1, 1)
+    layer.bias(bias, 1)
 
 
 @define("layer")
@@ -111,17 +150,18 @@ def prelu_layer(
         if not (input.height and input.width):
             raise ValueError(f"{name!r}: channel_shared needs an input with a height and a width")
         partial_sum = input.size if channel_shared else input.height * input.width
-    slopes, rest = divmod(input.size, positive(partial_sum, f"{name!r}: partial_sum"))
-    if rest:
-        raise ValueError(f"{name!r}: partial_sum {partial_sum} does not divide {input.size}")
     attribute = param_attr or ParameterAttribute(initial_mean=0.25, initial_std=0.0)
-    return add_layer(
-        name,
-        "prelu",
-        [Link(input, weights(attribute, 1, slopes))],
-        input.size,
-        layer_attr,
-        channels=num_channels or input.num_filters,
-        partial_sum=partial_sum,
-        **frame_of(input),
-    )
+    link = Link(input, options_of(attribute))
+    output = add_layer(name, "prelu", [link], layer_attr, partial_sum=partial_sum)
+    output.num_filters = num_channels or input.num_filters
+    return output
+
+
+@builds("prelu")
+def _prelu(layer: Draft, partial_sum: int = 1) -> None:
+    [input] = layer.inputs(1)
+    slopes, rest = divmod(input.size, positive(partial_sum, f"{layer.name!r}: partial_sum"))
+    if rest:
+        raise ValueError(f"{layer.name!r}: partial_sum {partial_sum} does not divide {input.size}")
+    layer.set(input.size, partial_sum=partial_sum, **frame_of(input))
+    layer.weights(0, 1, slopes)

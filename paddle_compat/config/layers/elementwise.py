@@ -2,21 +2,18 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Sequence
 
 from paddle_compat.config.activations import BaseActivation, IdentityActivation
 from paddle_compat.config.attributes import BiasAttribute, ExtraLayerAttribute
 from paddle_compat.config.calls import AUTO_NAME, define
-from paddle_compat.config.graph import (
-    LayerOutput,
-    Layers,
-    Link,
-    add_layer,
-    frame_of,
-    layer_list,
-    require_size,
+from paddle_compat.config.drafts import Draft, add_layer, builds
+from paddle_compat.config.graph import LayerOutput, Layers, frame_of, layer_list, require_size
+from paddle_compat.config.parameters import (
+    BiasOptions,
+    bias_options,
 )
-from paddle_compat.config.parameters import bias
 
 
 @define("layer", prefix="addto")
@@ -28,24 +25,20 @@ def addto_layer(
     layer_attr: ExtraLayerAttribute | None = None,
 ) -> LayerOutput:
     """The sum of layers of one size."""
-    layers = layer_list(name, input)
-    size = layers[0].size
-    for layer in layers:
-        require_size(name, layer, size)
+    act, bias = act or IdentityActivation(), bias_options(bias_attr, by_default=False)
+    return add_layer(name, "addto", layer_list(name, input), layer_attr, act=act, bias=bias)
+
+
+@builds("addto")
+def _addto(layer: Draft, bias: BiasOptions = True) -> None:
+    terms = layer.inputs(1, math.inf)
+    for term in terms:
+        require_size(layer.name, term, terms[0].size)
     # Where the inputs disagree on the image geometry, the last that has one wins.
-    image = next((layer for layer in reversed(layers) if layer.height), layers[0])
-    channels = next((layer.num_filters for layer in reversed(layers) if layer.num_filters), None)
-    return add_layer(
-        name,
-        "addto",
-        layers,
-        size,
-        layer_attr,
-        act=act or IdentityActivation(),
-        bias=bias(bias_attr, size, by_default=False),
-        channels=channels,
-        **frame_of(image),
-    )
+    image = next((term for term in reversed(terms) if term.height), terms[0])
+    layer.channels = next((term.num_filters for term in reversed(terms) if term.num_filters), None)
+    layer.set(image.size, **frame_of(image))
+    layer.bias(bias, image.size)
 
 
 @define("layer", prefix="dropout")
@@ -63,18 +56,26 @@ def slope_intercept_layer(
     layer_attr: ExtraLayerAttribute | None = None,
 ) -> LayerOutput:
     """`slope * x + intercept`."""
-    return add_layer(
-        name, "slope_intercept", [input], input.size, layer_attr, slope=slope, intercept=intercept
-    )
+    return add_layer(name, "slope_intercept", [input], layer_attr, slope=slope, intercept=intercept)
+
+
+@builds("slope_intercept")
+def _slope_intercept(layer: Draft, slope: float = 1.0, intercept: float = 0.0) -> None:
+    layer.set(layer.inputs(1)[0].size, slope=slope, intercept=intercept)
 
 
 @define("layer", prefix="clip")
 def clip_layer(input: LayerOutput, min: float, max: float, name: str = AUTO_NAME) -> LayerOutput:
     """Each value, clipped to `[min, max]`."""
+    return add_layer(name, "clip", [input], min=min, max=max)
+
+
+@builds("clip")
+def _clip(layer: Draft, min: float, max: float) -> None:
     if min >= max:
-        raise ValueError(f"{name!r}: min ({min}) must be below max ({max})")
-    link = Link(input, fields={"clip_conf": {"min": min, "max": max}})
-    return add_layer(name, "clip", [link], input.size)
+        raise ValueError(f"{layer.name!r}: min ({min}) must be below max ({max})")
+    layer.set(layer.inputs(1)[0].size)
+    layer.describe(0, clip_conf={"min": min, "max": max})
 
 
 @define("layer")
@@ -85,8 +86,7 @@ def scaling_layer(
     layer_attr: ExtraLayerAttribute | None = None,
 ) -> LayerOutput:
     """Each row of `input`, times its one `weight`."""
-    require_size(name, weight, 1)
-    return add_layer(name, "scaling", [weight, input], input.size, layer_attr)
+    return add_layer(name, "scaling", [weight, input], layer_attr)
 
 
 @define("layer")
@@ -97,8 +97,7 @@ def power_layer(
     layer_attr: ExtraLayerAttribute | None = None,
 ) -> LayerOutput:
     """Each row of `input`, to the power of its one `weight`."""
-    require_size(name, weight, 1)
-    output = add_layer(name, "power", [weight, input], input.size, layer_attr)
+    output = add_layer(name, "power", [weight, input], layer_attr)
     output.parents = [input, weight]  # the order in which `outputs` finds the slots
     return output
 
@@ -114,9 +113,15 @@ def interpolation_layer(
     layers = layer_list(name, input)
     if len(layers) != 2:
         raise ValueError(f"{name!r} interpolates between 2 layers, not {len(layers)}")
-    require_size(name, weight, 1)
-    require_size(name, layers[1], layers[0].size)
-    return add_layer(name, "interpolation", [weight, *layers], layers[0].size, layer_attr)
+    return add_layer(name, "interpolation", [weight, *layers], layer_attr)
+
+
+@builds("scaling", "power", "interpolation")
+def _weighted_rows(layer: Draft) -> None:
+    weight, *rows = layer.inputs(3 if layer.config.type == "interpolation" else 2)
+    require_size(layer.name, weight, 1)
+    require_size(layer.name, rows[-1], rows[0].size)
+    layer.set(rows[0].size)
 
 
 @define("layer")
@@ -124,7 +129,7 @@ def sum_to_one_norm_layer(
     input: LayerOutput, name: str = AUTO_NAME, layer_attr: ExtraLayerAttribute | None = None
 ) -> LayerOutput:
     """Each row, divided by its sum."""
-    return add_layer(name, "sum_to_one_norm", [input], input.size, layer_attr)
+    return add_layer(name, "sum_to_one_norm", [input], layer_attr)
 
 
 @define("layer")
@@ -132,4 +137,9 @@ def row_l2_norm_layer(
     input: LayerOutput, name: str = AUTO_NAME, layer_attr: ExtraLayerAttribute | None = None
 ) -> LayerOutput:
     """Each row, divided by its length."""
-    return add_layer(name, "row_l2_norm", [input], input.size, layer_attr)
+    return add_layer(name, "row_l2_norm", [input], layer_attr)
+
+
+@builds("sum_to_one_norm", "row_l2_norm", "trans")
+def same_size(layer: Draft) -> None:
+    layer.set(layer.inputs(1)[0].size)

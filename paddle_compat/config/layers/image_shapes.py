@@ -4,11 +4,18 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
+from typing import Any
 
+from paddle_compat.base.geometry import Image
 from paddle_compat.config.attributes import ExtraLayerAttribute
 from paddle_compat.config.calls import AUTO_NAME, define
-from paddle_compat.config.graph import LayerOutput, Layers, Link, add_layer, layer_list
-from paddle_compat.config.layers.geometry import Image, add_image_layer, image_of
+from paddle_compat.config.drafts import Draft, add_layer, builds
+from paddle_compat.config.graph import LayerOutput, Layers, layer_list
+from paddle_compat.config.layers.extents import (
+    image_conf,
+    image_of,
+    input_image,
+)
 from paddle_compat.config.values import as_list, positive, whole
 
 
@@ -29,13 +36,19 @@ def pad_layer(
     layer_attr: ExtraLayerAttribute | None = None,
 ) -> LayerOutput:
     """Zeros before and after the channels, the rows and the columns."""
-    image = image_of(name, input, None)
-    pad_c = _margins(f"{name!r}: pad_c", pad_c)
-    pad_h = _margins(f"{name!r}: pad_h", pad_h)
-    pad_w = _margins(f"{name!r}: pad_w", pad_w)
-    conf = {"image_conf": image.image_conf(), "pad_c": pad_c, "pad_h": pad_h, "pad_w": pad_w}
-    output = Image(image.channels + sum(pad_c), image.width + sum(pad_w), image.height + sum(pad_h))
-    return add_image_layer(name, "pad", Link(input, fields={"pad_conf": conf}), output, layer_attr)
+    return add_layer(name, "pad", [input], layer_attr, pad_c=pad_c, pad_h=pad_h, pad_w=pad_w)
+
+
+@builds("pad")
+def _pad(layer: Draft, channels: int | None = None, **pads: Sequence[int] | None) -> None:
+    image = input_image(layer, channels)
+    conf = {
+        key: _margins(f"{layer.name!r}: {key}", pads[key]) for key in ("pad_c", "pad_h", "pad_w")
+    }
+    layer.describe(0, pad_conf={"image_conf": image_conf(image), **conf})
+    layer.set_image(
+        Image(*(side + sum(pad) for side, pad in zip(image, conf.values(), strict=True)))
+    )
 
 
 @define("layer")
@@ -51,8 +64,14 @@ def crop_layer(
 
     `offset` holds its start on each axis from `axis` on.
     """
-    layer, *model = layer_list(name, input)
-    if not all(each.width and each.height for each in (layer, *model)):
+    layers = layer_list(name, input)
+    return add_layer(name, "crop", layers, layer_attr, axis=axis, offset=offset, shape=shape)
+
+
+@builds("crop")
+def _crop(layer: Draft, axis: int, offset: Sequence[int], shape: Sequence[int] | None) -> None:
+    name, [input, *model] = layer.name, layer.inputs(1, math.inf)
+    if not all(each.width and each.height for each in (input, *model)):
         raise ValueError(f"{name!r} needs inputs that have a height and a width")
     if len(model) == 1:
         size, height, width = model[0].size, model[0].height, model[0].width
@@ -60,19 +79,10 @@ def crop_layer(
         size, height, width = math.prod(shape[1:]), shape[2], shape[3]
     else:
         raise ValueError(f"{name!r} needs one input and a shape of four numbers, or two inputs")
-    image = image_of(name, layer, layer.size // (layer.width * layer.height))
-    return add_layer(
-        name,
-        "crop",
-        [Link(layer, fields={"image_conf": image.image_conf()}), *model],
-        positive(size, f"{name!r}: the size of the part"),
-        layer_attr,
-        axis=axis,
-        offset=as_list(offset),
-        shape=shape,
-        height=height,
-        width=width,
-    )
+    image = image_of(name, input, input.size // (input.width * input.height))
+    layer.describe(0, image_conf=image_conf(image))
+    layer.set(positive(size, f"{name!r}: the size of the part"), height=height, width=width)
+    layer.set(axis=axis, offset=as_list(offset), shape=shape)
 
 
 @define("layer")
@@ -84,11 +94,16 @@ def bilinear_interp_layer(
     layer_attr: ExtraLayerAttribute | None = None,
 ) -> LayerOutput:
     """The image, resized by bilinear interpolation."""
-    image = image_of(name, input, None)
-    conf = {"image_conf": image.image_conf(), "out_size_x": out_size_x, "out_size_y": out_size_y}
-    link = Link(input, fields={"bilinear_interp_conf": conf})
-    output = Image(image.channels, out_size_x, out_size_y)
-    return add_image_layer(name, "bilinear_interp", link, output, layer_attr)
+    sides: dict[str, Any] = {"out_size_x": out_size_x, "out_size_y": out_size_y}
+    return add_layer(name, "bilinear_interp", [input], layer_attr, **sides)
+
+
+@builds("bilinear_interp")
+def _bilinear(layer: Draft, out_size_x: int, out_size_y: int, channels: int | None = None) -> None:
+    image = input_image(layer, channels)
+    conf = {"image_conf": image_conf(image), "out_size_x": out_size_x, "out_size_y": out_size_y}
+    layer.describe(0, bilinear_interp_conf=conf)
+    layer.set_image(Image(image.channels, out_size_y, out_size_x))
 
 
 @define("layer")
@@ -100,9 +115,15 @@ def rotate_layer(
     layer_attr: ExtraLayerAttribute | None = None,
 ) -> LayerOutput:
     """Each `height` x `width` plane, turned a quarter clockwise."""
+    return add_layer(name, "rotate", [input], layer_attr, height=height, width=width)
+
+
+@builds("rotate")
+def _rotate(layer: Draft, height: int, width: int) -> None:
+    name, [input] = layer.name, layer.inputs(1)
     if input.size % positive(height * width, f"{name!r}: height * width"):
         raise ValueError(f"{name!r} cannot read {input.size} values as {height} x {width} planes")
-    return add_layer(name, "rotate", [input], input.size, layer_attr, height=height, width=width)
+    layer.set(input.size, height=height, width=width)
 
 
 @define("layer")
@@ -122,11 +143,17 @@ def block_expand_layer(
     channels = num_channels or input.num_filters
     if channels is None:
         raise ValueError(f"{name!r} needs num_channels, since {input.name!r} does not say")
-    block = {"block_x": block_x, "block_y": block_y, "stride_x": stride_x, "stride_y": stride_y}
-    for key, value in block.items():
-        positive(value, f"{name!r}: {key}")
-    # The image's size comes with each batch.
+    conf: dict[str, Any] = {"channels": channels, "padding_x": padding_x, "padding_y": padding_y}
+    conf.update(block_x=block_x, block_y=block_y, stride_x=stride_x, stride_y=stride_y)
+    return add_layer(name, "blockexpand", [input], layer_attr, **conf)
+
+
+@builds("blockexpand")
+def _block_expand(layer: Draft, **conf: int) -> None:
+    layer.inputs(1)
+    for key in ("block_x", "block_y", "stride_x", "stride_y"):
+        positive(conf[key], f"{layer.name!r}: {key}")
+    # Unless it is given, the image's size comes with each batch.
     unknown = dict.fromkeys(("img_size_x", "img_size_y", "output_x", "output_y"), 0)
-    conf = {"channels": channels, "padding_x": padding_x, "padding_y": padding_y}
-    link = Link(input, fields={"block_expand_conf": conf | block | unknown})
-    return add_layer(name, "blockexpand", [link], channels * block_x * block_y, layer_attr)
+    layer.describe(0, block_expand_conf=unknown | conf)
+    layer.set(conf["channels"] * conf["block_x"] * conf["block_y"])

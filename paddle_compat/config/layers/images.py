@@ -3,14 +3,28 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from typing import Any
 
+from paddle_compat.base.geometry import Image, Window
 from paddle_compat.config import source
 from paddle_compat.config.activations import BaseActivation, ReluActivation
 from paddle_compat.config.attributes import BiasAttribute, ExtraLayerAttribute, ParameterAttribute
 from paddle_compat.config.calls import AUTO_NAME, define
-from paddle_compat.config.graph import LayerOutput, Link, add_layer
-from paddle_compat.config.layers.geometry import Image, Window, add_image_layer, image_of, pair
-from paddle_compat.config.parameters import Weights, bias, options_of
+from paddle_compat.config.drafts import Draft, Link, add_layer, builds
+from paddle_compat.config.graph import LayerOutput
+from paddle_compat.config.layers.extents import (
+    image_conf,
+    image_of,
+    input_image,
+    named,
+    pair,
+)
+from paddle_compat.config.parameters import (
+    BiasOptions,
+    Options,
+    bias_options,
+    options_of,
+)
 from paddle_compat.config.poolings import AvgPooling, BasePoolingType, MaxPooling
 from paddle_compat.config.values import positive
 
@@ -50,28 +64,42 @@ def img_pool_layer(
     `ceil_mode` keeps a last window that hangs over the edge. An average leaves the padding out
     of its count unless `exclude_mode` is False.
     """
+    kind = _pool_type_name(name, pool_type or MaxPooling())
+    pool: dict[str, Any] = {"pool_type": kind, "size_x": pool_size, "size_y": pool_size_y}
+    pool.update(stride=stride, stride_y=stride_y, padding=padding, padding_y=padding_y)
+    pool.update(channels=num_channels, ceil_mode=ceil_mode, exclude_mode=exclude_mode)
+    return add_layer(name, "pool", [input], layer_attr, **pool)
+
+
+@builds("pool")
+def _pool(
+    layer: Draft,
+    pool_type: str,
+    channels: int | None,
+    size_x: int,
+    size_y: int | None = None,
+    stride: int = 1,
+    stride_y: int | None = None,
+    padding: int = 0,
+    padding_y: int | None = None,
+    ceil_mode: bool = True,
+    exclude_mode: bool | None = None,
+) -> None:
     window = Window(
-        pair(f"{name!r}: pool_size", pool_size, pool_size_y),
-        pair(f"{name!r}: stride", stride, stride_y),
-        pair(f"{name!r}: padding", padding, padding_y, minimum=0),
+        pair(f"{layer.name!r}: pool_size", size_x, size_y),
+        pair(f"{layer.name!r}: stride", stride, stride_y),
+        pair(f"{layer.name!r}: padding", padding, padding_y, minimum=0),
     )
-    image = image_of(name, input, num_channels)
-    output = window.slide(name, image, image.channels, round_up=ceil_mode)
-    conf = {
-        "pool_type": _pool_type_name(name, pool_type or MaxPooling()),
-        **image.image_conf(),
-        "size_x": window.size[0],
-        "size_y": window.size[1],
-        "stride": window.stride[0],
-        "stride_y": window.stride[1],
-        "padding": window.padding[0],
-        "padding_y": window.padding[1],
-        "output_x": output.width,
-        "output_y": output.height,
-        "exclude_mode": exclude_mode,
-    }
-    link = Link(input, fields={"pool_conf": conf})
-    return add_image_layer(name, "pool", link, output, layer_attr)
+    image = input_image(layer, channels)
+    with named(layer.name):
+        output = window.slide(image, image.channels, round_up=ceil_mode)
+    conf = {"pool_type": pool_type, **image_conf(image), "exclude_mode": exclude_mode}
+    conf["size_y"], conf["size_x"] = window.size
+    conf["stride_y"], conf["stride"] = window.stride
+    conf["padding_y"], conf["padding"] = window.padding
+    conf["output_y"], conf["output_x"] = output.frame
+    layer.describe(0, pool_conf=conf)
+    layer.set_image(output)
 
 
 @define("layer", prefix="spp")
@@ -84,15 +112,18 @@ def spp_layer(
     layer_attr: ExtraLayerAttribute | None = None,
 ) -> LayerOutput:
     """Spatial pyramid pooling: over the whole image, over its 4 quarters, its 16 parts..."""
-    image = image_of(name, input, num_channels)
-    levels = positive(pyramid_height, f"{name!r}: pyramid_height")
-    conf = {
-        "image_conf": image.image_conf(),
-        "pool_type": _pool_type_name(name, pool_type or MaxPooling()),
-        "pyramid_height": levels,
-    }
-    output = Image(image.channels, width=(4**levels - 1) // 3, height=1)
-    return add_image_layer(name, "spp", Link(input, fields={"spp_conf": conf}), output, layer_attr)
+    kind = _pool_type_name(name, pool_type or MaxPooling())
+    spp: dict[str, Any] = {"pool_type": kind, "pyramid_height": pyramid_height}
+    return add_layer(name, "spp", [input], layer_attr, channels=num_channels, **spp)
+
+
+@builds("spp")
+def _pyramid(layer: Draft, pool_type: str, pyramid_height: int, channels: int | None) -> None:
+    image = input_image(layer, channels)
+    levels = positive(pyramid_height, f"{layer.name!r}: pyramid_height")
+    conf = {"image_conf": image_conf(image), "pool_type": pool_type, "pyramid_height": levels}
+    layer.describe(0, spp_conf=conf)
+    layer.set_image(Image(image.channels, height=1, width=(4**levels - 1) // 3))
 
 
 @define("layer")
@@ -104,12 +135,16 @@ def maxout_layer(
     layer_attr: ExtraLayerAttribute | None = None,
 ) -> LayerOutput:
     """The largest of each `groups` neighbouring channels."""
-    image = image_of(name, input, num_channels)
+    return add_layer(name, "maxout", [input], layer_attr, channels=num_channels, groups=groups)
+
+
+@builds("maxout")
+def _maxout(layer: Draft, channels: int | None, groups: int) -> None:
+    name, image = layer.name, input_image(layer, channels)
     if image.channels % positive(groups, f"{name!r}: groups"):
         raise ValueError(f"{name!r}: groups ({groups}) must divide the {image.channels} channels")
-    link = Link(input, fields={"maxout_conf": {"image_conf": image.image_conf(), "groups": groups}})
-    output = Image(image.channels // groups, image.width, image.height)
-    return add_image_layer(name, "maxout", link, output, layer_attr)
+    layer.describe(0, maxout_conf={"image_conf": image_conf(image), "groups": groups})
+    layer.set_image(image._replace(channels=image.channels // groups))
 
 
 # The misspelt prefix is the legacy one.
@@ -124,19 +159,21 @@ def img_cmrnorm_layer(
     layer_attr: ExtraLayerAttribute | None = None,
 ) -> LayerOutput:
     """Local response normalisation over `size` neighbouring channels."""
-    image = image_of(name, input, num_channels)
-    conf = {
-        "norm_type": "cmrnorm-projection",
-        **image.image_conf(),
-        "size": size,
-        "scale": scale / positive(size, f"{name!r}: size"),
-        "pow": power,
-        "blocked": False,
-        "output_x": image.width,
-        "output_y": image.height,
-    }
-    link = Link(input, fields={"norm_conf": conf})
-    return add_image_layer(name, "norm", link, image, layer_attr)
+    norm: dict[str, Any] = {"norm_type": "cmrnorm-projection", "channels": num_channels}
+    return add_layer(name, "norm", [input], layer_attr, window=size, scale=scale, pow=power, **norm)
+
+
+@builds("norm")
+def _norm(
+    layer: Draft, norm_type: str, channels: int | None, window: int, scale: float, pow: float
+) -> None:
+    """`window` is the `size` of the raw `Norm`."""
+    image = input_image(layer, channels)
+    conf = {"norm_type": norm_type, **image_conf(image), "pow": pow, "blocked": False}
+    conf.update(size=window, scale=scale / positive(window, f"{layer.name!r}: size"))
+    conf["output_y"], conf["output_x"] = image.frame
+    layer.describe(0, norm_conf=conf)
+    layer.set_image(image)
 
 
 @define("layer", prefix="batch_norm")
@@ -160,40 +197,62 @@ def batch_norm_layer(
     The moving mean and variance are static parameters. They are used outside training, unless
     `use_global_stats` is False.
     """
+    ones = ParameterAttribute(initial_mean=1.0, initial_std=0.0)
+    return add_layer(
+        name,
+        "batch_norm",
+        [Link(input, options_of(param_attr or ones))],
+        layer_attr,
+        act=act or ReluActivation(),
+        bias=bias_options(bias_attr),
+        channels=num_channels or input.num_filters or input.size,
+        img3D=img3D,
+        use_global_stats=use_global_stats,
+        moving_average_fraction=moving_average_fraction,
+        epsilon=epsilon,
+        batch_norm_type=batch_norm_type,
+        mean_var_names=mean_var_names,
+    )
+
+
+@builds("batch_norm")
+def _batch_norm(
+    layer: Draft,
+    channels: int,
+    bias: BiasOptions = True,
+    img3D: bool = False,
+    use_global_stats: bool | None = True,
+    epsilon: float = 1e-5,
+    moving_average_fraction: float | None = 0.9,
+    batch_norm_type: str | None = None,
+    mean_var_names: Sequence[str] | None = None,
+) -> None:
+    name, [input] = layer.name, layer.inputs(1)
     if img3D:
         source.refuse("batch_norm_layer with img3D")
     if batch_norm_type not in (None, *_BATCH_NORM_TYPES):
         raise ValueError(f"{name!r}: batch_norm_type must be one of {_BATCH_NORM_TYPES}")
     if epsilon < _SMALLEST_EPSILON:
         raise ValueError(f"{name!r}: epsilon must be at least {_SMALLEST_EPSILON}, not {epsilon}")
-    image = image_of(name, input, num_channels or input.num_filters or input.size)
-    ones = ParameterAttribute(initial_mean=1.0, initial_std=0.0)
-    scales = Weights(options_of(param_attr or ones), image.channels)
-    links = [Link(input, scales, {"image_conf": image.image_conf()})]
-    links += [Link(input, moment) for moment in _moments(name, image.channels, mean_var_names)]
-    has_frame = input.width or input.height
-    frame = {"height": image.height, "width": image.width, "depth": 1} if has_frame else {}
-    return add_layer(
-        name,
-        "batch_norm",
-        links,
-        input.size,
-        layer_attr,
-        act=act or ReluActivation(),
-        bias=bias(bias_attr, image.channels),
-        channels=image.channels,
-        use_global_stats=use_global_stats,
-        moving_average_fraction=moving_average_fraction,
-        epsilon=epsilon,
-        **frame,
-    )
+    image = image_of(name, input, channels)
+    layer.describe(0, image_conf=image_conf(image))
+    layer.weights(0, size=channels)
+    for index, options in enumerate(_moments(name, mean_var_names), start=1):
+        layer.add_input(Link(input, options))
+        layer.weights(index, 1, channels)
+    layer.bias(bias, channels)
+    layer.set(input.size, use_global_stats=use_global_stats, epsilon=epsilon)
+    layer.set(moving_average_fraction=moving_average_fraction)
+    if input.width or input.height:
+        layer.set(height=image.height, width=image.width, depth=1)
+    layer.channels = channels
 
 
-def _moments(owner: str, channels: int, names: Sequence[str] | None) -> list[Weights]:
+def _moments(owner: str, names: Sequence[str] | None) -> list[Options]:
     """The moving mean and the moving variance."""
     options = {"initial_mean": 0.0, "initial_std": 0.0, "is_static": True, "is_shared": True}
     if names is None:
-        return [Weights(options, channels, (1, channels))] * 2
+        return [options] * 2
     if len(names) != 2:
         raise ValueError(f"{owner!r}: mean_var_names must hold two names, not {names!r}")
-    return [Weights({**options, "parameter_name": name}, channels, (1, channels)) for name in names]
+    return [{**options, "parameter_name": name} for name in names]

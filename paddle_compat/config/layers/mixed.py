@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any
@@ -10,7 +11,8 @@ from paddle_compat.config.activations import BaseActivation, IdentityActivation,
 from paddle_compat.config.attributes import BiasAttribute, ExtraLayerAttribute, ParameterAttribute
 from paddle_compat.config.builder import current
 from paddle_compat.config.calls import AUTO_NAME, define
-from paddle_compat.config.graph import LayerOutput, Link, add_layer
+from paddle_compat.config.drafts import Draft, Link, add_layer, builds
+from paddle_compat.config.graph import LayerOutput
 from paddle_compat.config.layers.dense import fc_layer
 from paddle_compat.config.layers.projections import (
     Operator,
@@ -18,7 +20,10 @@ from paddle_compat.config.layers.projections import (
     dotmul_operator,
     table_projection,
 )
-from paddle_compat.config.parameters import Weights, bias, explicit_bias
+from paddle_compat.config.parameters import (
+    BiasOptions,
+    bias_options,
+)
 from paddle_compat.config.values import as_list
 
 Term = Projection | Operator
@@ -48,7 +53,7 @@ class OpenMixedLayer(LayerOutput):
         if error_type is None:
             self._is_open = False
             vars(self).update(vars(self._finish(input=self._terms)))
-            current().layer_outputs[self.name] = self
+            current().layer_outputs[self.full_name] = self
 
 
 @define("layer", prefix="mixed")
@@ -69,88 +74,58 @@ def mixed_layer(
         return OpenMixedLayer(name, size, partial(mixed_layer, size=size, name=name, **options))
 
     terms = as_list(input)
-    size = _common_size(name, terms, size)
-    links, operators = _link_terms(name, terms, size)
-    biases, bias_fields = _bias_over(terms, size, partial(bias, bias_attr, by_default=False))
-    output = add_layer(
-        name,
-        "mixed",
-        links,
-        size,
-        layer_attr,
-        act=act or IdentityActivation(),
-        bias=biases,
-        operator_confs=operators,
-        **bias_fields,
-    )
+    if not terms or not all(isinstance(term, Term) for term in terms):
+        raise TypeError(f"{name!r} needs projections or operators as its input, not {terms!r}")
+    act, bias = act or IdentityActivation(), bias_options(bias_attr, by_default=False)
+    output = add_layer(name, "mixed", terms, layer_attr, act=act, size=size or None, bias=bias)
     output.parents = [layer for term in terms for layer in as_list(term.origin)]
     return output
 
 
-def _common_size(name: str, terms: Sequence[Term], size: int) -> int:
-    if not terms or not all(isinstance(term, Term) for term in terms):
-        raise TypeError(f"{name!r} needs projections or operators as its input, not {terms!r}")
-    sizes = {size, *(term.size for term in terms)} - {0}
-    if not sizes:
-        raise ValueError(f"{name!r} needs a size, since none of its terms has one")
-    if len(sizes) > 1:
-        raise ValueError(f"{name!r} and its terms must have one size, not {sorted(sizes)}")
-    return sizes.pop()
-
-
-def _link_terms(
-    name: str, terms: Sequence[Term], size: int
-) -> tuple[list[Link], list[dict[str, Any]]]:
+@builds("mixed")
+def _mixed(layer: Draft, bias: BiasOptions = True) -> None:
     """Term i is input i. The second operands of operators follow after all the terms."""
-    links, second_operands, operators = [], [], []
+    terms = [link for link in layer.links if isinstance(link, Term)]
+    if len(terms) < len(layer.inputs(1, math.inf)):
+        raise TypeError(f"{layer.name!r} needs projections or operators as its inputs")
+    sizes = {layer.config.size, *(term.size for term in terms)} - {0}
+    if not sizes:
+        raise ValueError(f"{layer.name!r} needs a size, since none of its terms has one")
+    if len(sizes) > 1:
+        raise ValueError(f"{layer.name!r} and its terms must have one size, not {sorted(sizes)}")
+    layer.set(sizes.pop())
     for index, term in enumerate(terms):
         if isinstance(term, Projection):
-            links.append(term.link(name, index, size))
+            term.attach(layer, index, layer.size)
             continue
-        first, second = term.origin
-        links.append(Link(first))
-        second_operands.append(Link(second))
-        operators.append(
-            {
-                "type": term.type,
-                "input_indices": [index, len(terms) + len(second_operands) - 1],
-                "input_sizes": [first.size, second.size],
-                "output_size": size,
-                **term.fields,
-            }
-        )
-    return links + second_operands, operators
+        conf = {"type": term.type, "input_indices": [index, len(layer.links)], **term.fields}
+        conf.update(input_sizes=[each.size for each in term.origin], output_size=layer.size)
+        layer.set(operator_confs=[conf])
+        layer.add_input(Link(term.second))
+    _bias_over(layer, terms, bias)
 
 
-def _bias_over(
-    terms: Sequence[Term], size: int, make: Callable[[int], Weights | None]
-) -> tuple[Weights | None, dict[str, Any]]:
-    """A layer's bias and the fields that describe it. Convolutions have one for each filter."""
-    fields: dict[str, Any] = {}
+@builds("concat2")
+def _concat_projections(layer: Draft, bias: BiasOptions = False) -> None:
+    parts = [link for link in layer.links if isinstance(link, Projection) and link.size]
+    if len(parts) < len(layer.inputs(1, math.inf)):
+        raise ValueError(f"{layer.name!r} joins projections, so each of them needs a size")
+    for index, part in enumerate(parts):
+        part.attach(layer, index, part.size)
+    layer.set(sum(part.size for part in parts))
+    _bias_over(layer, parts, bias)
+
+
+def _bias_over(layer: Draft, terms: Sequence[Term], bias: BiasOptions) -> None:
+    """Convolutions have one bias for each filter."""
+    size = layer.size
     if isinstance(terms[0], Projection) and terms[0].type == "conv":
         if not all("num_filters" in term.fields for term in terms):
             raise ValueError("a layer that starts with a conv_projection takes no other kind")
-        fields["shared_biases"] = True
+        layer.set(shared_biases=True)
         size = sum(term.fields["num_filters"] for term in terms)
-    biases = make(size)
-    if biases is not None:
-        fields["bias_size"] = size
-    return biases, fields
-
-
-def concat_projections(
-    name: str,
-    projections: Sequence[Projection],
-    act: BaseActivation,
-    bias_attr: BiasAttribute,
-    layer_attr: ExtraLayerAttribute | None,
-) -> LayerOutput:
-    if not all(projection.size for projection in projections):
-        raise ValueError(f"{name!r} joins projections, so each of them needs a size")
-    links = [part.link(name, index, part.size) for index, part in enumerate(projections)]
-    size = sum(projection.size for projection in projections)
-    biases, bias_fields = _bias_over(projections, size, partial(explicit_bias, bias_attr))
-    return add_layer(name, "concat2", links, size, layer_attr, act=act, bias=biases, **bias_fields)
+    layer.bias(bias, size)
+    layer.set(bias_size=size if layer.config.bias_parameter_name else None)
 
 
 @define("layer", prefix="embedding")

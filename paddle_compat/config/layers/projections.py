@@ -2,43 +2,66 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
 from paddle_compat.config.attributes import BiasAttribute, ParameterAttribute
 from paddle_compat.config.calls import define
-from paddle_compat.config.graph import LayerOutput, Link, require_size
-from paddle_compat.config.parameters import Weights, bias, weights
+from paddle_compat.config.drafts import Draft, Link
+from paddle_compat.config.graph import LayerOutput, require_size
+from paddle_compat.config.parameters import (
+    bias_options,
+    options_of,
+)
 from paddle_compat.config.values import positive, whole
 
 
-@dataclass
-class Projection:
+@dataclass(kw_only=True)
+class Projection(Link):
     type: str
-    origin: LayerOutput
     size: int  # 0, if the mixed layer is to say
-    weights_for: Callable[[int], Weights | None] = field(default=lambda size: None, repr=False)
+    # The shape of its parameter, if it has one, for a size of the output.
+    dims_for: Callable[[int], Sequence[int] | None] = field(default=lambda size: None, repr=False)
     fields: dict[str, Any] = field(default_factory=dict)  # further fields of its message
 
-    def link(self, owner: str, index: int, size: int) -> Link:
-        """This projection as input number `index` of the layer `owner`."""
-        config = {
-            "type": self.type,
-            "name": f"_{owner}.w{index}",
-            "input_size": self.origin._config.size,
-            "output_size": size,
-            **self.fields,
-        }
-        return Link(self.origin, self.weights_for(size), {"proj_conf": config})
+    @property
+    def origin(self) -> LayerOutput:
+        return self.layer
+
+    def attach(self, owner: Draft, index: int, size: int) -> None:
+        """Describe this projection as input number `index` of `owner`."""
+        sizes = {"input_size": self.layer._config.size, "output_size": size}
+        conf = {"type": self.type, "name": f"_{owner.name}.w{index}", **sizes, **self.fields}
+        owner.describe(index, proj_conf=conf)
+        dims = self.dims_for(size)
+        if dims and "conv_conf" in conf:
+            owner.weights(index, size=math.prod(dims))
+        elif dims:
+            owner.weights(index, *dims)
 
 
-@dataclass
-class Operator:
+@dataclass(kw_only=True)
+class Operator(Link):
     type: str
-    origin: tuple[LayerOutput, LayerOutput]
+    second: LayerOutput
     size: int
     fields: dict[str, Any] = field(default_factory=dict)
+
+    @property
+    def origin(self) -> tuple[LayerOutput, LayerOutput]:
+        return self.layer, self.second
+
+
+def _learned(
+    type: str,
+    input: LayerOutput,
+    size: int,
+    attribute: ParameterAttribute | None,
+    dims_for: Callable[[int], Sequence[int]],
+) -> Projection:
+    return Projection(input, options_of(attribute), type=type, size=size, dims_for=dims_for)
 
 
 @define("projection")
@@ -46,7 +69,7 @@ def full_matrix_projection(
     input: LayerOutput, size: int = 0, param_attr: ParameterAttribute | None = None
 ) -> Projection:
     """`x W`."""
-    return Projection("fc", input, size, lambda width: weights(param_attr, input.size, width))
+    return _learned("fc", input, size, param_attr, lambda width: (input.size, width))
 
 
 @define("projection")
@@ -54,7 +77,7 @@ def trans_full_matrix_projection(
     input: LayerOutput, size: int = 0, param_attr: ParameterAttribute | None = None
 ) -> Projection:
     """`x W'`, to share a matrix with a layer that goes the other way."""
-    return Projection("trans_fc", input, size, lambda width: weights(param_attr, width, input.size))
+    return _learned("trans_fc", input, size, param_attr, lambda width: (width, input.size))
 
 
 @define("projection")
@@ -63,7 +86,7 @@ def table_projection(
 ) -> Projection:
     """The row of a table that each id picks."""
     rows = input._config.size
-    return Projection("table", input, size, lambda width: weights(param_attr, rows, width))
+    return _learned("table", input, size, param_attr, lambda width: (rows, width))
 
 
 @define("projection")
@@ -72,7 +95,7 @@ def identity_projection(
 ) -> Projection:
     """The input itself; or, from column `offset` on, as many columns as the mixed layer has."""
     if offset is None:
-        return Projection("identity", input, input.size)
+        return Projection(input, type="identity", size=input.size)
 
     def check_range(width: int) -> None:
         if not 0 <= offset <= input.size - width:
@@ -81,7 +104,10 @@ def identity_projection(
                 f"so it has no {width} from column {offset} on"
             )
 
-    return Projection("identity_offset", input, size or 0, check_range, {"offset": offset})
+    fields = {"offset": offset}
+    return Projection(
+        input, type="identity_offset", size=size or 0, dims_for=check_range, fields=fields
+    )
 
 
 @define("projection")
@@ -98,7 +124,7 @@ def slice_projection(input: LayerOutput, slices: Sequence[Sequence[int]]) -> Pro
     unit = input.size // count
     ranges = [{"start": start * unit, "end": end * unit} for start, end in slices]
     size = int(sum(part["end"] - part["start"] for part in ranges))
-    return Projection("slice", input, size, fields={"slices": ranges})
+    return Projection(input, type="slice", size=size, fields={"slices": ranges})
 
 
 @define("projection")
@@ -106,7 +132,7 @@ def scaling_projection(
     input: LayerOutput, param_attr: ParameterAttribute | None = None
 ) -> Projection:
     """The input, times one learned number."""
-    return Projection("scaling", input, input.size, lambda _: weights(param_attr, 1, 1))
+    return _learned("scaling", input, input.size, param_attr, lambda _: (1, 1))
 
 
 @define("projection")
@@ -114,7 +140,7 @@ def dotmul_projection(
     input: LayerOutput, param_attr: ParameterAttribute | None = None
 ) -> Projection:
     """The input, times a learned number for each column."""
-    return Projection("dot_mul", input, input.size, lambda width: weights(param_attr, 1, width))
+    return _learned("dot_mul", input, input.size, param_attr, lambda width: (1, width))
 
 
 @define("projection")
@@ -131,16 +157,21 @@ def context_projection(
     positive(context_len, "context_projection: context_len")
     start = -(context_len // 2) if context_start is None else context_start
     padding_rows = max(0, -start) + max(0, start + context_len - 1)
-    row = bias(padding_attr, input.size)
-    padding = None
-    if row is not None and padding_rows:
-        padding = Weights(row.options, padding_rows * input.size, (padding_rows, input.size))
+    options = bias_options(padding_attr)
+    dims = (padding_rows, input.size) if options is not None and padding_rows else None
     fields = {
         "context_start": start,
         "context_length": context_len,
-        "trainable_padding": row is not None,
+        "trainable_padding": options is not None,
     }
-    return Projection("context", input, input.size * context_len, lambda _: padding, fields)
+    return Projection(
+        input,
+        options or {},
+        type="context",
+        size=input.size * context_len,
+        dims_for=lambda _: dims,
+        fields=fields,
+    )
 
 
 @define("projection")
@@ -157,4 +188,4 @@ def dotmul_operator(
     if a is None or b is None:
         raise TypeError("dotmul_operator needs two layers, a and b")
     require_size("dotmul_operator", b, a.size)
-    return Operator("dot_mul", (a, b), a.size, {"dotmul_scale": scale})
+    return Operator(a, second=b, type="dot_mul", size=a.size, fields={"dotmul_scale": scale})

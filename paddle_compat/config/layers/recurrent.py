@@ -6,18 +6,61 @@ from paddle_compat.config import source
 from paddle_compat.config.activations import BaseActivation, SigmoidActivation, TanhActivation
 from paddle_compat.config.attributes import BiasAttribute, ExtraLayerAttribute, ParameterAttribute
 from paddle_compat.config.calls import AUTO_NAME, define
-from paddle_compat.config.graph import LayerOutput, Link, add_layer, require_size
-from paddle_compat.config.parameters import bias, weights
+from paddle_compat.config.drafts import Draft, Link, add_layer, builds
+from paddle_compat.config.graph import LayerOutput, require_size
+from paddle_compat.config.parameters import (
+    BiasOptions,
+    bias_options,
+    options_of,
+)
 
 
-def _cell_size(name: str, input: LayerOutput, size: int | None, gates: int) -> int:
-    if size is not None:
-        require_size(name, input, size * gates)
+def _cell_size(layer: Draft, gates: int) -> int:
+    [input] = layer.inputs(1)
+    if layer.config.size:
+        require_size(layer.name, input, layer.size * gates)
     if input.size % gates:
         raise ValueError(
-            f"{name!r} needs the size of {input.name!r} ({input.size}) to be a multiple of {gates}"
+            f"{layer.name!r} needs the size of {input.name!r} ({input.size}) "
+            f"to be a multiple of {gates}"
         )
     return input.size // gates
+
+
+@builds("lstmemory")
+def _lstm(
+    layer: Draft,
+    reversed: bool = False,
+    active_gate_type: str = "sigmoid",
+    active_state_type: str = "sigmoid",
+    bias: BiasOptions = True,
+) -> None:
+    size = _cell_size(layer, gates=4)
+    layer.set(size, reversed=reversed)
+    layer.set(active_gate_type=active_gate_type, active_state_type=active_state_type)
+    layer.weights(0, size, size, 4)
+    layer.bias(bias, 7 * size)  # four gates, then three peepholes
+
+
+@builds("gated_recurrent")
+def _gru(
+    layer: Draft,
+    reversed: bool = False,
+    active_gate_type: str = "sigmoid",
+    bias: BiasOptions = True,
+) -> None:
+    size = _cell_size(layer, gates=3)
+    layer.set(size, reversed=reversed, active_gate_type=active_gate_type)
+    layer.weights(0, size, 3 * size)
+    layer.bias(bias, 3 * size)
+
+
+@builds("recurrent")
+def _recurrent(layer: Draft, reversed: bool = False, bias: BiasOptions = True) -> None:
+    size = _cell_size(layer, gates=1)
+    layer.set(size, reversed=reversed)
+    layer.weights(0, size, size)
+    layer.bias(bias, size)
 
 
 def _cell_activation(name: str, act: BaseActivation) -> BaseActivation:
@@ -45,15 +88,14 @@ def lstmemory(
     if drop_rate is not None:
         others = layer_attr.attr if layer_attr else {}
         layer_attr = ExtraLayerAttribute(**{**others, "drop_rate": drop_rate})
-    size = _cell_size(name, input, size, gates=4)
     output = add_layer(
         name,
         "lstmemory",
-        [Link(input, weights(param_attr, size, size, 4))],
-        size,
+        [Link(input, options_of(param_attr))],
         layer_attr,
+        size=size,
         act=_cell_activation(name, act or TanhActivation()),
-        bias=bias(bias_attr, 7 * size),  # four gates, then three peepholes
+        bias=bias_options(bias_attr),
         reversed=reverse,
         active_gate_type=_cell_activation(name, gate_act or SigmoidActivation()).name,
         active_state_type=_cell_activation(name, state_act or TanhActivation()).name,
@@ -75,15 +117,14 @@ def grumemory(
     layer_attr: ExtraLayerAttribute | None = None,
 ) -> LayerOutput:
     """A gated recurrent unit. Its input is three times as wide as its output."""
-    size = _cell_size(name, input, size, gates=3)
     output = add_layer(
         name,
         "gated_recurrent",
-        [Link(input, weights(param_attr, size, 3 * size))],
-        size,
+        [Link(input, options_of(param_attr))],
         layer_attr,
+        size=size,
         act=_cell_activation(name, act or TanhActivation()),
-        bias=bias(bias_attr, 3 * size),
+        bias=bias_options(bias_attr),
         reversed=reverse,
         active_gate_type=_cell_activation(name, gate_act or SigmoidActivation()).name,
     )
@@ -105,11 +146,10 @@ def recurrent_layer(
     output = add_layer(
         name,
         "recurrent",
-        [Link(input, weights(param_attr, input.size, input.size))],
-        input.size,
+        [Link(input, options_of(param_attr))],
         layer_attr,
         act=act or TanhActivation(),
-        bias=bias(bias_attr, input.size),
+        bias=bias_options(bias_attr),
         reversed=reverse,
     )
     output.reverse = reverse

@@ -8,8 +8,13 @@ from paddle_compat.config import source
 from paddle_compat.config.activations import BaseActivation, IdentityActivation
 from paddle_compat.config.attributes import BiasAttribute, ExtraLayerAttribute
 from paddle_compat.config.calls import AUTO_NAME, define
-from paddle_compat.config.graph import LayerOutput, add_layer, require_size
-from paddle_compat.config.parameters import bias, explicit_bias
+from paddle_compat.config.drafts import Draft, add_layer, builds
+from paddle_compat.config.graph import LayerOutput, require_size
+from paddle_compat.config.parameters import (
+    BiasOptions,
+    bias_options,
+    explicit_bias,
+)
 from paddle_compat.config.poolings import AvgPooling, BasePoolingType, MaxPooling
 from paddle_compat.config.registry import register
 
@@ -36,10 +41,29 @@ def _level(name: str, level: str) -> str:
     return level
 
 
-def _aggregation(name: str, agg_level: str, stride: int) -> dict[str, Any]:
-    if agg_level == AggregateLevel.TO_SEQUENCE and stride != -1:
-        raise ValueError(f"{name!r} cannot have both a stride and AggregateLevel.TO_SEQUENCE")
-    return {"trans_type": _level(name, agg_level), "seq_pool_stride": stride}
+@builds("seqlastins", "seqfirstins")
+def _pooling(
+    layer: Draft, trans_type: str = "non-seq", stride: int = -1, bias: BiasOptions = False
+) -> None:
+    if trans_type == AggregateLevel.TO_SEQUENCE and stride != -1:
+        raise ValueError(f"{layer.name!r} cannot have both a stride and AggregateLevel.TO_SEQUENCE")
+    layer.set(layer.inputs(1)[0].size, trans_type=_level(layer.name, trans_type))
+    layer.set(seq_pool_stride=stride)
+    layer.bias(bias, layer.size)
+    if layer.config.type == "seqfirstins":
+        layer.set(type="seqlastins", select_first=True)
+
+
+@builds("max")
+def _max(layer: Draft, output_max_index: bool | None = None, **keywords: Any) -> None:
+    _pooling(layer, **keywords)
+    layer.set(output_max_index=output_max_index)
+
+
+@builds("average")
+def _average(layer: Draft, average_strategy: str = "average", **keywords: Any) -> None:
+    _pooling(layer, **keywords)
+    layer.set(average_strategy=average_strategy)
 
 
 @define("layer", prefix="seq_pooling")
@@ -54,17 +78,15 @@ def pooling_layer(
 ) -> LayerOutput:
     """Pool the steps of each sequence, or each window of `stride` steps. The default is max."""
     pooling_type = pooling_type or MaxPooling()
-    fields = _aggregation(name, agg_level, stride)
+    fields: dict[str, Any] = {"trans_type": agg_level, "stride": stride}
     if isinstance(pooling_type, AvgPooling):
         fields["average_strategy"] = pooling_type.strategy
     elif isinstance(pooling_type, MaxPooling):
         fields["output_max_index"] = pooling_type.output_max_index
     else:
         raise ValueError(f"{name!r}: {pooling_type} pools images, not sequences")
-    biases = bias(bias_attr, input.size, by_default=False)
-    return add_layer(
-        name, pooling_type.name, [input], input.size, layer_attr, bias=biases, **fields
-    )
+    bias = bias_options(bias_attr, by_default=False)
+    return add_layer(name, pooling_type.name, [input], layer_attr, bias=bias, **fields)
 
 
 @define("layer")
@@ -76,8 +98,7 @@ def last_seq(
     layer_attr: ExtraLayerAttribute | None = None,
 ) -> LayerOutput:
     """The last step of each sequence."""
-    fields = _aggregation(name, agg_level, stride)
-    return add_layer(name, "seqlastins", [input], input.size, layer_attr, **fields)
+    return add_layer(name, "seqlastins", [input], layer_attr, trans_type=agg_level, stride=stride)
 
 
 @define("layer")
@@ -89,8 +110,7 @@ def first_seq(
     layer_attr: ExtraLayerAttribute | None = None,
 ) -> LayerOutput:
     """The first step of each sequence."""
-    fields = {**_aggregation(name, agg_level, stride), "select_first": True}
-    return add_layer(name, "seqlastins", [input], input.size, layer_attr, **fields)
+    return add_layer(name, "seqfirstins", [input], layer_attr, trans_type=agg_level, stride=stride)
 
 
 @define("layer")
@@ -103,15 +123,14 @@ def expand_layer(
     layer_attr: ExtraLayerAttribute | None = None,
 ) -> LayerOutput:
     """Each row of `input`, repeated for every step of its sequence in `expand_as`."""
-    return add_layer(
-        name,
-        "expand",
-        [input, expand_as],
-        input.size,
-        layer_attr,
-        bias=explicit_bias(bias_attr, input.size),
-        trans_type=_level(name, expand_level),
-    )
+    layers, bias = [input, expand_as], explicit_bias(bias_attr)
+    return add_layer(name, "expand", layers, layer_attr, bias=bias, trans_type=expand_level)
+
+
+@builds("expand")
+def _expand(layer: Draft, trans_type: str = "non-seq", bias: BiasOptions = False) -> None:
+    layer.set(layer.inputs(2)[0].size, trans_type=_level(layer.name, trans_type))
+    layer.bias(bias, layer.size)
 
 
 @define("layer", prefix="seqconcat")
@@ -124,10 +143,16 @@ def seq_concat_layer(
     bias_attr: BiasAttribute = None,
 ) -> LayerOutput:
     """The steps of each sequence of `a`, then those of the same sequence of `b`."""
-    require_size(name, b, a.size)
-    act = act or IdentityActivation()
-    biases = bias(bias_attr, a.size, by_default=False)
-    return add_layer(name, "seqconcat", [a, b], a.size, layer_attr, act=act, bias=biases)
+    act, bias = act or IdentityActivation(), bias_options(bias_attr, by_default=False)
+    return add_layer(name, "seqconcat", [a, b], layer_attr, act=act, bias=bias)
+
+
+@builds("seqconcat")
+def _join(layer: Draft, bias: BiasOptions = False) -> None:
+    a, b = layer.inputs(2)
+    require_size(layer.name, b, a.size)
+    layer.set(a.size)
+    layer.bias(bias, a.size)
 
 
 @define("layer", prefix="seqreshape")
@@ -142,5 +167,11 @@ def seq_reshape_layer(
     """The values of each sequence, cut into steps of `reshape_size`."""
     if act is not None and act.name:
         source.warn("seq_reshape_layer applies no activation, as in PaddlePaddle")
-    biases = bias(bias_attr, reshape_size, by_default=False)
-    return add_layer(name, "seqreshape", [input], reshape_size, layer_attr, bias=biases)
+    bias = bias_options(bias_attr, by_default=False)
+    return add_layer(name, "seqreshape", [input], layer_attr, size=reshape_size, bias=bias)
+
+
+@builds("seqreshape")
+def _reshape(layer: Draft, bias: BiasOptions = False) -> None:
+    layer.inputs(1)
+    layer.bias(bias, layer.size)

@@ -17,7 +17,7 @@ from paddle_compat.config.graph import LayerOutput
 from paddle_compat.config.layers.convolution import img_conv_layer
 from paddle_compat.config.layers.dense import fc_layer
 from paddle_compat.config.layers.elementwise import dropout_layer
-from paddle_compat.config.layers.geometry import Extent
+from paddle_compat.config.layers.extents import Extent
 from paddle_compat.config.layers.images import batch_norm_layer, img_pool_layer
 from paddle_compat.config.poolings import BasePoolingType
 
