@@ -112,7 +112,6 @@ class Builder:
         )
         for part in model.sub_models:
             part.layer_names[:] = [name for name in part.layer_names if name in kept]
-            # An evaluator's name need not be unique, so a name is kept as often as it is left.
             own = set(part.evaluator_names)
             part.evaluator_names[:] = [each.name for each in evaluators if each.name in own]
         model.sub_models[0].input_layer_names[:] = inputs

@@ -8,7 +8,6 @@ import os
 from collections.abc import Callable
 from typing import Any
 
-import _paddle_compat_hook
 from paddle_compat.config import messages, source
 from paddle_compat.config.builder import Builder, building, current
 from paddle_compat.config.registry import register
@@ -77,10 +76,20 @@ def run(config: Config, builder: Builder) -> messages.TrainerConfig:
 
 def run_file(path: str, variables: dict[str, Any] | None = None) -> dict[str, Any]:
     """Execute a config file, and return its global names."""
+    from paddle_compat.python2.configs import run_config  # slow, and only files need it
+
     namespace = {**_predefined_names(), **(variables or {})}
     namespace.update(__file__=path, __name__=source.CONFIG_MODULE)
-    _paddle_compat_hook.run_config(path, namespace)  # gives it Python 2 meaning
+    run_config(path, namespace, before_python2=_use_byte_strings)
     return namespace
+
+
+def _use_byte_strings() -> None:
+    """A Python 2 config's literals are byte strings, so its arguments must be."""
+    from paddle_compat.python2.runtime.strings import to_byte_string
+
+    given = current().config_args
+    current().config_args = {to_byte_string(key): to_byte_string(given[key]) for key in given}
 
 
 @register("low-level call")

@@ -22,7 +22,7 @@ def _is_library(frame: FrameType) -> bool:
         return False
     folders = [sysconfig.get_path(name) + os.sep for name in ("stdlib", "purelib", "platlib")]
     is_installed = frame.f_code.co_filename.startswith(("<frozen", *folders))
-    return is_installed or module.startswith(("paddle_compat.", "_paddle_compat_hook"))
+    return is_installed or module.startswith("paddle_compat.")
 
 
 def _first_user_line(frames: Iterable[tuple[FrameType, int]]) -> tuple[str, int] | None:

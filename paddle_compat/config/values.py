@@ -6,6 +6,8 @@ import numbers
 from collections.abc import Sequence
 from typing import Any
 
+from paddle_compat.base.checks import whole_number
+
 
 def is_number(value: object) -> bool:
     return isinstance(value, numbers.Real) and not isinstance(value, bool)
@@ -19,18 +21,11 @@ def number(value: Any, what: str) -> float:
 
 def whole(value: Any, what: str) -> int:
     """`value` as an int. A whole float passes, since `64 / 2` was an int in Python 2."""
-    if not is_number(value):
-        raise TypeError(f"{what} must be a whole number, not {value!r}")
-    if value % 1 != 0:
-        raise ValueError(f"{what} must be a whole number, not {value!r}")
-    return int(value)
+    return whole_number(what, value, floats=True)
 
 
 def positive(value: Any, what: str) -> int:
-    count = whole(value, what)
-    if count < 1:
-        raise ValueError(f"{what} must be at least 1, not {count}")
-    return count
+    return whole_number(what, value, 1, floats=True)
 
 
 def text(value: Any, what: str) -> str:
