@@ -1,4 +1,7 @@
-"""The one image loader. An image is `(height, width, channels)`; Pillow does the decoding."""
+"""Image files as arrays `(height, width, channels)`, for readers, providers and `paddle.v2`.
+
+Only `paddle.utils.image_util` opens images elsewhere, because it hands out Pillow's own objects.
+"""
 
 from __future__ import annotations
 
