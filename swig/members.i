@@ -32,6 +32,10 @@ static PyObject* paddle_compat_##CLASS##_##NAME##_get(const CLASS* object) {
 This object on a device such as 'cpu', 'gpu' or 'cuda:1'. What is there already is shared.";
   paddle_compat::CLASS to(PyObject* device) { return moved_to(*$self, named_device(device)); }
 
+  %feature("docstring") __reduce__ "__reduce__($self)
+--
+
+Support for `pickle` and `copy`. The object comes back on the device that it was on.";
   paddle_compat::Ref __reduce__(PyObject* this_object) {
     return call_python("pickling", "reduce", this_object);
   }
@@ -66,15 +70,28 @@ dimension as its rows.";
     return call_python("exchange", "share", to_python(std::string(#CLASS)).get(), array);
   }
 
+  %feature("docstring") __array__ "__array__($self, dtype=None, copy=None)
+--
+
+Support for `np.asarray`, which shares the memory. The values must be dense and on the CPU.";
   paddle_compat::Ref __array__(PyObject* dtype = nullptr, PyObject* copy = nullptr) {
     return array_protocol(values_of(*$self, "np.asarray"), dtype, copy);
   }
 
+  %feature("docstring") __dlpack__
+      "__dlpack__($self, stream=None, max_version=None, dl_device=None, copy=None)
+--
+
+A DLPack capsule of the values, for functions such as `torch.from_dlpack`.";
   paddle_compat::Ref __dlpack__(PyObject* stream = nullptr, PyObject* max_version = nullptr,
                                 PyObject* dl_device = nullptr, PyObject* copy = nullptr) {
     return export_dlpack(exportable(*$self), stream, max_version, dl_device, copy);
   }
 
+  %feature("docstring") __dlpack_device__ "__dlpack_device__($self)
+--
+
+Where the values are, as DLPack's pair of a device type and an index.";
   paddle_compat::Ref __dlpack_device__() { return dlpack_device($self->device()); }
 }
 %enddef
