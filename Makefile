@@ -21,7 +21,7 @@ LAUNCHES := $(abspath build/launches)
 PYTEST := OPENBLAS_NUM_THREADS=1 TEST_LAUNCHES=$(LAUNCHES) $(PY) -m pytest -q -rsfE
 TEST_PROCESSES ?= $(shell getconf _NPROCESSORS_ONLN | awk '{ print ($$1 > 8 ? 8 : $$1) }')
 
-.PHONY: help demo test test-heavy test-gpu sanitize lint bench bench-gpu venv setup-test clean
+.PHONY: help demo test test-heavy test-gpu sanitize lint docs bench bench-gpu venv setup-test clean
 .NOTPARALLEL:
 
 help:
@@ -31,6 +31,7 @@ help:
 	@echo "make test-gpu   run them on a real NVIDIA card, and fail without one"
 	@echo "make sanitize   run them under AddressSanitizer and UBSan"
 	@echo "make lint       check style, types and the direction of imports"
+	@echo "make docs       write the API reference to build/reference"
 	@echo "make bench      time the library beside its peers; ARGS names areas"
 	@echo "make bench-gpu  the same on a real NVIDIA card"
 
@@ -61,6 +62,9 @@ lint: $(call needs,package lint)
 	$(PY) -m mypy
 	lint-imports
 
+docs: $(call needs,package docs)
+	$(PY) docs/reference.py build/reference
+
 bench: $(call needs,package torch)
 	$(PY) -m benchmarks $(ARGS)
 
@@ -81,7 +85,7 @@ $(VENV)/has-package: $(BUILD_INPUTS) $(VENV)/has-pip
 	$(PIP) --editable .
 	@touch $@
 
-$(VENV)/has-demo $(VENV)/has-lint $(VENV)/has-test-heavy: $(VENV)/has-%: pyproject.toml $(VENV)/has-pip
+$(addprefix $(VENV)/has-,demo docs lint test-heavy): $(VENV)/has-%: pyproject.toml $(VENV)/has-pip
 	$(EXTRAS) '.[$*]'
 	@touch $@
 

@@ -1,14 +1,17 @@
-"""Every Python snippet in the manual runs, and every link in it leads somewhere."""
+"""The manual's snippets run, its links lead somewhere, and every public name has a docstring."""
 
 import re
+import runpy
 import subprocess
 import sys
+import types
 from pathlib import Path
 
 import pytest
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
+REFERENCE = runpy.run_path(ROOT / "docs" / "reference.py")
 
 
 def program_of(page):
@@ -46,3 +49,17 @@ def test_links_lead_somewhere(page):
         if not target.exists() or (anchor and anchor not in anchors_of(target)):
             broken.append(f"{path}#{anchor}")
     assert broken == []
+
+
+@pytest.mark.parametrize("module", REFERENCE["MODULES"])
+def test_every_public_name_has_a_docstring(module):
+    assert list(REFERENCE["undocumented"](module)) == []
+
+
+def test_a_missing_docstring_is_found(monkeypatch):
+    module = types.ModuleType("paddle_compat.planted")
+    source = "class Thing:\n  def method(self): pass\n  size = property(lambda self: 0)"
+    exec(f"__all__ = ['Thing']\n{source}", vars(module))
+    monkeypatch.setitem(sys.modules, module.__name__, module)
+    found = [name.partition("planted.")[2] for name in REFERENCE["undocumented"](module.__name__)]
+    assert found == ["Thing", "Thing.method", "Thing.size"]

@@ -31,6 +31,7 @@ class DataProviderConverter:
 
     @property
     def input_types(self) -> InputTypes:
+        """The type of each slot. Assigning new types takes effect in the next call."""
         return self._input_types
 
     @input_types.setter

@@ -19,6 +19,8 @@ _SHUFFLE_WORDS = {"t": True, "true": True, "on": True, "f": False, "false": Fals
 
 
 class CacheType:
+    """Whether a `@provider` reads its files in every pass, or keeps the first pass in memory."""
+
     NO_CACHE = 0
     CACHE_PASS_IN_MEM = 1
 

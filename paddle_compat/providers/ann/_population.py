@@ -77,6 +77,7 @@ class ann:
         self.setWeights()
 
     def getWeightLen(self) -> int:
+        """How many weights and biases one network has."""
         return self._network().length
 
     def getWeightsToRegularize(self) -> np.ndarray:

@@ -42,6 +42,7 @@ class Data:
         return self._matrices[int(index)]
 
     def getSize(self) -> int:
+        """The number of matrices."""
         return len(self)
 
     @overload
@@ -51,9 +52,11 @@ class Data:
     def getData(self, i: int) -> np.ndarray: ...
 
     def getData(self, i: int | None = None) -> list[np.ndarray] | np.ndarray:
+        """Matrix `i`, or a list of all the matrices."""
         return list(self._matrices) if i is None else self[i]
 
     def getNumCases(self) -> int:
+        """The number of cases, which are the columns of each matrix."""
         return self._matrices[0].shape[1]
 
     def isTrans(self) -> bool:

@@ -27,10 +27,12 @@ class matrix:
 
     @property
     def rows(self) -> int:
+        """The number of rows."""
         return self.vals.shape[0]
 
     @property
     def cols(self) -> int:
+        """The number of columns."""
         return self.vals.shape[1]
 
 
@@ -135,10 +137,12 @@ def flat_buffer(name: str, buffer: Any, size: int) -> np.ndarray:
 
 
 def translate_data_rows(d: data, s: float) -> None:
+    """Add `s` to every value of `d.X`, in place."""
     d.X.vals += np.float32(s)
 
 
 def scale_data_rows(d: data, s: float) -> None:
+    """Multiply every value of `d.X` by `s`, in place."""
     d.X.vals *= np.float32(s)
 
 

@@ -60,11 +60,13 @@ class DataProvider:
 
     @cached_property
     def image_shape(self) -> tuple[int, int, int]:
+        """The channels, height and width of an image, as it is served."""
         side = getattr(self, "inner_size", None) or math.isqrt(self._stored_dim() // 3)
         return 3, side, side
 
     @cached_property
     def data_dim(self) -> int:
+        """The number of values in one case, as it is served."""
         if hasattr(self, "inner_size") or "num_vis" not in self.batch_meta:
             return math.prod(self.image_shape)
         return self._stored_dim()
@@ -90,6 +92,7 @@ class DataProvider:
         return self.curr_batch
 
     def get_next_batch(self) -> BatchData:
+        """The next chunk, with its cases in columns. The stream of chunks never ends."""
         raise NotImplementedError(f"{type(self).__name__} must define get_next_batch()")
 
     def get_batch_num(self) -> int:
@@ -179,6 +182,7 @@ class CroppedCifarDataProvider(CifarDataProvider):
 
     @property
     def num_view(self) -> int:
+        """How many views of each case are served."""
         return len(crops.TEN_VIEWS) if self.multiview else 1
 
     def _prepare(self, data: np.ndarray) -> np.ndarray:

@@ -36,14 +36,17 @@ class DeviceArray:
 
     @property
     def shape(self) -> tuple[int, ...]:
+        """The length of each dimension."""
         return self._shape
 
     @property
     def size(self) -> int:
+        """The number of values."""
         return self._tensor.size
 
     @property
     def device(self) -> str:
+        """Where the values are: 'cpu', 'cuda:0', 'opencl:0' and so on."""
         return self._tensor.device.name
 
     def get(self) -> np.ndarray:

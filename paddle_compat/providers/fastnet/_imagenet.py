@@ -72,10 +72,12 @@ class ImageNetDataProvider(DataProvider):
 
     @property
     def num_view(self) -> int:
+        """How many views of each case are served."""
         return len(crops.TEN_VIEWS) if self._multiview is True else 1
 
     @property
     def batch_size(self) -> int:
+        """How many images make a chunk."""
         return _TEN_VIEW_CHUNK if self._multiview is True else self._batch_size
 
     def get_batch_num(self) -> int:

@@ -42,6 +42,7 @@ class ParallelDataProvider:
 
     @property
     def image_shape(self) -> tuple[int, int, int]:
+        """The channels, height and width of an image, as it is served."""
         return self.dp.image_shape
 
     @property
@@ -59,10 +60,12 @@ class ParallelDataProvider:
 
     @property
     def num_view(self) -> int:
+        """How many views of each case are served."""
         return getattr(self.dp, "num_view", 1)
 
     @property
     def batch_size(self) -> int:
+        """The inner provider's cases per chunk, or 0 if it does not say."""
         return getattr(self.dp, "batch_size", 0)
 
     def get_next_batch(self, batch_size: int) -> BatchData:

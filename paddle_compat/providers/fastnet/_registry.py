@@ -20,6 +20,7 @@ _classes: dict[str, Callable[..., Any]] = {
 
 
 def register_data_provider(name: str, _class: Callable[..., Any]) -> None:
+    """Make a provider available to `get_by_name`. A name can be registered only once."""
     if name in _classes:
         raise ValueError(f"a data provider named {name!r} is already registered")
     _classes[name] = _class
