@@ -89,23 +89,10 @@ def inherit_shadowing() -> None:
         shadow()
 
 
-def inherit() -> None:
-    from paddle_compat.python2 import process
-
-    inherit_shadowing()
-    process.inherit()
-
-
 def run_config(path: str, namespace: "dict[str, object]") -> None:
     from paddle_compat.python2 import configs
 
     configs.run_config(path, namespace, lambda: None)
-
-
-def strings_for(module: object, texts: "list[str]") -> "list[str]":
-    from paddle_compat.python2 import scope
-
-    return scope.strings_for(module, texts)
 
 
 def shadow() -> None:

@@ -2,6 +2,8 @@
 
 import importlib
 
+from paddle_compat import _moved
+
 _KINDS = ("dense_vector", "integer_value", "sparse_binary_vector", "sparse_float_vector")
 _INPUT_TYPES = [kind + form for kind in _KINDS for form in ("", "_sequence", "_sub_sequence")]
 
@@ -21,6 +23,8 @@ _HOMES = {name: home for home, names in _NAMES_IN.items() for name in names}
 _PUBLIC_MODULES = ("datasets", "providers", "swig_paddle")
 
 __all__ = sorted(_HOMES)
+
+_moved.install()
 
 
 def __getattr__(name: str) -> object:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import importlib
 import sys
 from importlib.machinery import ModuleSpec, SourceFileLoader
@@ -78,24 +79,20 @@ class _ViewLoader(_Loader):
     def exec_module(self, module: ModuleType) -> None:
         if module.__name__ == "paddle":
             logs.print_unhandled_records()
-        sources = [importlib.import_module(source) for source in self._view.sources]
+        source = self._view.source() if self._view.source else None
         names = {name: _leaked_module(name) for name in self._view.leaks}
         if self._view.proto_file is not None:
             names.update(_proto_names(self._view.proto_file))
-        for source in sources:
-            names.update({name: getattr(source, name) for name in getattr(source, "__all__", ())})
+        names.update({name: getattr(source, name) for name in getattr(source, "__all__", ())})
 
         def look_further(name: str) -> Any:
             submodule = f"{module.__name__}.{name}"
             if submodule in VIEWS or submodule in MIRRORED or submodule in NOT_BUILT:
                 return importlib.import_module(submodule)
-            for source in sources:
-                # Lazy names, and those that raise UnsupportError.
-                if "__getattr__" in vars(source) and not name.startswith("_"):
-                    try:
-                        return source.__getattr__(name)
-                    except AttributeError:
-                        continue
+            # Lazy names, and those that raise UnsupportError.
+            if source and "__getattr__" in vars(source) and not name.startswith("_"):
+                with contextlib.suppress(AttributeError):
+                    return source.__getattr__(name)
             raise AttributeError(f"module {module.__name__!r} has no attribute {name!r}")
 
         vars(module).update(names, __all__=list(names), __getattr__=look_further)

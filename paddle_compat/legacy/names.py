@@ -2,24 +2,72 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass
+from types import ModuleType
 
 
 @dataclass(frozen=True)
 class View:
-    """A module that shows the public names of the project's modules in `sources`.
+    """A module that shows the public names of the module that `source` imports.
 
     `leaks` are modules that the legacy one imported and so handed on to `from ... import *`.
     """
 
-    sources: tuple[str, ...] = ()
+    source: Callable[[], ModuleType] | None = None
     leaks: tuple[str, ...] = ()
     proto_file: str | None = None  # whose messages and constants it shows
     is_package: bool = False
 
 
-_HELPERS = ("paddle_compat.config.helpers",)
-_MESSAGES = ("paddle_compat.config.messages",)
+def _helpers() -> ModuleType:
+    from paddle_compat.config import helpers
+
+    return helpers
+
+
+def _messages() -> ModuleType:
+    from paddle_compat.config import messages
+
+    return messages
+
+
+def _version() -> ModuleType:
+    from paddle_compat.legacy import version
+
+    return version
+
+
+def _low_level() -> ModuleType:
+    from paddle_compat.config import low_level
+
+    return low_level
+
+
+def _py_data_provider2() -> ModuleType:
+    from paddle_compat.feeding.provider import py_data_provider2
+
+    return py_data_provider2
+
+
+def _wrapper() -> ModuleType:
+    from paddle_compat.feeding.provider import wrapper
+
+    return wrapper
+
+
+def _layer_math() -> ModuleType:
+    from paddle_compat.config import layer_math
+
+    return layer_math
+
+
+def _parser_utils() -> ModuleType:
+    from paddle_compat.config import parser_utils
+
+    return parser_utils
+
+
 _HELPER_MODULES = (
     "activations",
     "attrs",
@@ -35,27 +83,25 @@ _HELPER_MODULES = (
 _PROTO_FILES = ("DataConfig", "ModelConfig", "ParameterConfig", "TrainerConfig")
 
 VIEWS: dict[str, View] = {
-    "paddle": View(("paddle_compat.legacy.version",), is_package=True),
-    "paddle.version": View(("paddle_compat.legacy.version",)),
-    "paddle.proto": View(_MESSAGES, is_package=True),
-    **{f"paddle.proto.{name}_pb2": View(_MESSAGES, proto_file=name) for name in _PROTO_FILES},
+    "paddle": View(_version, is_package=True),
+    "paddle.version": View(_version),
+    "paddle.proto": View(_messages, is_package=True),
+    **{f"paddle.proto.{name}_pb2": View(_messages, proto_file=name) for name in _PROTO_FILES},
     "paddle.trainer": View(is_package=True),
     "paddle.trainer.config_parser": View(
-        ("paddle_compat.config.low_level",),
+        _low_level,
         leaks=("copy", "logging", "math", "os", "shutil", "sys", "traceback"),
     ),
     "paddle.trainer.PyDataProvider2": View(
-        ("paddle_compat.feeding.provider.py_data_provider2",),
+        _py_data_provider2,
         leaks=("cPickle", "collections", "functools", "itertools", "logging"),
     ),
-    "paddle.trainer.PyDataProviderWrapper": View(("paddle_compat.feeding.provider.wrapper",)),
-    "paddle.trainer_config_helpers": View(_HELPERS, is_package=True),
-    **{f"paddle.trainer_config_helpers.{name}": View(_HELPERS) for name in _HELPER_MODULES},
-    "paddle.trainer_config_helpers.layer_math": View(("paddle_compat.config.layer_math",)),
-    "paddle.trainer_config_helpers.math": View(("paddle_compat.config.layer_math",)),
-    "paddle.trainer_config_helpers.config_parser_utils": View(
-        ("paddle_compat.config.parser_utils",)
-    ),
+    "paddle.trainer.PyDataProviderWrapper": View(_wrapper),
+    "paddle.trainer_config_helpers": View(_helpers, is_package=True),
+    **{f"paddle.trainer_config_helpers.{name}": View(_helpers) for name in _HELPER_MODULES},
+    "paddle.trainer_config_helpers.layer_math": View(_layer_math),
+    "paddle.trainer_config_helpers.math": View(_layer_math),
+    "paddle.trainer_config_helpers.config_parser_utils": View(_parser_utils),
 }
 
 # `paddle.v2.X` is the very module `paddle_compat.legacy.v2.X`, so that a program can set its

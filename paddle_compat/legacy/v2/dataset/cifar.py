@@ -56,6 +56,7 @@ def test100() -> Reader:
     return reader_creator(common._locate(CIFAR100_URL, "cifar", CIFAR100_MD5), "test")
 
 
+@common._fetcher
 def fetch() -> None:
     common._locate(CIFAR10_URL, "cifar", CIFAR10_MD5)
     common._locate(CIFAR100_URL, "cifar", CIFAR100_MD5)

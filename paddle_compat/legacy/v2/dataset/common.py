@@ -19,6 +19,8 @@ __all__ = ["DATA_HOME", "cluster_files_reader", "convert", "download", "md5file"
 
 Reader = Callable[[], Iterable[Any]]
 
+_FETCHERS: list[Callable[[], None]] = []
+
 # A program may assign to this.
 DATA_HOME = os.path.expanduser(
     os.environ.get("PADDLE_COMPAT_DATA_HOME") or "~/.cache/paddle/dataset"
@@ -68,11 +70,15 @@ def _locate(url: str, module_name: str, md5sum: str) -> str:
     return download(url, module_name, md5sum)
 
 
-def fetch_all() -> None:
-    from paddle_compat.legacy.v2.dataset import cifar, imdb, imikolov, mnist, uci_housing
+def _fetcher(fetch: Callable[[], None]) -> Callable[[], None]:
+    """Decorates the `fetch` of each data set."""
+    _FETCHERS.append(fetch)
+    return fetch
 
-    for module in (cifar, imdb, imikolov, mnist, uci_housing):
-        module.fetch()
+
+def fetch_all() -> None:
+    for fetch in _FETCHERS:
+        fetch()
 
 
 def split(

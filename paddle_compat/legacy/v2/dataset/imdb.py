@@ -80,5 +80,6 @@ def test(word_idx: Mapping[str, int]) -> Reader:
     return _split("test", word_idx)
 
 
+@common._fetcher
 def fetch() -> None:
     common._locate(URL, "imdb", MD5)

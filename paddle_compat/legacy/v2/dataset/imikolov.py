@@ -67,5 +67,6 @@ def test(word_idx: Mapping[str, int], n: int, data_type: int = DataType.NGRAM) -
     return reader_creator(_TEST, word_idx, n, data_type)
 
 
+@common._fetcher
 def fetch() -> None:
     common._locate(URL, "imikolov", MD5)

@@ -44,6 +44,7 @@ def test() -> Reader:
     return reader_creator(images, common._locate(TEST_LABEL_URL, "mnist", TEST_LABEL_MD5))
 
 
+@common._fetcher
 def fetch() -> None:
     train()
     test()

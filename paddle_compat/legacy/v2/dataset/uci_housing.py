@@ -80,5 +80,6 @@ def model() -> Any:
         return Parameters.from_tar(file)
 
 
+@common._fetcher
 def fetch() -> None:
     common._locate(URL, "uci_housing", MD5)

@@ -1,0 +1,36 @@
+"""Answers to the former names of modules, which the pickles of earlier releases still hold."""
+
+import importlib
+import sys
+from importlib.machinery import ModuleSpec
+from types import ModuleType
+
+# Below `paddle_compat`. The first entry that fits a name counts, and a package takes its modules.
+_NEW_NAMES = {
+    "legacy.python2.imports": "python2.adapting",
+    "legacy.python2.runtime.dynamic": "python2.dynamic",
+    "legacy.python2.runtime.namespace": "python2.namespace",
+    "legacy.python2": "python2",
+    "nn.configs": "api.configs",
+    "nn.machine": "api.machine",
+}
+
+
+class _Finder:
+    def find_spec(self, name: str, path: object = None, target: object = None) -> ModuleSpec | None:
+        for old, new in _NEW_NAMES.items():
+            if f"{name}.".startswith(f"{__package__}.{old}."):
+                home = name.replace(old, new, 1)
+                return ModuleSpec(name, self, loader_state=home, is_package=True)  # type: ignore[arg-type]
+        return None
+
+    def create_module(self, spec: ModuleSpec) -> None:
+        return None
+
+    def exec_module(self, module: ModuleType) -> None:
+        home = importlib.import_module(module.__spec__.loader_state)  # type: ignore[union-attr]
+        vars(module)["__getattr__"] = lambda name: getattr(home, name)
+
+
+def install() -> None:
+    sys.meta_path.append(_Finder())  # last, so that no other import pays for it
