@@ -89,12 +89,6 @@ def inherit_shadowing() -> None:
         shadow()
 
 
-def run_config(path: str, namespace: "dict[str, object]") -> None:
-    from paddle_compat.python2 import configs
-
-    configs.run_config(path, namespace, lambda: None)
-
-
 def shadow() -> None:
     """From now on `paddle` means the legacy interface, here and in worker processes."""
     present = sys.modules.get("paddle")
