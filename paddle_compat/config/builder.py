@@ -74,6 +74,10 @@ class Builder:
     def __post_init__(self) -> None:
         self.stack = self.sub_models[:1]
 
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        # A pickled layer holds its builder, and one of an earlier release has fewer fields.
+        vars(self).update(vars(Builder()), **state)
+
     @property
     def sub_model(self) -> messages.SubModelConfig:
         """The one that new layers and evaluators belong to."""
