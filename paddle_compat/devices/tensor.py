@@ -2,19 +2,18 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from paddle_compat._compute import address_of
 
-if TYPE_CHECKING:
-    from paddle_compat.devices.base import Device
-
 FLOAT = np.dtype(np.float32)
 INT = np.dtype(np.int32)
 ITEM_SIZE = 4
+
+_Device = Any  # a `base.Device`, whose module imports this one
 
 
 class Tensor:
@@ -28,7 +27,7 @@ class Tensor:
 
     def __init__(
         self,
-        device: Device,
+        device: _Device,
         owner: object,
         handle: int,
         offset: int,
@@ -120,7 +119,7 @@ class Tensor:
         else:
             self.device.write(self.handle, self.offset, source.handle + source.offset, nbytes)
 
-    def clone(self, device: Device | None = None) -> Tensor:
+    def clone(self, device: _Device | None = None) -> Tensor:
         """A copy on `device`; by default, on this tensor's own."""
         copy = (device or self.device).empty(self.rows, self.cols, self.dtype)
         copy.copy_from(self)
