@@ -29,7 +29,7 @@ _ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM
 _KEEP_HEAP = {"MALLOC_MMAP_THRESHOLD_": str(32 << 20), "MALLOC_TRIM_THRESHOLD_": str(128 << 20)}
 
 
-class Lease:
+class SegmentLease:
     """Keeps a segment mapped, and keeps its worker from writing to it again."""
 
     def __init__(self, segment: Segment, number: int, free: list[int]) -> None:
@@ -107,7 +107,7 @@ class Worker:
         if segment is None or isinstance(answer, Failed):
             self._free.append(number)
             return answer, None
-        return answer, segment.storage(answer.nbytes, Lease(segment, number, self._free))
+        return answer, segment.storage(answer.nbytes, SegmentLease(segment, number, self._free))
 
     def check_alive(self) -> None:
         if self._process.poll() is not None:
