@@ -16,9 +16,9 @@ from paddle_compat.training.ranks import Ranks
 from paddle_compat.training.reports import Tally, gradient_sizes, parameter_lines
 from paddle_compat.training.saving import pass_folders
 from paddle_compat.training.saving.checkpoints import Checkpoints
-from paddle_compat.training.saving.state_file import State
 from paddle_compat.training.scoring import Scorer
 from paddle_compat.training.sharing import share_values
+from paddle_compat.training.state import State
 from paddle_compat.training.step import Step
 
 

@@ -10,7 +10,7 @@ from paddle_compat.constants import PARAMETER_LEARNING_RATE
 from paddle_compat.nn.metrics import Metrics
 from paddle_compat.nn.network import Network
 from paddle_compat.nn.weights import Weights
-from paddle_compat.training.saving.state_file import State
+from paddle_compat.training.state import State
 
 
 class Tally:

@@ -14,7 +14,8 @@ from paddle_compat.training.loop import TrainingLoop
 from paddle_compat.training.ranks import Ranks
 from paddle_compat.training.saving import pass_folders
 from paddle_compat.training.saving.checkpoints import Checkpoints, Start
-from paddle_compat.training.saving.state_file import State, first_difference, unreadable
+from paddle_compat.training.saving.state_file import unreadable
+from paddle_compat.training.state import State, first_difference
 
 
 def config_path() -> str:

@@ -11,7 +11,7 @@ from paddle_compat.training.optim.averaging import AveragingWindow
 from paddle_compat.training.optim.methods import CARRY_PERIOD, Grid, method_class
 from paddle_compat.training.optim.rule import Rule
 from paddle_compat.training.optim.schedules import Clock
-from paddle_compat.training.saving.state_file import State, attributes_of, set_attributes
+from paddle_compat.training.state import State, attributes_of, set_attributes
 
 
 class TrainAlgorithm:

@@ -18,7 +18,7 @@ from paddle_compat.training.optim.regularizers import (
     RowRegularizer,
 )
 from paddle_compat.training.optim.schedules import Clock, single
-from paddle_compat.training.saving.state_file import State, attributes_of, set_attributes
+from paddle_compat.training.state import State, attributes_of, set_attributes
 
 
 def _is_regularized(config: Any) -> bool:

@@ -15,7 +15,8 @@ from paddle_compat.nn.loading import load_folder
 from paddle_compat.nn.network import Network
 from paddle_compat.training.log import LOADING, Log
 from paddle_compat.training.saving import pass_folders
-from paddle_compat.training.saving.state_file import State, first_difference, read_state, unreadable
+from paddle_compat.training.saving.state_file import read_state, unreadable
+from paddle_compat.training.state import State, first_difference
 from paddle_compat.training.updates import Updates
 
 _POSITION = {"pass": 0, "batch": 0, "saves": 0, "within_pass": False, "batch_size": 0}

@@ -12,7 +12,8 @@ import numpy as np
 
 from paddle_compat.base import atomic
 from paddle_compat.nn import parameter_file
-from paddle_compat.training.saving.state_file import State, write_state
+from paddle_compat.training.saving.state_file import write_state
+from paddle_compat.training.state import State
 
 STATE_FILE = "training_state.zip"
 _DONE = "done"
