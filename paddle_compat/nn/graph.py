@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from paddle_compat.nn.layers import LAYERS, Layer
+from paddle_compat.nn.layers import LAYERS, Layer, layer_class
 from paddle_compat.nn.run import Run
 from paddle_compat.nn.signals import Signal, require_aligned
 from paddle_compat.nn.weights import Weights
@@ -27,7 +27,8 @@ def build_layers(configs: Iterable[Any], weights: Mapping[str, Weights]) -> dict
         try:
             if config.name in layers:
                 raise ValueError("an earlier layer has the same name")
-            layers[config.name] = LAYERS[config.type](config, layers, weights)
+            kind = layer_class(config) or LAYERS[config.type]
+            layers[config.name] = kind(config, layers, weights)
         except ValueError as error:
             raise in_layer(config, error) from None
     return layers

@@ -64,10 +64,12 @@ def add_to_rows(
 ) -> np.ndarray:
     """`out[targets[i]] += scales[i] * values[sources[i]]` for each i; returns the distinct targets.
 
-    Entries are grouped by target, so that repeats need no atomics and add up in a fixed order.
+    A negative target is skipped. Entries are grouped by target, so that repeats need no atomics
+    and add up in a fixed order.
     """
     # Sorting keys that carry their position is several times faster than a stable argsort.
     keys = np.sort((targets.astype(np.int64) << 32) | np.arange(len(targets)))
+    keys = keys[keys.searchsorted(0) :]
     order, ordered = keys.astype(np.int32), keys >> 32
     firsts = np.flatnonzero(np.diff(ordered, prepend=-1))
     distinct = ordered[firsts]

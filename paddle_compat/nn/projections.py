@@ -88,7 +88,7 @@ class Table(ProjectionTerm, types=["table"]):
         self._table = self.weight(self.input_size, self.size)
 
     def write(self, run: Run, signal: Signal, out: Tensor) -> None:
-        ids = signal.checked_ids(self.input_size)
+        ids = signal.table_ids(self.input_size)
         run.kernels.gather_rows(out.rows, out.cols, out, self._table.value, ids.tensor)
 
     def backward(self, run: Run, signal: Signal, grad: Tensor, saved: None) -> None:

@@ -175,6 +175,15 @@ class Signal:
             )
         return ids
 
+    def table_ids(self, size: int) -> Ids:
+        """Like `checked_ids`, for the rows of a table. The id -1, which names no row, passes."""
+        ids = self.checked_ids()
+        if ids.first_outside(size) is not None:
+            named = Signal(Ids(ids.tensor, np.where(ids.host == -1, 0, ids.host)))
+            named.name = self.name
+            named.checked_ids(size)
+        return ids
+
     def checked_sequences(self) -> Sequences:
         if self.sequences is None:
             raise ValueError(

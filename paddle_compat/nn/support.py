@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 from paddle_compat.nn.evaluators import EVALUATORS
-from paddle_compat.nn.layers import LAYERS
+from paddle_compat.nn.layers import layer_class
 
 
 def unsupported_parts(model: Any) -> list[str]:
@@ -17,7 +17,7 @@ def unsupported_parts(model: Any) -> list[str]:
         if group.is_recurrent_layer_group:
             parts.append(f"recurrent_group {group.name!r}")
     for layer in model.layers:
-        kind = LAYERS.get(layer.type)
+        kind = layer_class(layer)
         found = [f"layer type {layer.type!r}"] if kind is None else kind.unsupported(layer)
         parts += [f"{part} (in layer {layer.name!r})" for part in found]
     for parameter in model.parameters:

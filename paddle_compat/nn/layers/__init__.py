@@ -18,6 +18,6 @@ from paddle_compat.nn.layers import (  # noqa: F401
     sequence_pooling,
     sequence_shaping,
 )
-from paddle_compat.nn.layers.base import LAYERS, Layer
+from paddle_compat.nn.layers.base import LAYERS, Layer, layer_class
 
-__all__ = ["LAYERS", "Layer"]
+__all__ = ["LAYERS", "Layer", "layer_class"]

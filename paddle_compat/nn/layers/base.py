@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import warnings
 import zlib
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any, ClassVar
 
 from paddle_compat.devices.tensor import Tensor
@@ -14,6 +14,12 @@ from paddle_compat.nn.signals import Signal
 from paddle_compat.nn.weights import ShapedWeights, Weights
 
 LAYERS: dict[str, type[Layer]] = {}
+_VARIANTS: list[tuple[Callable[[Any], bool], type[Layer]]] = []
+
+
+def layer_class(config: Any) -> type[Layer] | None:
+    """The class that runs a `LayerConfig`, if there is one."""
+    return next((kind for fits, kind in _VARIANTS if fits(config)), LAYERS.get(config.type))
 
 
 class Layer:
@@ -38,8 +44,14 @@ class Layer:
     # False where the legacy layer skipped dropout and error clipping: saved models rely on that.
     regularised: ClassVar[bool] = True
 
-    def __init_subclass__(cls, types: list[str] | None = None) -> None:
-        LAYERS.update(dict.fromkeys(types or (), cls))
+    def __init_subclass__(
+        cls, types: list[str] | None = None, when: Callable[[Any], bool] | None = None
+    ) -> None:
+        """With `when`, it runs only those configs of the types for which that is true."""
+        if when is None:
+            LAYERS.update(dict.fromkeys(types or (), cls))
+        else:
+            _VARIANTS.append((lambda config: config.type in (types or ()) and when(config), cls))
 
     def __init__(
         self, config: Any, earlier: Mapping[str, Layer], parameters: Mapping[str, Weights]
