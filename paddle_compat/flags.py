@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import re
 import warnings
 from collections import deque
@@ -10,7 +11,7 @@ from contextlib import contextmanager
 from typing import Any
 
 from paddle_compat._flag_table import CHOICES, DEFAULTS, MINIMUMS, NOT_BUILT, VALUES, FlagValue
-from paddle_compat.devices import get_device
+from paddle_compat.devices import cpu_stands_in, get_device
 from paddle_compat.errors import DeviceError, UnsupportError
 
 _TRUTHS = dict.fromkeys(["1", "true", "t", "yes", "y"], True) | dict.fromkeys(
@@ -54,12 +55,11 @@ def setUseGpu(useGpu: bool) -> None:
 
 
 def isGpuVersion() -> bool:
-    """Whether `--use_gpu=1` would find a device."""
+    """Whether `--use_gpu=1` would find a GPU."""
     try:
-        get_device("gpu")
+        return os.environ.get("PADDLE_COMPAT_DEVICE") != "cpu" and get_device("gpu").is_gpu
     except DeviceError:
         return False
-    return True
 
 
 def getTrainerCount() -> int:
@@ -169,7 +169,7 @@ def _convert(name: str, given: object) -> FlagValue:
         raise ValueError(f"--{name} must be one of {', '.join(CHOICES[name])}, got {value!r}")
     if name in NOT_BUILT and value != NOT_BUILT[name]:
         raise UnsupportError(f"--{name}={text} is not supported")
-    return value
+    return False if name == "use_gpu" and value and cpu_stands_in() else value
 
 
 def _unknown(name: str) -> ValueError:

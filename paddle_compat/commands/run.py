@@ -13,11 +13,12 @@ from paddle_compat.legacy import launch, shell
 from paddle_compat.python2 import program
 
 USAGE = """\
-usage: paddle-compat run [--python3] [-u] (SCRIPT | -m MODULE | -c SOURCE | -) [ARGUMENTS]
+usage: paddle-compat run [--cpu] [--python3] [-u] (SCRIPT | -m MODULE | -c SOURCE | -) [ARGUMENTS]
 
 Runs a Python 2 script and the modules beside it, unchanged; `paddle` means the 0.11 interface.
 SCRIPT may be a shell script: its `paddle train`, `paddle_trainer` and `python` lead here.
 
+  --cpu      use the CPU wherever the program asks for a GPU (PADDLE_COMPAT_DEVICE=cpu)
   --python3  run Python files as they are, with no translation
   -u         do not buffer the output"""
 
@@ -44,6 +45,8 @@ def _parse(argv: list[str]) -> _Request:
             break
         if option == "--python3":
             request.translate = False
+        elif option == "--cpu":
+            os.environ["PADDLE_COMPAT_DEVICE"] = "cpu"  # also for all that the program starts
         elif option == "--as-python":
             request.as_python = True
         elif option in ("-h", "--help", "-V", "--version"):

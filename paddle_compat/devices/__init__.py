@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import functools
 import os
 import re
+import sys
 from typing import TYPE_CHECKING
 
 from paddle_compat._flag_table import VALUES
@@ -17,6 +19,7 @@ if TYPE_CHECKING:
 GPU_KINDS = ("cuda", "opencl")
 _NAME = re.compile(r"(gpu|cuda|opencl)(?::([0-9]+))?")
 _LOCAL_RANK_VARIABLES = ("MPI_LOCALRANKID", "OMPI_COMM_WORLD_LOCAL_RANK")
+_CPU_HINT = "To use the CPU instead, set PADDLE_COMPAT_DEVICE=cpu or use `paddle-compat run --cpu`."
 
 # (name, PADDLE_COMPAT_DEVICE, --gpu_id) -> the device that they meant
 _resolved: dict[tuple[str, str, int], Device] = {}
@@ -37,12 +40,26 @@ def get_device(device: str | Device | None = None) -> Device:
         device = "gpu" if VALUES["use_gpu"] else "cpu"
     if not isinstance(device, str):
         raise TypeError(f"a device is a name such as 'cpu' or 'cuda:0', not {device!r}")
-    if device == "cpu":
+    if device == "cpu" or (device == "gpu" and cpu_stands_in()):
         return CPU
     request = (device, os.environ.get("PADDLE_COMPAT_DEVICE", ""), int(VALUES["gpu_id"]))
     if request not in _resolved:
         _resolved[request] = _open_gpu(*request)
     return _resolved[request]
+
+
+def cpu_stands_in() -> bool:
+    """Whether the user has asked for the CPU in place of "a GPU". The first yes is announced."""
+    if os.environ.get("PADDLE_COMPAT_DEVICE") != "cpu":
+        return False
+    _announce_cpu()
+    return True
+
+
+@functools.cache
+def _announce_cpu() -> None:
+    notice = "paddle-compat: a GPU was asked for; running on the CPU (PADDLE_COMPAT_DEVICE=cpu)"
+    print(notice, file=sys.stderr)
 
 
 def back_end(kind: str) -> BackEnd:
@@ -80,7 +97,7 @@ def _default_kind(preferred_kind: str) -> str:
         return preferred_kind
     if preferred_kind:
         raise DeviceError(
-            f"PADDLE_COMPAT_DEVICE is {preferred_kind!r}, but it must be 'cuda' or 'opencl'"
+            f"PADDLE_COMPAT_DEVICE is {preferred_kind!r}, but it must be 'cuda', 'opencl' or 'cpu'"
         )
     reasons = []
     for kind in GPU_KINDS:
@@ -94,4 +111,4 @@ def _default_kind(preferred_kind: str) -> str:
         reasons.append(
             f"  {kind}: {first.model} is not a GPU; set PADDLE_COMPAT_DEVICE={kind} to use it"
         )
-    raise DeviceError("\n".join(["no GPU can be used:", *reasons]))
+    raise DeviceError("\n".join(["no GPU can be used:", *reasons, _CPU_HINT]))

@@ -32,8 +32,8 @@ def test_a_wrong_gpu_id_names_the_right_ones(gpu):
 
 
 def test_a_wrong_variable_is_named(monkeypatch):
-    monkeypatch.setenv("PADDLE_COMPAT_DEVICE", "cpu")
-    with pytest.raises(DeviceError, match="PADDLE_COMPAT_DEVICE is 'cpu'"):
+    monkeypatch.setenv("PADDLE_COMPAT_DEVICE", "tpu")
+    with pytest.raises(DeviceError, match="PADDLE_COMPAT_DEVICE is 'tpu'"):
         get_device("gpu")
 
 
