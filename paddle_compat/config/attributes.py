@@ -31,11 +31,12 @@ class HookAttribute:
         self.sparsity_ratio = sparsity_ratio
 
 
-def hook_fields(hooks: HookAttribute | Sequence[HookAttribute]) -> list[dict[str, Any]]:
-    listed = as_list(hooks)
-    if not all(isinstance(hook, HookAttribute) for hook in listed):
+def hook_fields(hooks: Any) -> list[dict[str, Any]]:
+    """Hooks as their messages' fields: one, a list, or a function that returns either."""
+    listed = as_list(hooks() if callable(hooks) else hooks)
+    if not all(isinstance(hook, HookAttribute | dict) for hook in listed):
         raise TypeError(f"update_hooks must be a HookAttr or a list of them, not {hooks!r}")
-    return [{"type": hook.type, "sparsity_ratio": hook.sparsity_ratio} for hook in listed]
+    return [hook if isinstance(hook, dict) else dict(vars(hook)) for hook in listed]
 
 
 @register("attribute", "ParamAttr")
@@ -90,6 +91,11 @@ class ParameterAttribute:
     def set_default_parameter_name(self, name: str) -> None:
         self.attr.setdefault("parameter_name", name)
 
+    @staticmethod
+    def to_bias(bias_attr: object) -> dict[str, Any] | bool:
+        """A `bias_attr` as the `bias` of a raw layer."""
+        return isinstance(bias_attr, ParameterAttribute) and dict(bias_attr.attr)
+
     def __repr__(self) -> str:
         return f"ParamAttr({self.attr})"
 
@@ -128,6 +134,11 @@ class ExtraLayerAttribute:
             raise ValueError(f"ExtraAttr: drop_rate must be from 0 to 1, not {drop_rate}")
         if device is not None:
             self.attr["device"] = whole(device, "ExtraAttr: device")
+
+    @staticmethod
+    def to_kwargs(attr: ExtraLayerAttribute | None) -> dict[str, Any]:
+        """A `layer_attr` as the keywords of a raw layer."""
+        return dict(attr.attr) if attr else {}
 
     def __repr__(self) -> str:
         return f"ExtraAttr({self.attr})"

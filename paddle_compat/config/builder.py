@@ -49,6 +49,8 @@ class Builder:
     # Everything but the network: the optimizer, the data sources and the trainer's settings.
     trainer: messages.TrainerConfig = field(default_factory=_initial_trainer_config)
 
+    usage_ratio: float = 1.0  # for the data sources made from here on
+
     model_type: str = "nn"
     layers: dict[str, messages.LayerConfig] = field(default_factory=dict)
     parameters: dict[str, messages.ParameterConfig] = field(default_factory=dict)
@@ -133,6 +135,9 @@ class Builder:
         root = self.sub_models[0]
         model = self.model_config(self.layers, root.input_layer_names, root.output_layer_names)
         config.model_config.CopyFrom(model)
+        # A raw config may declare a parameter that no layer uses.
+        del config.model_config.parameters[:]
+        config.model_config.parameters.extend(self.parameters.values())
         if any(parameter.sparse_remote_update for parameter in model.parameters):
             config.opt_config.use_sparse_remote_updater = True
         return config

@@ -70,7 +70,7 @@ def checked(function: Named, prefix: str | None = None) -> Named:
             bound.arguments["name"] = current().next_name(prefix or function.__name__)
         try:
             for key, value in bound.arguments.items():
-                bound.arguments[key] = _check(function, signature.parameters[key], value)
+                bound.arguments[key] = _check(function.__name__, signature.parameters[key], value)
             return function(*bound.args, **bound.kwargs)
         except (TypeError, ValueError):
             # Behind an unsupported layer sizes are guesses, and the survey must go on.
@@ -81,7 +81,20 @@ def checked(function: Named, prefix: str | None = None) -> Named:
     return cast(Named, call)
 
 
-def _check(function: Callable[..., Any], parameter: inspect.Parameter, value: Any) -> Any:
+def checked_keywords(
+    builder: Callable[..., None], owner: str, keywords: dict[str, Any]
+) -> dict[str, Any]:
+    """The keywords of a raw call, checked against a layer's builder."""
+    signature = _signature(builder)
+    try:
+        signature.bind(None, **keywords)
+    except TypeError as error:
+        raise TypeError(f"{owner}: {error}") from None
+    known = {key: signature.parameters[key] for key in keywords if key in signature.parameters}
+    return keywords | {key: _check(owner, each, keywords[key]) for key, each in known.items()}
+
+
+def _check(owner: str, parameter: inspect.Parameter, value: Any) -> Any:
     hint = parameter.annotation
     kinds = get_args(hint) if get_origin(hint) in (Union, UnionType) else (hint,)
     kind, *others = (kind for kind in kinds if kind is not NoneType)
@@ -90,7 +103,7 @@ def _check(function: Callable[..., Any], parameter: inspect.Parameter, value: An
         return value
     if value is None and NoneType in kinds:
         return None
-    return check(value, f"{function.__name__}: {parameter.name}")
+    return check(value, f"{owner}: {parameter.name}")
 
 
 def define(kind: Kind, *aliases: str, prefix: str | None = None) -> Callable[[Named], Named]:

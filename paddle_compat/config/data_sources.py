@@ -35,7 +35,8 @@ def provider_arguments(data_config: messages.DataConfig) -> dict[str, Any]:
 
 
 def _data_config(source_type: str, **fields: Any) -> messages.DataConfig:
-    common = {"async_load_data": False, "data_ratio": 1, "is_main_data": True, "usage_ratio": 1.0}
+    common: dict[str, Any] = {"async_load_data": False, "data_ratio": 1, "is_main_data": True}
+    common["usage_ratio"] = current().usage_ratio
     for name in fields:
         if name not in messages.DataConfig.DESCRIPTOR.fields_by_name:
             raise TypeError(f"a data source has no option named {name!r}")
@@ -68,11 +69,7 @@ def PyData(
         load_data_object=load_data_object,
         load_data_args=load_data_args,
         constant_slots=constant_slots,
-        file_group_conf={
-            "queue_capacity": file_group_queue_capacity,
-            "load_file_count": load_file_count,
-            "load_thread_num": load_thread_num,
-        },
+        file_group_conf=_file_group(file_group_queue_capacity, load_file_count, load_thread_num),
         **options,
     )
 
@@ -92,6 +89,43 @@ def SimpleData(
 
 
 @register("low-level call")
+def MultiData(sub_data: Sequence[messages.DataConfig] = ()) -> messages.DataConfig:
+    """Several sources at once. Each fills its own slots, with its `data_ratio` of a batch.
+
+    A training pass ends with the first source that `is_main_data`; the others start again.
+    """
+    if not all(isinstance(source, messages.DataConfig) for source in sub_data):
+        raise TypeError(f"MultiData needs a list of data sources, not {sub_data!r}")
+    return messages.DataConfig(type="multi", sub_data_configs=sub_data)
+
+
+@register("low-level call")
+def Data(type: str, files: str | None = None, **options: Any) -> messages.DataConfig:
+    """A source of any type. `options` are fields of `DataConfig`."""
+    return _data_config(type, files=files, **options)
+
+
+@register("low-level call")
+def ProtoData(
+    files: str | None = None,
+    type: str | None = None,
+    file_group_queue_capacity: int | None = None,
+    load_file_count: int | None = None,
+    constant_slots: Sequence[float] | None = None,
+    load_thread_num: int | None = None,
+    **options: Any,
+) -> messages.DataConfig:
+    """A source that release 0.11 no longer reads. It parses, so that the network can be used."""
+    group = _file_group(file_group_queue_capacity, load_file_count, load_thread_num)
+    options.update(constant_slots=constant_slots, file_group_conf=group)
+    return _data_config(type or "proto", files=files, **options)
+
+
+def _file_group(capacity: int | None, files: int | None, threads: int | None) -> dict[str, Any]:
+    return {"queue_capacity": capacity, "load_file_count": files, "load_thread_num": threads}
+
+
+@register("low-level call")
 def TrainData(data_config: messages.DataConfig, async_load_data: bool | None = None) -> None:
     _use_source("data_config", data_config, for_test=False, async_load_data=async_load_data)
 
@@ -105,8 +139,6 @@ def _use_source(role: str, data_config: messages.DataConfig, **fields: Any) -> N
     target = getattr(current().trainer, role)
     if target.HasField("type"):
         raise ValueError(f"the {'test' if fields['for_test'] else 'training'} data is given twice")
-    if data_config is None and current().unsupported:
-        return  # an unsupported source, which the survey has noted
     target.MergeFrom(data_config)
     fill(target, **fields)
 

@@ -32,7 +32,7 @@ STAND_IN = "?"
 
 BUILDERS: dict[str, Callable[..., None]] = {STAND_IN: lambda layer: None}
 # The fields that any type of layer takes.
-_COMMON = ("size", "active_type", "drop_rate", "device", "coeff", "error_clipping_threshold")
+COMMON = ("size", "active_type", "drop_rate", "device", "coeff", "error_clipping_threshold")
 
 
 def builds(*layer_types: str) -> Callable[[Named], Named]:
@@ -52,6 +52,16 @@ class Link:
     layer: LayerOutput
     options: Options = field(default_factory=dict)
     conv: dict[str, Any] = field(default_factory=dict)
+    argument: str | None = None  # which of the layer's outputs, if not its main one
+
+
+@dataclass
+class PendingLink:
+    """An input of a raw call, which names its layers. `link()` looks them up."""
+
+    link: Callable[[], Link] = field(repr=False)
+    input_layer_name: str
+    window: dict[str, Any] = field(default_factory=dict)  # keywords for the layer's builder
 
 
 class Draft:
@@ -69,7 +79,8 @@ class Draft:
     def add_input(self, link: Link) -> None:
         require_current(self.name, link.layer)
         self.links.append(link)
-        self.config.inputs.add(input_layer_name=link.layer.full_name)
+        entry = self.config.inputs.add(input_layer_name=link.layer.full_name)
+        fill(entry, input_layer_argument=link.argument)
 
     def inputs(self, least: int, most: float | None = None) -> list[LayerOutput]:
         """The input layers. There must be `least` of them, or up to `most` (maybe `math.inf`)."""
@@ -105,7 +116,8 @@ class Draft:
 
     def weights(self, index: int, *dims: int, size: int | None = None) -> None:
         """Give an input a parameter. With `size` alone, it records no shape."""
-        request = ParameterRequest(self.links[index].options, size or math.prod(dims), dims)
+        options = self.links[index].options
+        request = ParameterRequest(options, options.get("nnz") or size or math.prod(dims), dims)
         self.describe(index, input_parameter_name=self.request(f"w{index}", request))
 
     def bias(self, bias: BiasOptions, size: int, *, column: bool = False) -> None:
@@ -131,7 +143,7 @@ def build(name: str, layer_type: str, links: Sequence[Link], **keywords: Any) ->
         hint = "" if is_parsing() else "; reset_parser() starts a new network"
         raise ValueError(f"there is already a layer named {name!r}{hint}")
     layer = Draft(name, layer_type, links)
-    common = {key: keywords.pop(key, None) for key in _COMMON}
+    common = {key: keywords.pop(key, None) for key in COMMON}
     common["drop_rate"] = common["drop_rate"] or None
     if common["device"] is None:
         common["device"] = builder.defaults.get("device")

@@ -25,6 +25,9 @@ import paddle_compat.config.networks.attention
 import paddle_compat.config.networks.images
 import paddle_compat.config.networks.sequences
 import paddle_compat.config.optimizers
+import paddle_compat.config.raw.layers
+import paddle_compat.config.raw.terms
+import paddle_compat.config.raw.windows
 import paddle_compat.config.statements
 import paddle_compat.config.unsupported  # noqa: F401
 from paddle_compat.config import registry
@@ -38,3 +41,9 @@ def entries(*kinds: Kind) -> list[Entry]:
 
 def names(*kinds: Kind) -> dict[str, Any]:
     return {entry.name: entry.value for entry in entries(*kinds)}
+
+
+def predefined() -> dict[str, Any]:
+    """The names that a config can use without importing them."""
+    hook = registry.ENTRIES["ParameterHook"].value
+    return {**names("statement", "low-level call"), "ParameterHook": hook}

@@ -1,19 +1,44 @@
 """The names of `paddle.trainer.config_parser`."""
 
 import logging
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 from paddle_compat.config import language, messages
-from paddle_compat.config.builder import reset_ambient
+from paddle_compat.config.builder import current, reset_ambient
 from paddle_compat.config.parser import parse_config, parse_config_and_serialize
 
-_MESSAGES = ("TrainerConfig", "ModelConfig", "LayerConfig", "ParameterConfig", "DataConfig")
+_MESSAGES = (
+    *("TrainerConfig", "ModelConfig", "LayerConfig", "ParameterConfig", "DataConfig"),
+    *("LayerInputConfig", "ProjectionConfig", "OperatorConfig", "GeneratorConfig", "LinkConfig"),
+    "ParameterUpdaterHookConfig",
+)
 _LOG_FORMAT = "[%(levelname)s %(asctime)s %(filename)s:%(lineno)s] %(message)s"
 
 
 def config_assert(condition: object, message: str) -> None:
     if not condition:
         raise ValueError(message)
+
+
+class _Declared(Mapping[str, Any]):
+    """The layers or the parameters of whichever config is being parsed, by name."""
+
+    def __init__(self, table: str) -> None:
+        self._table = table
+
+    def __getitem__(self, name: str) -> Any:
+        return getattr(current(), self._table)[name]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(getattr(current(), self._table))
+
+    def __len__(self) -> int:
+        return len(getattr(current(), self._table))
+
+
+def _name_in_sub_model(name: str, submodel_name: str | None = None) -> str:
+    return f"{name}@{submodel_name}" if submodel_name else current().full_name(name)
 
 
 def _logger() -> logging.Logger:
@@ -27,11 +52,20 @@ def _logger() -> logging.Logger:
 
 
 _names = {
-    **language.names("statement", "low-level call"),
+    **language.predefined(),
     "parse_config": parse_config,
     "parse_config_and_serialize": parse_config_and_serialize,
     "begin_parse": reset_ambient,
     "config_assert": config_assert,
+    "update_g_config": lambda: current().trainer_config(),
+    "g_layer_map": _Declared("layers"),
+    "g_parameter_map": _Declared("parameters"),
+    "MakeLayerNameInSubmodel": _name_in_sub_model,
+    "GetLayerBaseName": lambda name: name.partition("@")[0],
+    "gen_parameter_name": lambda layer_name, input_index: f"_{layer_name}.w{input_index}",
+    "gen_bias_parameter_name": lambda layer_name: f"_{layer_name}.wbias",
+    "default": lambda x, default_value: default_value if x is None else x,
+    "type_of": type,
 }
 globals().update(_names)
 __all__ = sorted([*_names, *_MESSAGES, "logger"])

@@ -71,7 +71,11 @@ def parameter_config(
     defaults = {**builder.defaults, **builder.optimizer_defaults}
     given = {key: value for key, value in defaults.items() if value is not None}
     fields = {**_BUILT_IN_DEFAULTS, **given, **request.options, "device": device}
-    fields.pop("parameter_name", None)
+    fields.update(parameter_name=None, nnz=None)
+    if fields.get("format") in ("csr", "csc"):
+        fields.setdefault("is_sparse", True)
+    if storage_of := fields.pop("compact_func", None):
+        fields["is_sparse"], fields["format"], fields["need_compact"] = storage_of(name)
     if fields.pop("initializer", None) and is_parsing():
         source.warn(f"the initializer of {name!r} is only called by paddle.v2.parameters.create")
     if fields["initial_smart"]:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import errno
+import importlib
 import inspect
 import os
 from collections.abc import Callable
@@ -11,7 +12,6 @@ from typing import Any
 from paddle_compat.config import messages, source
 from paddle_compat.config.builder import Builder, building, current
 from paddle_compat.config.registry import register
-from paddle_compat.errors import UnsupportError
 
 Config = str | os.PathLike[str] | Callable[[], object]
 
@@ -49,8 +49,6 @@ def parse_config_args(text: str | None) -> dict[str, str]:
         if not equals:
             raise ValueError(f"config arguments are name=value pairs, but {text!r} has {pair!r}")
         arguments[name.strip()] = value
-    if arguments.get("extension_module_name"):
-        raise UnsupportError("the config argument extension_module_name is not supported")
     return arguments
 
 
@@ -117,7 +115,10 @@ def _run_function(config: Callable[[], object]) -> None:
 
 
 def _predefined_names() -> dict[str, Any]:
-    """The names that a config can use without importing them."""
+    """Those of the language, and of the extension that the config arguments name."""
     from paddle_compat.config import language
 
-    return language.names("statement", "low-level call")
+    names = language.predefined()
+    if extension := current().config_args.get("extension_module_name"):
+        names.update(importlib.import_module(extension).get_config_funcs(current().trainer))
+    return names

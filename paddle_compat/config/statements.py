@@ -7,6 +7,7 @@ from collections.abc import Callable
 from typing import Any
 
 from paddle_compat.config import messages
+from paddle_compat.config.attributes import hook_fields
 from paddle_compat.config.builder import current
 from paddle_compat.config.calls import define
 from paddle_compat.config.graph import LayerOutput, Layers, layer_list, walk
@@ -43,7 +44,9 @@ def Settings(**options: Any) -> None:
         if name in _TRAINER_SETTINGS:
             fill(trainer, **{name: value})
         elif name == "usage_ratio":
-            fill(trainer.data_config, usage_ratio=value)
+            current().usage_ratio = value
+            if trainer.HasField("data_config"):
+                fill(trainer.data_config, usage_ratio=value)
         elif name not in trainer.opt_config.DESCRIPTOR.fields_by_name:
             raise ValueError(f"Settings: there is no setting named {name!r}")
         elif value is None:
@@ -75,15 +78,33 @@ for _field in (
 
 
 @register("statement")
+def default_update_hooks(val: Any) -> None:
+    """Set the `update_hooks` of the parameters made from here on."""
+    set_default("update_hooks", None if val is None else hook_fields(val))
+
+
+@register("statement")
+def default_compact_func(val: Callable[[str], tuple[Any, Any, Any]] | None) -> None:
+    """`val(name)` gives `(sparse, format, need_compact)` for each parameter made from here on."""
+    current().defaults["compact_func"] = val
+
+
+@register("statement")
 def Inputs(*names: str) -> None:
     """Name the data layers, in the order of their slots."""
-    current().sub_model.input_layer_names.extend(_layer_names(names))
+    current().sub_model.input_layer_names.extend(_ends("Inputs", names))
 
 
 @register("statement")
 def Outputs(*names: str) -> None:
     """Name the layers that the network gives out."""
-    current().sub_model.output_layer_names.extend(_layer_names(names))
+    current().sub_model.output_layer_names.extend(_ends("Outputs", names))
+
+
+def _ends(call: str, layers: Any) -> list[str]:
+    if current().sub_model.is_recurrent_layer_group:
+        raise ValueError(f"{call} cannot be called inside a recurrent group")
+    return list(map(current().full_name, _layer_names(layers)))
 
 
 def _layer_names(layers: Any) -> list[str]:

@@ -36,15 +36,9 @@ _NAMES: dict[Kind, str] = {
     """,
     "layer option": "StaticInput SubsequenceInput GeneratedInput BaseGeneratedInput BeamInput",
     "low-level call": """
-        Layer Input Bias Parameter Projection Operator ExpressionLayer DataLayer
-        FCLayer MixedLayer FullMatrixProjection TransposedFullMatrixProjection TableProjection
-        IdentityProjection IdentityOffsetProjection SliceProjection DotMulProjection
-        ScalingProjection ContextProjection ConvProjection ConvTransProjection DotMulOperator
-        ConvOperator ConvTransOperator Conv Conv3D Pool Pool3d Norm Image MaxOut Pad BlockExpand
-        BilinearInterp SpatialPyramidPool Link Memory SetMemoryInput Generator SubModelBegin
+        Link Memory SetMemoryInput Generator SubModelBegin
         SubModelEnd EnableSubmodelSuffix RecurrentLayerGroupBegin RecurrentLayerGroupEnd
-        RecurrentLayerGroupSetOutLink RecurrentLayerGroupWithoutOutLinksBegin Data ProtoData
-        MultiData default_update_hooks default_compact_func
+        RecurrentLayerGroupSetOutLink RecurrentLayerGroupWithoutOutLinksBegin
     """,
 }
 

@@ -44,6 +44,18 @@ def _low_level() -> ModuleType:
     return low_level
 
 
+def _recurrent_units() -> ModuleType:
+    from paddle_compat.config.raw import recurrent_units
+
+    return recurrent_units
+
+
+def _extension() -> ModuleType:
+    from paddle_compat.config.raw import extension
+
+    return extension
+
+
 def _py_data_provider2() -> ModuleType:
     from paddle_compat.feeding.provider import py_data_provider2
 
@@ -92,6 +104,8 @@ VIEWS: dict[str, View] = {
         _low_level,
         leaks=("copy", "logging", "math", "os", "shutil", "sys", "traceback"),
     ),
+    "paddle.trainer.config_parser_extension": View(_extension),
+    "paddle.trainer.recurrent_units": View(_recurrent_units),
     "paddle.trainer.PyDataProvider2": View(
         _py_data_provider2,
         leaks=("cPickle", "collections", "functools", "itertools", "logging"),
@@ -114,8 +128,6 @@ NOT_BUILT = (
     "paddle.proto.OptimizerConfig_pb2",
     "paddle.proto.ParameterServerConfig_pb2",
     "paddle.proto.ParameterService_pb2",
-    "paddle.trainer.config_parser_extension",
-    "paddle.trainer.recurrent_units",
     "paddle.utils.image_multiproc",
     "paddle.utils.make_model_diagram",
     "paddle.utils.merge_model",

@@ -31,7 +31,7 @@ from paddle_compat.config.values import positive
 _LAYER_TYPES = {False: ("exconv", "cudnn_conv"), True: ("exconvt", "cudnn_convt")}
 
 
-class _Convolution:
+class Convolution:
     """The keywords after `transposed` are those of the raw `Conv`."""
 
     def __init__(
@@ -50,7 +50,9 @@ class _Convolution:
         padding_y: int | None = None,
         stride_y: int | None = None,
         dilation_y: int | None = None,
+        caffe_mode: bool = True,
     ) -> None:
+        self.input, self.type = input, "convt" if transposed else "conv"
         self.window = window = Window(
             pair(f"{owner!r}: filter_size", filter_size, filter_size_y),
             pair(f"{owner!r}: stride", stride, stride_y),
@@ -66,15 +68,34 @@ class _Convolution:
             )
         with named(owner):
             self.output = (window.spread if transposed else window.slide)(image, filters)
+        if not caffe_mode and (transposed or window.slide(image, filters, True) != self.output):
+            raise ValueError(
+                f"{owner!r}: caffe_mode=False would round its size up, "
+                "which PaddlePaddle 0.11 could not run either"
+            )
         self.weights = filters * image.channels // groups * math.prod(window.size)
         # A transposed convolution is described as the ordinary one that it undoes.
         large, small = (self.output, image) if transposed else (image, self.output)
         conf = self.conf = {**image_conf(large), "channels": image.channels, "groups": groups}
-        conf.update(filter_channels=large.channels // groups, caffe_mode=True)
+        conf.update(filter_channels=large.channels // groups, caffe_mode=caffe_mode)
         conf["filter_size_y"], conf["filter_size"] = window.size
         conf["stride_y"], conf["stride"] = window.stride
         conf["padding_y"], conf["padding"] = window.padding
         conf["output_y"], conf["output_x"] = small.frame
+
+    def projection(self, options: Options) -> Projection:
+        return Projection(self.input, options, dims_for=lambda _: [self.weights], **self._term())
+
+    def operator(self, filters: LayerOutput) -> Operator:
+        require_size("conv_operator", filters, self.weights)
+        return Operator(self.input, second=filters, **self._term())
+
+    def _term(self) -> dict[str, Any]:
+        conf = dict(self.conf)
+        if self.window.dilation != (1, 1):
+            conf["dilation_y"], conf["dilation"] = self.window.dilation
+        fields = {"num_filters": self.output.channels, "conv_conf": conf}
+        return {"type": self.type, "size": self.output.size, "fields": fields}
 
     def options(self, attribute: ParameterAttribute | None) -> Options:
         """The helpers start filters with a deviation that suits a ReLU."""
@@ -96,7 +117,7 @@ def _convolution(
     transposed = layer.config.type == "exconvt"
     for index, input in enumerate(layer.inputs(1, math.inf)):
         keywords = layer.links[index].conv
-        each = _Convolution(layer.name, input, num_filters, transposed, **keywords)
+        each = Convolution(layer.name, input, num_filters, transposed, **keywords)
         if "dilation" in keywords:
             each.conf["dilation_y"], each.conf["dilation"] = each.window.dilation
         layer.describe(index, conv_conf=each.conf)
@@ -136,7 +157,7 @@ def img_conv_layer(
     conv: dict[str, Any] = {"filter_size": filter_size, "filter_size_y": filter_size_y}
     conv.update(channels=num_channels, groups=groups, stride=stride, stride_y=stride_y)
     conv.update(padding=padding, padding_y=padding_y, dilation=dilation, dilation_y=dilation_y)
-    options = _Convolution(name, input, num_filters, trans, **conv).options(param_attr)
+    options = Convolution(name, input, num_filters, trans, **conv).options(param_attr)
     return add_layer(
         name,
         layer_types[0],
@@ -176,15 +197,8 @@ def conv_projection(
         padding_y,
         stride_y,
     )
-    convolution = _Convolution("conv_projection", input, num_filters, trans, *sides)
-    return Projection(
-        input,
-        convolution.options(param_attr),
-        type="convt" if trans else "conv",
-        size=convolution.output.size,
-        dims_for=lambda _: [convolution.weights],
-        fields={"num_filters": num_filters, "conv_conf": convolution.conf},
-    )
+    convolution = Convolution("conv_projection", input, num_filters, trans, *sides)
+    return convolution.projection(convolution.options(param_attr))
 
 
 @define("projection")
@@ -203,8 +217,4 @@ def conv_operator(
 ) -> Operator:
     """A convolution of each image with its own filters, which are the output of a layer."""
     sides = (filter_size, num_channels, padding, stride, 1, 1, filter_size_y, padding_y, stride_y)
-    convolution = _Convolution("conv_operator", img, num_filters, trans, *sides)
-    require_size("conv_operator", filter, convolution.weights)
-    fields = {"num_filters": num_filters, "conv_conf": convolution.conf}
-    kind = "convt" if trans else "conv"
-    return Operator(img, second=filter, type=kind, size=convolution.output.size, fields=fields)
+    return Convolution("conv_operator", img, num_filters, trans, *sides).operator(filter)

@@ -11,7 +11,7 @@ from paddle_compat.config.activations import BaseActivation, IdentityActivation,
 from paddle_compat.config.attributes import BiasAttribute, ExtraLayerAttribute, ParameterAttribute
 from paddle_compat.config.builder import current
 from paddle_compat.config.calls import AUTO_NAME, define
-from paddle_compat.config.drafts import Draft, Link, add_layer, builds
+from paddle_compat.config.drafts import Draft, Link, PendingLink, add_layer, builds
 from paddle_compat.config.graph import LayerOutput
 from paddle_compat.config.layers.dense import fc_layer
 from paddle_compat.config.layers.projections import (
@@ -73,7 +73,9 @@ def mixed_layer(
         options: dict[str, Any] = {"act": act, "bias_attr": bias_attr, "layer_attr": layer_attr}
         return OpenMixedLayer(name, size, partial(mixed_layer, size=size, name=name, **options))
 
-    terms = as_list(input)
+    terms: list[Any] = [
+        term.link() if isinstance(term, PendingLink) else term for term in as_list(input)
+    ]
     if not terms or not all(isinstance(term, Term) for term in terms):
         raise TypeError(f"{name!r} needs projections or operators as its input, not {terms!r}")
     act, bias = act or IdentityActivation(), bias_options(bias_attr, by_default=False)

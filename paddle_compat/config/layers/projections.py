@@ -33,7 +33,8 @@ class Projection(Link):
     def attach(self, owner: Draft, index: int, size: int) -> None:
         """Describe this projection as input number `index` of `owner`."""
         sizes = {"input_size": self.layer._config.size, "output_size": size}
-        conf = {"type": self.type, "name": f"_{owner.name}.w{index}", **sizes, **self.fields}
+        name = f"_{owner.name.partition('@')[0]}.w{index}"  # without its group's, as it always was
+        conf = {"type": self.type, "name": name, **sizes, **self.fields}
         owner.describe(index, proj_conf=conf)
         dims = self.dims_for(size)
         if dims and "conv_conf" in conf:

@@ -1,0 +1,1 @@
+"""The config language without the helpers: `Layer`, `Input`, `Bias` and the others."""

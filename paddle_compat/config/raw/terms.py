@@ -1,0 +1,145 @@
+"""The raw projections and operators. `keywords` are the options of `Input`, and a `size`."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from paddle_compat.config.drafts import Link, PendingLink
+from paddle_compat.config.graph import LayerOutput
+from paddle_compat.config.layers import projections
+from paddle_compat.config.layers.convolution import Convolution
+from paddle_compat.config.raw.inputs import Keywords, reading
+from paddle_compat.config.registry import register
+from paddle_compat.config.values import as_list, whole
+
+# By their type in the messages: the raw name, and the projection of a layer to a size.
+_PLAIN: dict[str, tuple[str, Callable[[LayerOutput, int], Link]]] = {
+    "fc": ("FullMatrixProjection", projections.full_matrix_projection),
+    "trans_fc": ("TransposedFullMatrixProjection", projections.trans_full_matrix_projection),
+    "table": ("TableProjection", projections.table_projection),
+    "identity": ("IdentityProjection", lambda x, _: projections.identity_projection(x)),
+    "dot_mul": ("DotMulProjection", lambda x, _: projections.dotmul_projection(x)),
+    "scaling": ("ScalingProjection", lambda x, _: projections.scaling_projection(x)),
+}
+
+
+def _projection(
+    owner: str, name: str, make: Callable[[LayerOutput, int], Link], keywords: Keywords
+) -> PendingLink:
+    size = whole(keywords.pop("size", 0), f"{owner}: size")
+    return reading(owner, [name], lambda layer: make(layer, size), keywords)
+
+
+def _register_plain(title: str, make: Callable[[LayerOutput, int], Link]) -> None:
+    def project(input_layer_name: str, size: int = 0, **keywords: Any) -> PendingLink:
+        return _projection(title, input_layer_name, make, {"size": size, **keywords})
+
+    project.__name__ = project.__qualname__ = title
+    project.__doc__ = "A term of a `mixed` layer, or a part of a `concat2`."
+    register("low-level call")(project)
+
+
+for _title, _make in _PLAIN.values():
+    _register_plain(_title, _make)
+
+
+@register("low-level call")
+def Projection(input_layer_name: str, size: int = 0, *, ptype: str, **keywords: Any) -> PendingLink:
+    """The projection whose type in the messages is `ptype`."""
+    if ptype not in _PLAIN:
+        raise ValueError(f"Projection: ptype must be one of {list(_PLAIN)}, not {ptype!r}")
+    return _projection("Projection", input_layer_name, _PLAIN[ptype][1], {"size": size, **keywords})
+
+
+@register("low-level call")
+def IdentityOffsetProjection(input_layer_name: str, offset: int, **keywords: Any) -> PendingLink:
+    """The columns from `offset` on."""
+
+    def make(layer: LayerOutput, size: int) -> Link:
+        return projections.identity_projection(layer, offset, size)
+
+    return _projection("IdentityOffsetProjection", input_layer_name, make, keywords)
+
+
+@register("low-level call")
+def SliceProjection(
+    input_layer_name: str, slices: Sequence[Sequence[int]], **keywords: Any
+) -> PendingLink:
+    """Ranges `(start, end)` of a convolution's channels."""
+
+    def make(layer: LayerOutput, size: int) -> Link:
+        return projections.slice_projection(layer, slices)
+
+    return _projection("SliceProjection", input_layer_name, make, keywords)
+
+
+@register("low-level call")
+def ContextProjection(
+    input_layer_name: str,
+    context_start: int,
+    context_length: int,
+    trainable_padding: bool,
+    **keywords: Any,
+) -> PendingLink:
+    """A window of steps around each step, side by side."""
+
+    def make(layer: LayerOutput, size: int) -> Link:
+        padding = bool(trainable_padding)
+        return projections.context_projection(layer, context_length, context_start, padding)
+
+    return _projection("ContextProjection", input_layer_name, make, keywords)
+
+
+def _operands(owner: str, names: Sequence[str]) -> Sequence[str]:
+    if len(as_list(names)) != 2:
+        raise ValueError(f"{owner} needs the names of two layers, not {names!r}")
+    return names
+
+
+@register("low-level call")
+def DotMulOperator(input_layer_names: Sequence[str], scale: float | None = None) -> PendingLink:
+    """`scale * a * b`, value by value."""
+
+    def make(a: LayerOutput, b: LayerOutput) -> Link:
+        operator = projections.dotmul_operator(a, b)
+        operator.fields["dotmul_scale"] = scale
+        return operator
+
+    return reading("DotMulOperator", _operands("DotMulOperator", input_layer_names), make, {})
+
+
+def _register_convolutions(stem: str, transposed: bool) -> None:
+    def project(
+        input_layer_name: str, num_filters: int, conv_conf: Keywords, **keywords: Any
+    ) -> PendingLink:
+        """A convolution with the window `conv_conf=Conv(...)`."""
+
+        def make(layer: LayerOutput, size: int) -> Link:
+            return Convolution(stem, layer, num_filters, transposed, **conv_conf).projection({})
+
+        return _projection(f"{stem}Projection", input_layer_name, make, keywords)
+
+    def operate(
+        input_layer_names: Sequence[str], num_filters: int, conv_conf: Keywords
+    ) -> PendingLink:
+        """A convolution of the first layer, whose filters are the second."""
+
+        def make(image: LayerOutput, filters: LayerOutput) -> Link:
+            return Convolution(stem, image, num_filters, transposed, **conv_conf).operator(filters)
+
+        return reading(stem, _operands(f"{stem}Operator", input_layer_names), make, {})
+
+    for function, kind in ((project, "Projection"), (operate, "Operator")):
+        function.__name__ = function.__qualname__ = stem + kind
+        register("low-level call")(function)
+
+
+_register_convolutions("Conv", transposed=False)
+_register_convolutions("ConvTrans", transposed=True)
+
+
+@register("low-level call")
+def Operator(input_layer_names: Sequence[str]) -> None:
+    """In PaddlePaddle too, this is only the base of the operators."""
+    raise TypeError("Operator has no type: use DotMulOperator, ConvOperator or ConvTransOperator")
