@@ -58,6 +58,7 @@ class Builder:
     # Every sub-model, and those that are begun and not yet ended. Both start with the root.
     sub_models: list[messages.SubModelConfig] = field(default_factory=_root)
     stack: list[messages.SubModelConfig] = field(init=False)
+    suffixes_all_names: bool = False  # not only those in a recurrent group
 
     # What the config holds for each layer, and what it asked of each parameter, by name.
     layer_outputs: dict[str, Any] = field(default_factory=dict)
@@ -87,7 +88,16 @@ class Builder:
 
     def full_name(self, name: str) -> str:
         """What a layer of the current sub-model is called in the messages."""
-        return f"{name}@{self.sub_model.name}" if self.sub_model.is_recurrent_layer_group else name
+        has_suffix = self.suffixes_all_names or self.sub_model.is_recurrent_layer_group
+        return f"{name}@{self.sub_model.name}" if has_suffix else name
+
+    def remember(self, memory_name: str, layer_name: str) -> None:
+        """Make a memory of the current group hold that layer."""
+        for memory in self.sub_model.memories:
+            if memory.link_name == self.full_name(memory_name):
+                memory.layer_name = self.full_name(layer_name)
+                return
+        raise ValueError(f"{memory_name!r} is not a memory of the current recurrent group")
 
     def next_name(self, prefix: str) -> str:
         """The next default name. Saved parameters are named after it, so the count is exact."""
@@ -102,6 +112,10 @@ class Builder:
         layers = [layer for name, layer in self.layers.items() if name in kept]
         used = {layer.bias_parameter_name for layer in layers}
         used.update(link.input_parameter_name for layer in layers for link in layer.inputs)
+        groups = {part.name for part in self.sub_models if part.is_recurrent_layer_group}
+        parts = [part for part in self.sub_models if part.name in kept or part.name not in groups]
+        memories = [each for part in parts for each in part.memories if each.link_name in kept]
+        used.update(memory.boot_bias_parameter_name for memory in memories)
         evaluators = [
             evaluator
             for evaluator in self.evaluators
@@ -114,10 +128,13 @@ class Builder:
             input_layer_names=inputs,
             output_layer_names=outputs,
             evaluators=evaluators,
-            sub_models=self.sub_models,
+            sub_models=parts,
         )
         for part in model.sub_models:
             part.layer_names[:] = [name for name in part.layer_names if name in kept]
+            for links in (part.memories, part.out_links):
+                for unused in [link for link in links if link.link_name not in kept]:
+                    links.remove(unused)
             own = set(part.evaluator_names)
             part.evaluator_names[:] = [each.name for each in evaluators if each.name in own]
         model.sub_models[0].input_layer_names[:] = inputs
@@ -143,6 +160,8 @@ class Builder:
         return config
 
     def _check_ends(self) -> None:
+        if len(self.stack) > 1:
+            raise ValueError(f"the sub-model {self.sub_model.name!r} is begun, but never ended")
         read = [name for evaluator in self.evaluators for name in evaluator.input_layers]
         inputs, outputs = self.stack[0].input_layer_names, self.stack[0].output_layer_names
         roles = {"input": inputs, "output": outputs, "evaluator input": read}

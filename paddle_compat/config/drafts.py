@@ -79,7 +79,7 @@ class Draft:
     def add_input(self, link: Link) -> None:
         require_current(self.name, link.layer)
         self.links.append(link)
-        entry = self.config.inputs.add(input_layer_name=link.layer.full_name)
+        entry = self.config.inputs.add(input_layer_name=current().full_name(link.layer.name))
         fill(entry, input_layer_argument=link.argument)
 
     def inputs(self, least: int, most: float | None = None) -> list[LayerOutput]:

@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 
 from paddle_compat.config import messages
 from paddle_compat.config.activations import BaseActivation
-from paddle_compat.config.builder import current
+from paddle_compat.config.builder import Builder, current
 from paddle_compat.config.registry import register
 from paddle_compat.config.values import as_list
 
@@ -64,6 +64,11 @@ class LayerOutput:
     def depth(self) -> int:
         return int(self._config.depth)
 
+    def set_input(self, input: LayerOutput) -> None:
+        """Make this memory hold what `input` gave one step earlier."""
+        [layer] = layer_list("set_input", input)
+        current().remember(self.name, layer.name)
+
     def __repr__(self) -> str:
         return f"<{self.layer_type} layer {self.name!r} of size {self.size}>"
 
@@ -111,8 +116,15 @@ def frame_of(layer: LayerOutput) -> dict[str, Any]:
 def require_current(owner: str, layer: LayerOutput) -> None:
     if layer._builder is not current():
         raise ValueError(f"{owner!r} reads {layer.name!r}, which belongs to another config")
+    # A layer is found by its name, so an input of a group means one step of it inside the group.
+    if current().full_name(layer.name) in current().layers:
+        return
     if layer.full_name not in current().layers:
         raise ValueError(f"{owner!r} reads {layer.name!r} before the end of its `with` block")
+    raise ValueError(
+        f"{owner!r} reads {layer.name!r} across the border of a recurrent group. A step can read "
+        "only the group's inputs, such as a StaticInput, and gives out only what it returns"
+    )
 
 
 def walk(ends: Iterable[Node], reads: Callable[[Any], Iterable[Node]]) -> list[Node]:
@@ -126,3 +138,25 @@ def walk(ends: Iterable[Node], reads: Callable[[Any], Iterable[Node]]) -> list[N
             seen[node] = None
             pending.extend(list(reads(node))[::-1])
     return list(seen)
+
+
+def layers_behind(builder: Builder, ends: Iterable[str]) -> set[str]:
+    """The full names of the layers that it takes to compute `ends`, through groups too."""
+    reads = {
+        name: [link.input_layer_name for link in layer.inputs]
+        for name, layer in builder.layers.items()
+    }
+    for group in builder.sub_models:
+        needs = [(group.name, link.link_name) for link in group.in_links]
+        needs += [(link.link_name, link.layer_name) for link in (*group.in_links, *group.out_links)]
+        needs += [(link.link_name, group.name) for link in group.out_links]
+        for memory in group.memories:
+            needs += [(memory.link_name, memory.layer_name)]
+            needs += [(memory.link_name, memory.boot_layer_name)]
+        if group.HasField("generator") and group.out_links:
+            needs += [(group.name, group.generator.eos_layer_name)]
+            needs += [(group.name, group.out_links[0].link_name)]
+        for reader, source in needs:
+            if reader in reads and source in reads:
+                reads[reader].append(source)
+    return set(walk(ends, reads.__getitem__))

@@ -13,6 +13,8 @@ import paddle_compat.config.layers.costs
 import paddle_compat.config.layers.crf
 import paddle_compat.config.layers.dense
 import paddle_compat.config.layers.elementwise
+import paddle_compat.config.layers.generation
+import paddle_compat.config.layers.groups
 import paddle_compat.config.layers.image_shapes
 import paddle_compat.config.layers.images
 import paddle_compat.config.layers.mixed
@@ -21,7 +23,9 @@ import paddle_compat.config.layers.projections
 import paddle_compat.config.layers.recurrent
 import paddle_compat.config.layers.sequences
 import paddle_compat.config.layers.shapes
+import paddle_compat.config.layers.steps
 import paddle_compat.config.networks.attention
+import paddle_compat.config.networks.groups
 import paddle_compat.config.networks.images
 import paddle_compat.config.networks.sequences
 import paddle_compat.config.optimizers
@@ -29,6 +33,7 @@ import paddle_compat.config.raw.layers
 import paddle_compat.config.raw.terms
 import paddle_compat.config.raw.windows
 import paddle_compat.config.statements
+import paddle_compat.config.sub_models
 import paddle_compat.config.unsupported  # noqa: F401
 from paddle_compat.config import registry
 from paddle_compat.config.registry import Entry, Kind

@@ -1,4 +1,4 @@
-"""Keywords that releases 0.8 and 0.9 had and later ones dropped."""
+"""Keywords that releases 0.8 to 0.10 had and later ones dropped."""
 
 from __future__ import annotations
 
@@ -6,12 +6,20 @@ from typing import Any
 
 from paddle_compat.config import source
 
-_RENAMED = {("conv_operator", "num_channel"): "num_channels"}
+_RENAMED = {
+    ("conv_operator", "num_channel"): "num_channels",
+    ("lstmemory_unit", "mixed_bias_attr"): "input_proj_bias_attr",
+    ("lstmemory_unit", "mixed_layer_attr"): "input_proj_layer_attr",
+    ("lstmemory_group", "mixed_bias_attr"): "input_proj_bias_attr",
+    ("lstmemory_group", "mixed_layer_attr"): "input_proj_layer_attr",
+}
 
 # The values of a dropped keyword that ask for what is now done anyway.
 _HARMLESS: dict[tuple[str, str], tuple[object, ...]] = {
     ("classification_cost", "cost"): ("multi-class-cross-entropy",),
     ("square_error_cost", "cost"): ("square_error",),
+    ("lstmemory_unit", "get_output_layer_attr"): (None,),
+    ("lstmemory_group", "get_output_layer_attr"): (None,),
     ("img_pool_layer", "start"): (None, 0),
     ("simple_img_conv_pool", "pool_start"): (None, 0),
     ("img_conv_bn_pool", "pool_start"): (None, 0),

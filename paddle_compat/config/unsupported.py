@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import contextlib
 from collections.abc import Callable
 from typing import Any
 
@@ -10,12 +9,10 @@ from paddle_compat.config import registry, source
 from paddle_compat.config.drafts import add_stand_in
 from paddle_compat.config.graph import LayerOutput
 from paddle_compat.config.registry import Entry, Kind
-from paddle_compat.config.values import as_list
 
 _NAMES: dict[Kind, str] = {
     "layer": """
-        recurrent_group memory beam_search lstm_step_layer gru_step_layer gru_step_naive_layer
-        get_output_layer eos_layer sampling_id_layer selective_fc_layer factorization_machine
+        sampling_id_layer selective_fc_layer factorization_machine
         conv_shift_layer row_conv_layer sub_seq_layer sub_nested_seq_layer seq_slice_layer
         kmax_seq_score_layer switch_order_layer scale_sub_region_layer img_conv3d_layer
         img_pool3d_layer img_rnorm_layer cross_channel_norm_layer priorbox_layer
@@ -25,21 +22,13 @@ _NAMES: dict[Kind, str] = {
         hsigmoid nce_layer ctc_layer warp_ctc_layer lambda_cost cross_entropy_over_beam
         multibox_loss_layer
     """,
-    "network": """
-        lstmemory_unit lstmemory_group gru_unit gru_group simple_gru multi_head_attention
-    """,
     "pooling": "MaxWithMaskPooling",
     "evaluator": """
         pnpair_evaluator ctc_error_evaluator detection_map_evaluator value_printer_evaluator
         gradient_printer_evaluator maxid_printer_evaluator maxframe_printer_evaluator
-        seqtext_printer_evaluator classification_error_printer_evaluator
+        classification_error_printer_evaluator
     """,
-    "layer option": "StaticInput SubsequenceInput GeneratedInput BaseGeneratedInput BeamInput",
-    "low-level call": """
-        Link Memory SetMemoryInput Generator SubModelBegin
-        SubModelEnd EnableSubmodelSuffix RecurrentLayerGroupBegin RecurrentLayerGroupEnd
-        RecurrentLayerGroupSetOutLink RecurrentLayerGroupWithoutOutLinksBegin
-    """,
+    "layer option": "BeamInput",
 }
 
 
@@ -60,17 +49,6 @@ def _carry_on(name: str, kind: Kind, args: tuple[Any, ...], kwargs: dict[str, An
         return next((item for item in given if isinstance(item, LayerOutput)), None)
     if kind not in ("layer", "cost", "network"):
         return None
-    if name in ("recurrent_group", "beam_search"):
-        step: Any = kwargs.get("step", args[0] if args else None)
-        inputs = as_list(kwargs.get("input", args[1] if len(args) > 1 else []))
-        # The step function may hold more unsupported names; on made-up inputs it may also fail.
-        with contextlib.suppress(Exception):
-            result = step(*(layer or add_stand_in(name, (), {}) for layer in inputs))
-            if not isinstance(result, LayerOutput):
-                return result
-            args = (result,)
-    if name == "memory":
-        kwargs = {**kwargs, "name": None}  # it names the layer to remember, not this one
     return add_stand_in(name, args, kwargs)
 
 

@@ -51,8 +51,8 @@ def test_everything_unsupported_is_listed_at_once(tmp_path):
         """Settings(algorithm='owlqn', batch_size=1); TrainData(SimpleData('files', 6))
 x = data_layer('x', 6)
 def step(y):
-    return gru_step_layer(input=y, output_mem=memory(name='state', size=2), name='state', size=2)
-states = recurrent_group(step=step, input=[x, StaticInput(x)][:1])
+    return fc_layer(input=[y, memory(name='state', size=2)], name='state', size=2)
+states = recurrent_group(step=step, input=x)
 with mixed_layer() as part:
     part += identity_projection(sub_seq_layer(x, x, x))
 pooled = img_pool_layer(input=row_conv_layer(input=part, context_len=2), pool_size=2)
@@ -63,8 +63,7 @@ outputs(ctc_layer(input=batch_norm_layer(input=states, img3D=True), label=x))
     )
     assert done.returncode == 1, done.stderr
     listed = done.stdout.partition("Not supported:")[2]
-    lines = {"memory": 5, "gru_step_layer": 5, "recurrent_group": 6, "StaticInput": 6}
-    lines |= {"sub_seq_layer": 8, "row_conv_layer": 9, "ctc_error_evaluator": 11}
+    lines = {"sub_seq_layer": 8, "row_conv_layer": 9, "ctc_error_evaluator": 11}
     lines |= {"img3D": 12, "ctc_layer": 12}
     for name, line in lines.items():
         assert f"{name} (config.py, line {line})" in listed
@@ -77,7 +76,7 @@ outputs(ctc_layer(input=batch_norm_layer(input=states, img3D=True), label=x))
 @pytest.mark.subprocess
 def test_names_after_an_early_end_are_still_found(tmp_path):
     done = check(
-        tmp_path, "x = data_layer('x', 6)\nassert eos_layer(x, 0).size == 2\nhsigmoid(x, x)\n"
+        tmp_path, "x = data_layer('x', 6)\nassert sampling_id_layer(x).size == 2\nhsigmoid(x, x)\n"
     )
     assert done.returncode == 1
     assert "hsigmoid (config.py, line 4)" in done.stdout
@@ -110,6 +109,9 @@ def test_what_the_language_builds_can_be_run(name):
 
 def test_those_cases_use_every_supported_layer():
     text = "\n".join(line for case in CASES.values() for line in case["config"])
+    tests = Path(__file__).parents[1]
+    for path in (*tests.glob("recordings/cases/*/*.json"), *tests.glob("groups/*.py")):
+        text += path.read_text()
     entries = language.entries("layer", "cost", "projection", "network", "evaluator")
     used = {entry.value for entry in entries if re.search(rf"\b{entry.name}\b", text)}
     assert [entry.name for entry in entries if entry.supported and entry.value not in used] == []

@@ -45,7 +45,7 @@ MISTAKES = [
     ("get_config_arg('size', int)", ValueError, "size is missing"),
     ("no_such_layer(x)", NameError, "no_such_layer"),
     ("assert x.size == 1", AssertionError, "AssertionError"),
-    ("recurrent_group(step=None, input=x)", UnsupportError, "recurrent_group"),
+    ("recurrent_group(step=None, input=x)", TypeError, "needs a function as its step"),
     ("img_pool_layer(image, 2, img_width=8)", UnsupportError, "img_width=8"),
     ("batch_norm_layer(x, img3D=True)", UnsupportError, "img3D"),
 ]

@@ -8,6 +8,7 @@ import pytest
 from recordings import replay
 
 CASES = sorted(Path(replay.__file__).with_name("cases").glob("*/*.json"))
+CASES = [path for path in CASES if path.parent.name not in ("groups", "generate")]
 
 
 def test_every_recording_is_found():

@@ -2,7 +2,6 @@ import pytest
 
 from paddle_compat import flags
 from paddle_compat.config import helpers, language, parse_network_config, registry
-from paddle_compat.errors import UnsupportError
 from paddle_compat.legacy import v2 as paddle
 from support.v2_models import classifier, new_network  # noqa: F401
 
@@ -43,8 +42,6 @@ def test_a_new_layer_appears_by_itself(monkeypatch):
 
 
 def test_names_that_are_not_there():
-    with pytest.raises(UnsupportError, match="recurrent_group"):
-        paddle.layer.recurrent_group(step=None, input=[])
     with pytest.raises(AttributeError, match=r"paddle\.v2\.layer.*'fcc'"):
         paddle.layer.fcc  # noqa: B018
 

@@ -63,7 +63,7 @@ def _recurrent(layer: Draft, reversed: bool = False, bias: BiasOptions = True) -
     layer.bias(bias, size)
 
 
-def _cell_activation(name: str, act: BaseActivation) -> BaseActivation:
+def cell_activation(name: str, act: BaseActivation) -> BaseActivation:
     if act.name and not act.support_hppl:
         source.refuse(f"the activation {act} in the gated cell {name!r}")
     return act
@@ -94,11 +94,11 @@ def lstmemory(
         [Link(input, options_of(param_attr))],
         layer_attr,
         size=size,
-        act=_cell_activation(name, act or TanhActivation()),
+        act=cell_activation(name, act or TanhActivation()),
         bias=bias_options(bias_attr),
         reversed=reverse,
-        active_gate_type=_cell_activation(name, gate_act or SigmoidActivation()).name,
-        active_state_type=_cell_activation(name, state_act or TanhActivation()).name,
+        active_gate_type=cell_activation(name, gate_act or SigmoidActivation()).name,
+        active_state_type=cell_activation(name, state_act or TanhActivation()).name,
     )
     output.reverse = reverse
     return output
@@ -123,10 +123,10 @@ def grumemory(
         [Link(input, options_of(param_attr))],
         layer_attr,
         size=size,
-        act=_cell_activation(name, act or TanhActivation()),
+        act=cell_activation(name, act or TanhActivation()),
         bias=bias_options(bias_attr),
         reversed=reverse,
-        active_gate_type=_cell_activation(name, gate_act or SigmoidActivation()).name,
+        active_gate_type=cell_activation(name, gate_act or SigmoidActivation()).name,
     )
     output.reverse = reverse
     return output

@@ -8,6 +8,7 @@ from typing import Any
 
 from paddle_compat.config.activations import BaseActivation, IdentityActivation
 from paddle_compat.config.attributes import BiasAttribute, ExtraLayerAttribute
+from paddle_compat.config.builder import current
 from paddle_compat.config.calls import AUTO_NAME, define
 from paddle_compat.config.drafts import Draft, add_layer, builds
 from paddle_compat.config.graph import LayerOutput, Layers, frame_of, layer_list, require_size
@@ -118,4 +119,6 @@ def maxid_layer(
 
 @builds("maxid")
 def _maxid(layer: Draft, beam_size: int | None = None) -> None:
+    if beam_size is None and current().sub_model.HasField("generator"):
+        beam_size = current().sub_model.generator.beam_size
     layer.set(layer.inputs(1)[0].size, beam_size=beam_size)

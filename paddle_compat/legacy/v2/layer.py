@@ -6,7 +6,7 @@ from typing import Any
 
 from paddle_compat.config import messages
 from paddle_compat.config.builder import current
-from paddle_compat.config.graph import LayerOutput, Layers, layer_list, walk
+from paddle_compat.config.graph import LayerOutput, Layers, layer_list, layers_behind
 from paddle_compat.config.layers.dense import data_layer
 from paddle_compat.feeding.input_types import InputType
 from paddle_compat.legacy.v2._views import view
@@ -60,9 +60,8 @@ def parse_network(
     if any(layer._builder is not builder for layer in ends):
         raise ValueError("parse_network was given layers that belong to different configs")
 
-    def reads(name: str) -> list[str]:
-        return [link.input_layer_name for link in builder.layers[name].inputs]
-
-    kept = set(walk([layer._config.name for layer in ends], reads))
-    slots = [name for name, each in builder.layers.items() if name in kept and each.type == "data"]
+    kept = layers_behind(builder, [layer._config.name for layer in ends])
+    # What a group generates is also held by a data layer.
+    fed = kept - {link.link_name for part in builder.sub_models for link in part.out_links}
+    slots = [name for name, each in builder.layers.items() if name in fed and each.type == "data"]
     return builder.model_config(kept, slots, [layer.name for layer in outputs])
