@@ -24,6 +24,28 @@ class Allocation(Protocol):
     def handle(self) -> int: ...
 
 
+class Plan(Protocol):
+    """Device calls that were recorded once. It keeps the memory that they use alive."""
+
+    def replay(self) -> None: ...
+
+
+class Variable:
+    """A number for a kernel, which a plan finds anew in each replay as `function(*args)`."""
+
+    __slots__ = ("_args", "_function")
+
+    def __init__(self, function: Callable[..., float], *args: object) -> None:
+        self._function = function
+        self._args = args
+
+    def __float__(self) -> float:
+        return float(self._function(*self._args))
+
+    def __index__(self) -> int:
+        return int(self._function(*self._args))
+
+
 class Kernels:
     """A device's kernels by name: `kernels.add_bias(rows, cols, values, bias)`."""
 
@@ -56,6 +78,8 @@ class Device(ABC):
     block_values = 2**24
     threads = 1
     most_jobs = 1
+    # The most values of scratch memory that one block may take.
+    most_scratch = 2**24
 
     def __init__(self, kind: str, index: int = 0) -> None:
         self.kind = kind
@@ -117,6 +141,20 @@ class Device(ABC):
         """Run what each job asks of its queue. No job may write what another reads or writes."""
         for job in jobs:
             job(self)
+
+    def record(self, work: Callable[[], object]) -> Plan | None:
+        """Do `work`, and return a plan of this thread's kernels, products, copies and zeroing.
+
+        A replay makes the same calls on the same memory. There is no plan if the device cannot make
+        one, or if `work` exchanged values with the host. Call this through `plans.record`.
+        """
+        work()
+        return None
+
+    def refill(self, pairs: Sequence[tuple[Tensor, Tensor]]) -> None:
+        """Give each of a plan's input tensors the values of a tensor that may be on any device."""
+        for target, source in pairs:
+            target.copy_from(source)
 
     def empty(self, rows: int, cols: int, dtype: np.dtype = FLOAT) -> Tensor:
         allocation = self.allocate(rows * cols * ITEM_SIZE)

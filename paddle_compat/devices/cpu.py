@@ -8,7 +8,8 @@ from collections.abc import Callable, Sequence
 import numpy as np
 
 from paddle_compat import _compute
-from paddle_compat.devices.base import Device, Kernels, Queue
+from paddle_compat.devices import plans
+from paddle_compat.devices.base import Device, Kernels, Plan, Queue, Variable
 from paddle_compat.devices.numpy_blas import find_blas
 from paddle_compat.devices.tensor import FLOAT, INT, ITEM_SIZE, Tensor
 
@@ -22,12 +23,14 @@ class HostAllocation:
         self._bytes = np.empty(nbytes + _ALIGNMENT, np.uint8)
         start = _compute.address_of(self._bytes)
         self.handle = start + -start % _ALIGNMENT
+        _compute.keep_if_recording(self)  # Zeroing and copying name it only by its address.
 
 
 def host_view(tensor: Tensor) -> np.ndarray:
     """The memory of a CPU tensor as an array, which keeps that memory alive."""
     if tensor.device.is_gpu:
         raise ValueError(f"{tensor} is not in host memory")
+    plans.depends_on_data()
     if not tensor.size:
         return np.empty(tensor.shape, tensor.dtype)
     return np.asarray(_ArraySource(tensor))
@@ -85,6 +88,15 @@ class _Recording:
         self.calls.append((_compute.gemm, (a, b, out, trans_a, trans_b, alpha, beta)))
 
 
+class _NativePlan:
+    def __init__(self, work: Callable[[], object]) -> None:
+        self._kept: list[object] = []
+        self._tape = _compute.record(work, self._kept)
+
+    def replay(self) -> None:
+        _compute.replay(self._tape)
+
+
 class CpuDevice(Device):
     block_values = 2**16  # 256 KB, which stays in a core's own cache
     most_jobs = 16
@@ -96,7 +108,7 @@ class CpuDevice(Device):
         if blas := find_blas():
             _compute.bind_blas(*blas)
             self._gemm = _compute.gemm
-        _compute.bind(self, FLOAT, INT)
+        _compute.bind(self, FLOAT, INT, Variable)
 
     def use_threads(self, trainer_count: int) -> None:
         """Split operations over that many threads, or over `OMP_NUM_THREADS` if that is more.
@@ -114,9 +126,11 @@ class CpuDevice(Device):
         return HostAllocation(nbytes)
 
     def write(self, handle: int, offset: int, source_address: int, nbytes: int) -> None:
+        plans.depends_on_data()
         _compute.copy_bytes(handle + offset, source_address, nbytes)
 
     def read(self, handle: int, offset: int, target_address: int, nbytes: int) -> None:
+        plans.depends_on_data()
         _compute.copy_bytes(target_address, handle + offset, nbytes)
 
     def copy(
@@ -144,6 +158,9 @@ class CpuDevice(Device):
         beta: float = 0.0,
     ) -> None:
         self._gemm(a, b, out, trans_a, trans_b, alpha, beta)
+
+    def record(self, work: Callable[[], object]) -> Plan:
+        return _NativePlan(work)
 
     def side_by_side(self, jobs: Sequence[Callable[[Queue], None]]) -> None:
         # Native threads cannot call NumPy. And a single job would leave the other threads idle,

@@ -15,7 +15,7 @@
 
 namespace paddle_compat::compute {
 
-// Long sums are added up in pieces of this length, which keeps their rounding error small.
+// Long columns are added up in pieces of this length, which keeps their rounding error small.
 constexpr Index kSumPiece = 512;
 // In a row shorter than this, folding the lanes of a vector costs more than the vector saves.
 constexpr Index kNarrowRow = 24;
@@ -76,19 +76,15 @@ DRIVER(Blocked) {
 DRIVER(RowSum) {
   static constexpr Split split = Split::Rows;
   HELPER void run(Tile tile, float* out, Args... args) {
-    constexpr Index kPiece = 8 * kSumPiece;  // longer, since the vector's lanes share it
     for (Index row = tile.first_row; row < tile.last_row; ++row) {
-      float total = 0.0f;
-      const Index narrow = tile.cols < kNarrowRow ? tile.cols : 0;
-      for (Index col = 0; col < narrow; ++col) total += cell(row, col, tile.cols, args...);
-      for (Index left = narrow; left < tile.cols; left += kPiece) {
-        const Index right = std::min(left + kPiece, tile.cols);
-        float sum = 0.0f;
+      double sum = 0.0;  // a row may be a whole parameter, and floats would lose its last digits
+      if (tile.cols < kNarrowRow) {
+        for (Index col = 0; col < tile.cols; ++col) sum += cell(row, col, tile.cols, args...);
+      } else {
 #pragma omp simd reduction(+ : sum)
-        for (Index col = left; col < right; ++col) sum += cell(row, col, tile.cols, args...);
-        total += sum;
+        for (Index col = 0; col < tile.cols; ++col) sum += cell(row, col, tile.cols, args...);
       }
-      out[row] = total;
+      out[row] = static_cast<float>(sum);
     }
   }
 };

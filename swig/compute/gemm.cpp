@@ -49,6 +49,8 @@ void scale_output(const Product& p) {
 
 }  // namespace
 
+void (*own_gemm[kInstructionSets])(const Product&);
+
 void use_blas(const Blas& library) { blas = library; }
 
 SingleThreadedBlas::SingleThreadedBlas() {

@@ -1,7 +1,7 @@
-// Matrix products through the BLAS that NumPy has loaded.
+// Matrix products: small and thin ones by `wide/gemm.h`, the others by the BLAS that NumPy has loaded.
 #pragma once
 
-#include "kernels/prelude.h"
+#include "compute/registry.h"
 
 namespace paddle_compat::compute {
 
@@ -26,6 +26,10 @@ struct Product {
 };
 
 void gemm(const Product& product);
+
+// Our own products, for the instruction sets that have them. They take an `alpha` of 1 and a `beta`
+// of 0 or 1.
+extern void (*own_gemm[kInstructionSets])(const Product&);
 
 // Holds the library to one thread while any product runs. Its own threads spin when they are idle,
 // and would fight ours for the cores.

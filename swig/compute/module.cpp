@@ -6,6 +6,9 @@
 
 #include <climits>
 #include <cstring>
+#include <functional>
+#include <memory>
+#include <utility>
 
 #include "compute/gemm.h"
 #include "compute/queues.h"
@@ -16,8 +19,9 @@ namespace paddle_compat::compute {
 namespace {
 
 // Taking the GIL back from a busy thread can cost 5 ms, so only calls of about that length drop it.
-constexpr Index kLongLaunchCells = 4'000'000;
-constexpr Index kLongProductMultiplies = 150'000'000;
+bool is_long(const Effort& effort) {
+  return effort.cells >= 4'000'000 || effort.multiplies >= 150'000'000 || effort.bytes >= 32'000'000;
+}
 
 // Thrown when a Python exception has been set.
 struct PythonError {};
@@ -33,8 +37,7 @@ struct {
 } names;
 
 // Given once by `bind`, and kept for the life of the process.
-PyObject *cpu_device, *float_dtype, *int_dtype;
-InstructionSet instruction_set = best_instruction_set();
+PyObject *cpu_device, *float_dtype, *int_dtype, *variable_type;
 
 Index to_index(PyObject* number) {
   const Index value = PyLong_AsLongLong(number);
@@ -82,10 +85,55 @@ Argument to_argument(PyObject* object, Type type) {
 }
 
 template <class Work>
-void run(bool release_gil, const Work& work) {
-  PyThreadState* state = release_gil ? PyEval_SaveThread() : nullptr;
+void run(const Effort& effort, const Work& work) {
+  const std::unique_ptr<PyThreadState, void (*)(PyThreadState*)> released(
+      is_long(effort) ? PyEval_SaveThread() : nullptr, PyEval_RestoreThread);
   work();
-  if (state) PyEval_RestoreThread(state);
+}
+
+// The calls that one thread made during `record`, ready to be made again.
+struct Tape {
+  struct Variable {
+    PyObject* source;
+    Type type;
+    Argument* target;
+  };
+
+  // A list of the objects that the calls need alive. The caller of `record` holds it, so that the
+  // garbage collector can see them.
+  PyObject* kept;
+  std::vector<std::function<void()>> calls;
+  std::vector<Variable> variables;
+  Effort effort;
+};
+
+thread_local Tape* recording = nullptr;
+
+void keep(PyObject* object) {
+  if (recording && PyList_Append(recording->kept, object) < 0) throw PythonError{};
+}
+
+// Does the work, and notes it if this thread is recording.
+template <class Work>
+void perform(const Effort& effort, Work work) {
+  run(effort, work);
+  if (Tape* tape = recording) {
+    tape->calls.emplace_back(std::move(work));
+    tape->effort.cells += effort.cells;
+    tape->effort.multiplies += effort.multiplies;
+    tape->effort.bytes += effort.bytes;
+  }
+}
+
+// Gives what a Python function that returns None must, after `body` or its exception.
+template <class Body>
+PyObject* guarded(const Body& body) try {
+  body();
+  Py_RETURN_NONE;
+} catch (const PythonError&) {
+  return nullptr;
+} catch (const std::bad_alloc&) {
+  return PyErr_NoMemory();
 }
 
 Launch to_launch(PyObject* capsule, PyObject* const* args, Py_ssize_t count) {
@@ -96,6 +144,9 @@ Launch to_launch(PyObject* capsule, PyObject* const* args, Py_ssize_t count) {
   if (static_cast<size_t>(count) != types.size() + 2 || types.size() > kMostArguments) {
     fail(PyExc_TypeError, "kernel %s takes %zu arguments, got %zd", name, types.size() + 2, count);
   }
+  if (!call.kernel->functions[instruction_set()]) {
+    fail(PyExc_RuntimeError, "kernel %s needs AVX2", name);
+  }
   call.rows = to_index(args[0]);
   call.cols = to_index(args[1]);
   if (call.rows < 0 || call.cols < 0) fail(PyExc_ValueError, "kernel %s got a negative grid", name);
@@ -103,13 +154,24 @@ Launch to_launch(PyObject* capsule, PyObject* const* args, Py_ssize_t count) {
   return call;
 }
 
-PyObject* launch_kernel(PyObject* capsule, PyObject* const* args, Py_ssize_t count) try {
-  const Launch call = to_launch(capsule, args, count);
-  run(call.rows * call.cols >= kLongLaunchCells,
-      [&] { launch(*call.kernel, instruction_set, call.rows, call.cols, call.arguments); });
-  Py_RETURN_NONE;
-} catch (const PythonError&) {
-  return nullptr;
+void record_launch(const Launch& given, PyObject* const* arguments) {
+  const auto call = std::make_shared<Launch>(given);
+  const std::vector<Type>& types = call->kernel->types;
+  for (size_t i = 0; i < types.size(); ++i) keep(arguments[i]);
+  perform({call->rows * call->cols},
+          [call] { launch(*call->kernel, call->rows, call->cols, call->arguments); });
+  for (size_t i = 0; i < types.size(); ++i) {
+    if (reinterpret_cast<PyObject*>(Py_TYPE(arguments[i])) != variable_type) continue;
+    recording->variables.push_back({arguments[i], types[i], &call->arguments[i]});
+  }
+}
+
+PyObject* launch_kernel(PyObject* capsule, PyObject* const* args, Py_ssize_t count) {
+  return guarded([&] {
+    const Launch call = to_launch(capsule, args, count);
+    if (recording) return record_launch(call, args + 2);
+    run({call.rows * call.cols}, [&] { launch(*call.kernel, call.rows, call.cols, call.arguments); });
+  });
 }
 
 template <class Function>
@@ -157,12 +219,12 @@ Product to_product(PyObject* args) {
           trans_b != 0, out.rows, out.cols,   a.cols,   alpha,    beta};
 }
 
-PyObject* multiply(PyObject*, PyObject* args) try {
-  const Product product = to_product(args);
-  run(product.m * product.n * product.k >= kLongProductMultiplies, [&] { gemm(product); });
-  Py_RETURN_NONE;
-} catch (const PythonError&) {
-  return nullptr;
+PyObject* multiply(PyObject*, PyObject* args) {
+  return guarded([&] {
+    const Product product = to_product(args);
+    keep(args);
+    perform({0, product.m * product.n * product.k}, [product] { gemm(product); });
+  });
 }
 
 // `call` is a kernel's launcher or `gemm`, and the tuple of its arguments.
@@ -178,45 +240,77 @@ Step to_step(PyObject* call) {
   return to_launch(PyCFunction_GetSelf(function), &PyTuple_GET_ITEM(args, 0), PyTuple_GET_SIZE(args));
 }
 
-PyObject* run_side_by_side(PyObject*, PyObject* const* lists, Py_ssize_t count) try {
-  std::vector<Queue> queues(count);
-  for (Py_ssize_t i = 0; i < count; ++i) {
-    if (!PyList_Check(lists[i])) fail(PyExc_TypeError, "expected a list of calls");
-    queues[i].reserve(PyList_GET_SIZE(lists[i]));
-    for (Py_ssize_t position = 0; position < PyList_GET_SIZE(lists[i]); ++position) {
-      queues[i].push_back(to_step(PyList_GET_ITEM(lists[i], position)));
+PyObject* run_side_by_side(PyObject*, PyObject* const* lists, Py_ssize_t count) {
+  return guarded([&] {
+    std::vector<Queue> queues(count);
+    for (Py_ssize_t i = 0; i < count; ++i) {
+      if (!PyList_Check(lists[i])) fail(PyExc_TypeError, "expected a list of calls");
+      keep(lists[i]);
+      queues[i].reserve(PyList_GET_SIZE(lists[i]));
+      for (Py_ssize_t position = 0; position < PyList_GET_SIZE(lists[i]); ++position) {
+        queues[i].push_back(to_step(PyList_GET_ITEM(lists[i], position)));
+      }
     }
-  }
-  const Effort effort = effort_of(queues);
-  run(effort.cells >= kLongLaunchCells || effort.multiplies >= kLongProductMultiplies,
-      [&] { run_queues(queues, instruction_set); });
-  Py_RETURN_NONE;
-} catch (const PythonError&) {
-  return nullptr;
-} catch (const std::bad_alloc&) {
-  return PyErr_NoMemory();
+    const Effort effort = effort_of(queues);
+    perform(effort, [queues = std::move(queues)] { run_queues(queues); });
+  });
 }
 
 // The next two replace ctypes.memmove and ctypes.memset, which drop the GIL even for a few bytes.
-PyObject* copy_bytes(PyObject*, PyObject* args) {
-  Index target, source, size;
-  if (!PyArg_ParseTuple(args, "LLL", &target, &source, &size)) return nullptr;
-  run(size >= 8 * kLongLaunchCells, [&] {
-    if (size > 0) std::memmove(reinterpret_cast<void*>(target), reinterpret_cast<void*>(source), size);
+PyObject* copy_bytes(PyObject*, PyObject* const* args, Py_ssize_t count) {
+  return guarded([&] {
+    if (count != 3) fail(PyExc_TypeError, "copy_bytes takes 3 arguments, got %zd", count);
+    const Index target = to_index(args[0]), source = to_index(args[1]), size = to_index(args[2]);
+    if (size <= 0) return;
+    perform({0, 0, size}, [=] {
+      std::memmove(reinterpret_cast<void*>(target), reinterpret_cast<void*>(source), size);
+    });
   });
-  Py_RETURN_NONE;
 }
 
 PyObject* zero_bytes(PyObject*, PyObject* args) {
   constexpr Index kBytesPerThread = 65536, kCacheLine = 64;
   Index target, size;
   if (!PyArg_ParseTuple(args, "LL", &target, &size)) return nullptr;
-  run(size >= 8 * kLongLaunchCells, [&] {
-    for_each_range(size, kCacheLine, parts_for(size, kBytesPerThread), [&](Index first, Index last) {
-      std::memset(reinterpret_cast<void*>(target + first), 0, last - first);
+  return guarded([&] {
+    perform({0, 0, size}, [=] {
+      for_each_range(size, kCacheLine, parts_for(size, kBytesPerThread), [&](Index first, Index last) {
+        std::memset(reinterpret_cast<void*>(target + first), 0, last - first);
+      });
     });
   });
-  Py_RETURN_NONE;
+}
+
+Tape* tape_in(PyObject* capsule) { return static_cast<Tape*>(PyCapsule_GetPointer(capsule, "tape")); }
+
+PyObject* record(PyObject*, PyObject* args) {
+  PyObject *work, *kept;
+  if (!PyArg_ParseTuple(args, "OO!", &work, &PyList_Type, &kept)) return nullptr;
+  std::unique_ptr<Tape> tape(new (std::nothrow) Tape{kept, {}, {}, {}});
+  if (!tape) return PyErr_NoMemory();
+  Tape* const outer = std::exchange(recording, tape.get());
+  PyObject* result = PyObject_CallNoArgs(work);
+  recording = outer;
+  if (!result) return nullptr;
+  Py_DECREF(result);
+  PyObject* capsule = PyCapsule_New(tape.get(), "tape", [](PyObject* own) { delete tape_in(own); });
+  if (capsule) tape.release();
+  return capsule;
+}
+
+PyObject* replay(PyObject*, PyObject* capsule) {
+  return guarded([&] {
+    const Tape* tape = tape_in(capsule);
+    if (!tape) throw PythonError{};
+    for (const auto& [source, type, target] : tape->variables) *target = to_argument(source, type);
+    run(tape->effort, [&] {
+      for (const auto& call : tape->calls) call();
+    });
+  });
+}
+
+PyObject* keep_if_recording(PyObject*, PyObject* object) {
+  return guarded([&] { keep(object); });
 }
 
 // Several times faster than `array.ctypes.data`.
@@ -229,8 +323,10 @@ PyObject* address_of_buffer(PyObject*, PyObject* object) {
 }
 
 PyObject* bind(PyObject*, PyObject* args) {
-  if (!PyArg_ParseTuple(args, "OOO", &cpu_device, &float_dtype, &int_dtype)) return nullptr;
-  for (PyObject* object : {cpu_device, float_dtype, int_dtype}) Py_INCREF(object);
+  if (!PyArg_ParseTuple(args, "OOOO", &cpu_device, &float_dtype, &int_dtype, &variable_type)) {
+    return nullptr;
+  }
+  for (PyObject* object : {cpu_device, float_dtype, int_dtype, variable_type}) Py_INCREF(object);
   Py_RETURN_NONE;
 }
 
@@ -250,21 +346,24 @@ PyObject* set_threads(PyObject*, PyObject* args) {
   Py_RETURN_NONE;
 }
 
-PyObject* limit_instruction_set(PyObject*, PyObject* args) {
+PyObject* choose_instruction_set(PyObject*, PyObject* args) {
   int highest;
   if (!PyArg_ParseTuple(args, "i", &highest)) return nullptr;
-  instruction_set = static_cast<InstructionSet>(std::clamp<int>(highest, 0, best_instruction_set()));
-  return PyLong_FromLong(instruction_set);
+  limit_instruction_set(highest);
+  return PyLong_FromLong(instruction_set());
 }
 
 PyMethodDef methods[] = {
     {"address_of", address_of_buffer, METH_O, nullptr},
     {"bind", bind, METH_VARARGS, nullptr},
     {"bind_blas", bind_blas, METH_VARARGS, nullptr},
-    {"copy_bytes", copy_bytes, METH_VARARGS, nullptr},
+    {"copy_bytes", as_method(copy_bytes), METH_FASTCALL, nullptr},
     {"gemm", multiply, METH_VARARGS, nullptr},
-    {"limit_instruction_set", limit_instruction_set, METH_VARARGS, nullptr},
+    {"keep_if_recording", keep_if_recording, METH_O, nullptr},
+    {"limit_instruction_set", choose_instruction_set, METH_VARARGS, nullptr},
     {"load_kernel", load_kernel, METH_O, nullptr},
+    {"record", record, METH_VARARGS, nullptr},
+    {"replay", replay, METH_O, nullptr},
     {"run_side_by_side", as_method(run_side_by_side), METH_FASTCALL, nullptr},
     {"set_threads", set_threads, METH_VARARGS, nullptr},
     {"zero_bytes", zero_bytes, METH_VARARGS, nullptr},

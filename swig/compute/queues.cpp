@@ -6,11 +6,12 @@ namespace paddle_compat::compute {
 
 namespace {
 
-void run_step(const Step& step, InstructionSet set) {
+void run_step(const Step& step) {
   if (const auto* product = std::get_if<Product>(&step)) return gemm_on_this_thread(*product);
   const Launch& call = *std::get_if<Launch>(&step);
   if (call.rows == 0) return;
-  call.kernel->functions[set](Tile{0, call.rows, 0, call.cols, call.cols}, call.arguments);
+  call.kernel->functions[instruction_set()](Tile{0, call.rows, 0, call.cols, call.cols},
+                                            call.arguments);
 }
 
 }  // namespace
@@ -26,11 +27,11 @@ Effort effort_of(const std::vector<Queue>& queues) {
   return effort;
 }
 
-void run_queues(const std::vector<Queue>& queues, InstructionSet set) {
+void run_queues(const std::vector<Queue>& queues) {
   const SingleThreadedBlas single_threaded;
   for_each_range(static_cast<Index>(queues.size()), 1, thread_count(), [&](Index first, Index last) {
     for (Index i = first; i < last; ++i) {
-      for (const Step& step : queues[i]) run_step(step, set);
+      for (const Step& step : queues[i]) run_step(step);
     }
   });
 }

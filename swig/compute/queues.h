@@ -23,11 +23,11 @@ using Step = std::variant<Launch, Product>;
 using Queue = std::vector<Step>;
 
 struct Effort {
-  Index cells = 0, multiplies = 0;
+  Index cells = 0, multiplies = 0, bytes = 0;
 };
 
 Effort effort_of(const std::vector<Queue>& queues);
 
-void run_queues(const std::vector<Queue>& queues, InstructionSet set);
+void run_queues(const std::vector<Queue>& queues);
 
 }  // namespace paddle_compat::compute

@@ -11,15 +11,10 @@ namespace {
 constexpr Index kCellsPerThread = 4096;
 // Cuts across a row fall on cache lines and whole vectors.
 constexpr Index kColumnGrain = 16;
-}  // namespace
-
-std::map<std::string, Kernel>& kernels() {
-  static std::map<std::string, Kernel> table;
-  return table;
-}
 
 InstructionSet best_instruction_set() {
 #if defined(__x86_64__)
+  __builtin_cpu_init();
   if (!__builtin_cpu_supports("avx2") || !__builtin_cpu_supports("fma")) return kBaseline;
   const bool wide = __builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512vl") &&
                     __builtin_cpu_supports("avx512dq") && __builtin_cpu_supports("avx512bw");
@@ -29,9 +24,23 @@ InstructionSet best_instruction_set() {
 #endif
 }
 
-void launch(const Kernel& kernel, InstructionSet set, Index rows, Index cols,
-            const Argument* arguments) {
-  const TileFunction function = kernel.functions[set];
+InstructionSet chosen_set = best_instruction_set();
+}  // namespace
+
+std::map<std::string, Kernel>& kernels() {
+  static std::map<std::string, Kernel> table;
+  return table;
+}
+
+InstructionSet instruction_set() { return chosen_set; }
+
+void limit_instruction_set(int highest) {
+  chosen_set = static_cast<InstructionSet>(std::clamp<int>(highest, 0, best_instruction_set()));
+}
+
+void launch(const Kernel& kernel, Index rows, Index cols, const Argument* arguments) {
+  const TileFunction function = kernel.functions[chosen_set];
+  if (kernel.split == Split::Whole) return function(Tile{0, rows, 0, cols, cols}, arguments);
   const int wanted = parts_for(rows * cols, kCellsPerThread);
   const bool by_rows =
       kernel.split == Split::Rows || (kernel.split == Split::Either && rows >= 4 * wanted);

@@ -24,7 +24,8 @@ struct Tile {
 };
 
 // How threads may share the grid. A sum is never split, so their number does not change a result.
-enum class Split { Rows, Columns, Either };
+// A routine of `wide/` is launched `Whole`, and shares out its work itself.
+enum class Split { Rows, Columns, Either, Whole };
 
 enum InstructionSet { kBaseline, kAvx2, kAvx512, kInstructionSets };
 
@@ -38,9 +39,10 @@ struct Kernel {
 
 std::map<std::string, Kernel>& kernels();
 
-InstructionSet best_instruction_set();
+// The best set that the processor has, unless `limit_instruction_set` has chosen a lesser one.
+InstructionSet instruction_set();
+void limit_instruction_set(int highest);
 
-void launch(const Kernel& kernel, InstructionSet set, Index rows, Index cols,
-            const Argument* arguments);
+void launch(const Kernel& kernel, Index rows, Index cols, const Argument* arguments);
 
 }  // namespace paddle_compat::compute

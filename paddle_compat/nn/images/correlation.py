@@ -19,8 +19,6 @@ from paddle_compat.nn.run import Run
 
 # A product with fewer columns spends much of its time on packing the filters.
 _FEWEST_POSITIONS = 256
-# The most scratch values for one panel, and for the partial sums of a filter gradient.
-_MOST_SCRATCH = 2**24
 # Up to this many weights a group, one kernel for all groups beats a BLAS call for each.
 _SMALL_GROUP = 200
 
@@ -65,7 +63,7 @@ class Correlation:
         self.has_small_groups = groups > 1 and weights <= _SMALL_GROUP and groups * weights < 2**24
         rows = self.entries + small.channels
         wanted = max(device.block_values // rows, _FEWEST_POSITIONS)
-        self._most_positions = max(min(wanted, _MOST_SCRATCH // rows), 1)
+        self._most_positions = max(min(wanted, device.most_scratch // rows), 1)
         self._latest_cut: tuple[int, list[list[Panel]]] = (0, [])
 
     def compute(self, run: Run, batch_size: int, request: Request) -> None:
@@ -75,7 +73,7 @@ class Correlation:
             cut = self._latest_cut = (batch_size, bundles)
         # Each lane sums its own part of the filter gradient. The lanes do not depend on the number
         # of threads, so neither does the rounding.
-        affordable = max(_MOST_SCRATCH // request.filters.size, 2)
+        affordable = max(run.device.most_scratch // request.filters.size, 2)
         lanes = share_out(cut[1], min(run.device.most_jobs, affordable))
         grad = request.filter_grad
         partial_sums = None
