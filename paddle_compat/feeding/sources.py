@@ -49,7 +49,7 @@ class ReaderSource:
 
     def __init__(self, reader: Reader, input_types: InputTypes | None) -> None:
         is_iterable = hasattr(type(reader), "__iter__")
-        self._is_function = callable(reader) and not is_iterable
+        self._is_function = callable(reader) and (not is_iterable or hasattr(reader, "_is_reader"))
         is_readable = self._is_function or is_iterable or hasattr(type(reader), "__getitem__")
         if not is_readable or isinstance(reader, str | bytes):
             raise TypeError(

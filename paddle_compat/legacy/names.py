@@ -134,13 +134,6 @@ NOT_BUILT = (
     "paddle.utils.predefined_net",
     "paddle.utils.show_pb",
     "paddle.utils.torch2paddle",
-    "paddle.v2.dataset.conll05",
-    "paddle.v2.dataset.flowers",
-    "paddle.v2.dataset.movielens",
-    "paddle.v2.dataset.mq2007",
-    "paddle.v2.dataset.sentiment",
-    "paddle.v2.dataset.voc2012",
-    "paddle.v2.dataset.wmt14",
     "paddle.v2.fluid",
     "paddle.v2.master",
 )

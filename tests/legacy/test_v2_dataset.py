@@ -1,11 +1,9 @@
 import gzip
 import hashlib
 import http.server
-import io
 import pickle
 import re
 import struct
-import tarfile
 import threading
 
 import numpy as np
@@ -14,6 +12,7 @@ import pytest
 from paddle_compat.datasets import FormatError
 from paddle_compat.errors import UnsupportError
 from paddle_compat.legacy.v2.dataset import cifar, common, imdb, imikolov, mnist, uci_housing
+from support.legacy import tar_of
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*differs from the published file")
 
@@ -24,16 +23,6 @@ LABELS = gzip.compress(struct.pack(">2i", 2049, 3) + bytes([7, 0, 9]))
 
 def md5(data):
     return hashlib.md5(data).hexdigest()
-
-
-def tar_of(files):
-    data = io.BytesIO()
-    with tarfile.open(fileobj=data, mode="w:gz") as archive:
-        for name, content in files.items():
-            member = tarfile.TarInfo(name)
-            member.size = len(content)
-            archive.addfile(member, io.BytesIO(content))
-    return data.getvalue()
 
 
 class Handler(http.server.BaseHTTPRequestHandler):

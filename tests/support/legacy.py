@@ -1,8 +1,10 @@
 """Runs legacy programs, which change their interpreter for good, in processes of their own."""
 
+import io
 import os
 import subprocess
 import sys
+import tarfile
 import textwrap
 
 
@@ -11,6 +13,16 @@ def write(folder, files):
         path = folder / name
         path.parent.mkdir(parents=True, exist_ok=True)
         path.write_bytes(source if isinstance(source, bytes) else textwrap.dedent(source).encode())
+
+
+def tar_of(files):
+    data = io.BytesIO()
+    with tarfile.open(fileobj=data, mode="w:gz") as archive:
+        for name, content in files.items():
+            member = tarfile.TarInfo(name)
+            member.size = len(content)
+            archive.addfile(member, io.BytesIO(content))
+    return data.getvalue()
 
 
 def python(folder, *arguments, stdin="", **variables):

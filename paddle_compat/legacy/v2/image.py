@@ -8,7 +8,6 @@ from __future__ import annotations
 import itertools
 import os
 import pickle
-import tempfile
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -16,10 +15,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from paddle_compat.base import atomic
 from paddle_compat.datasets.images import open_image
-from paddle_compat.legacy.v2.dataset._files import tar_members
-from paddle_compat.python2 import finder
-from paddle_compat.python2.runtime.strings import from_bytes, to_bytes
+from paddle_compat.legacy.v2._archives import for_program, tar_members
+from paddle_compat.python2.runtime.strings import to_bytes
 
 __all__ = [
     "batch_images_from_tar",
@@ -149,12 +148,11 @@ def batch_images_from_tar(
     images = tar_members(data_file, img2label.__contains__)
     lines: list[bytes] = []
     while batch := list(itertools.islice(images, num_per_batch)):
-        data = [from_bytes(content) if finder.is_installed() else content for _, content in batch]
+        data = [for_program(content) for _, content in batch]
         path = folder / f"batch_{len(lines)}"
         path.write_bytes(pickle.dumps({"data": data, "label": [img2label[n] for n, _ in batch]}))
         lines.append(os.fsencode(path.absolute()) + b"\n")
     # The list comes last and at once: it is what says that the work is done.
-    with tempfile.TemporaryDirectory(dir=folder.parent) as scratch:
-        Path(scratch, "list").write_bytes(b"".join(lines))
-        Path(scratch, "list").replace(listing)
+    with atomic.new_file(listing) as file:
+        file.writelines(lines)
     return str(listing)

@@ -2,14 +2,25 @@
 
 from __future__ import annotations
 
+import codecs
 import functools
 import hashlib
+import io
 import os
-from collections.abc import Callable, Iterator
+import zipfile
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
+from typing import Any
 
 from paddle_compat.base import atomic
-from paddle_compat.datasets.source import PIECE_BYTES, FormatError, Source, reporting_damage
+from paddle_compat.datasets.source import (
+    PIECE_BYTES,
+    ZIP_SIGNATURES,
+    FormatError,
+    Source,
+    reporting_damage,
+)
+from paddle_compat.legacy.v2._archives import tar_members
 from paddle_compat.progress import progress_bar
 from paddle_compat.python2 import finder
 
@@ -22,6 +33,26 @@ _MIRRORS = {"http://yann.lecun.com/exdb/mnist/": "https://ossci-datasets.s3.amaz
 
 class DownloadError(RuntimeError, OSError):
     """A file is not in the cache folder, and could not be fetched."""
+
+
+class ReaderOrSamples:
+    """What `imdb.train` gives: a reader as in 0.11, and an iterator of samples as in 0.10."""
+
+    _is_reader = True  # `Feeder` calls it for each pass, though it could iterate over it
+
+    def __init__(self, reader: Callable[[], Iterable[Any]]) -> None:
+        self._reader = reader
+        self._samples: Iterator[Any] | None = None
+
+    def __call__(self) -> Iterator[Any]:
+        return iter(self._reader())
+
+    def __iter__(self) -> Iterator[Any]:
+        return self
+
+    def __next__(self) -> Any:
+        self._samples = self._samples or self()
+        return next(self._samples)
 
 
 def md5_of(path: str | os.PathLike[str]) -> str:
@@ -40,8 +71,12 @@ def _md5_of_version(path: str, *version: int) -> str:
 
 def is_whole(path: Path) -> bool:
     """Whether it unpacks to its end, and is neither empty nor an error page."""
+    source = Source.of(path)
     try:
-        with Source.of(path).open() as stream:
+        if source.head(unzip=False).startswith(ZIP_SIGNATURES):
+            with reporting_damage(source.name), zipfile.ZipFile(path) as archive:
+                return archive.testzip() is None
+        with source.open() as stream:
             while stream.read(PIECE_BYTES):
                 continue
             return stream.tell() > 0
@@ -82,24 +117,41 @@ def fetch(url: str, target: Path, md5sum: str | None) -> None:
     )
 
 
-def tar_members(path: str, is_wanted: Callable[[str], object]) -> Iterator[tuple[str, bytes]]:
-    """The names and contents of some files of an archive, read in one go from start to end."""
-    import tarfile
+def named_members(path: str, *names: str) -> list[bytes]:
+    """The contents of these files of a tar archive, with or without `./` before their names."""
+    wanted = [os.path.normpath(name) for name in names]
+    members = tar_members(path, lambda name: os.path.normpath(name) in wanted)
+    found = {os.path.normpath(name): content for name, content in members}
+    for name in wanted:
+        if name not in found:
+            raise FileNotFoundError(f"{path} holds no file {name}")
+    return [found[name] for name in wanted]
 
-    with Source.of(path).open() as stream, reporting_damage(path):
-        try:
-            with tarfile.open(fileobj=stream, mode="r|", bufsize=_PIECE_BYTES) as archive:
-                for member in archive:
-                    if member.isfile() and is_wanted(member.name):
-                        yield member.name, archive.extractfile(member).read()  # type: ignore[union-attr]
-        except tarfile.TarError as error:
-            raise FormatError(f"{path}: the archive is truncated or damaged ({error})") from None
+
+def zipped_lines(member: Source) -> list[bytes]:
+    try:
+        with member.open() as stream:
+            return lines_of(stream.read())
+    except KeyError:
+        raise FileNotFoundError(f"{member.path} holds no file {member.member}") from None
+
+
+def lines_of(text: bytes) -> list[bytes]:
+    return [line.strip() for line in io.BytesIO(text.removeprefix(codecs.BOM_UTF8))]
+
+
+def string_of(text: bytes) -> str:
+    """The kind of string that the program's literals are."""
+    return text.decode("ascii" if finder.is_installed() else "utf-8", "surrogateescape")
 
 
 def words_of(text: bytes) -> list[str]:
-    """Split at ASCII spaces only, into the kind of string that the program's literals are."""
-    encoding = "ascii" if finder.is_installed() else "utf-8"
-    return [word.decode(encoding, "surrogateescape") for word in text.split()]
+    """Split at ASCII spaces only."""
+    return string_of(b" ".join(words)).split(" ") if (words := text.split()) else []
+
+
+def number_lines(text: bytes, count: int | None = None) -> dict[str, int]:
+    return {string_of(line): number for number, line in enumerate(lines_of(text)[:count])}
 
 
 def number_words(counts: dict[str, int], cutoff: int) -> dict[str, int]:

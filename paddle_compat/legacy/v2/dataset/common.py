@@ -9,7 +9,7 @@ import pickle
 import warnings
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
-from typing import Any, NoReturn
+from typing import Any, NoReturn, TypeVar
 
 from paddle_compat.errors import UnsupportError
 from paddle_compat.legacy.v2.dataset import _files
@@ -18,8 +18,9 @@ from paddle_compat.python2.runtime.files import File
 __all__ = ["DATA_HOME", "cluster_files_reader", "convert", "download", "md5file", "split"]
 
 Reader = Callable[[], Iterable[Any]]
+Fetch = TypeVar("Fetch", bound=Callable[[], object])
 
-_FETCHERS: list[Callable[[], None]] = []
+_FETCHERS: list[Callable[[], object]] = []
 
 # A program may assign to this.
 DATA_HOME = os.path.expanduser(
@@ -70,7 +71,7 @@ def _locate(url: str, module_name: str, md5sum: str) -> str:
     return download(url, module_name, md5sum)
 
 
-def _fetcher(fetch: Callable[[], None]) -> Callable[[], None]:
+def _fetcher(fetch: Fetch) -> Fetch:
     """Decorates the `fetch` of each data set."""
     _FETCHERS.append(fetch)
     return fetch

@@ -9,6 +9,7 @@ import string
 from collections import Counter
 from collections.abc import Iterator, Mapping
 
+from paddle_compat.legacy.v2._archives import tar_members
 from paddle_compat.legacy.v2.dataset import _files, common
 from paddle_compat.legacy.v2.dataset.common import Reader, convert
 
@@ -22,7 +23,7 @@ _PUNCTUATION = string.punctuation.encode()
 
 def _reviews(*patterns: re.Pattern[str]) -> Iterator[tuple[str, list[str]]]:
     path = common._locate(URL, "imdb", MD5)
-    found = _files.tar_members(path, lambda name: any(pattern.match(name) for pattern in patterns))
+    found = tar_members(path, lambda name: any(pattern.match(name) for pattern in patterns))
     for name, text in found:
         yield name, _files.words_of(text.translate(None, _PUNCTUATION).lower())
 
@@ -64,7 +65,7 @@ def reader_creator(
         for pair in itertools.zip_longest(*load()):
             yield from ((list(ids), label) for label, ids in enumerate(pair) if ids is not None)
 
-    return reader
+    return _files.ReaderOrSamples(reader)
 
 
 def _split(name: str, word_idx: Mapping[str, int]) -> Reader:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 from collections import Counter
 from collections.abc import Iterator, Mapping
 from typing import Any
@@ -26,10 +25,8 @@ class DataType:
 
 
 def _sentences(filename: str) -> list[list[str]]:
-    path, wanted = common._locate(URL, "imikolov", MD5), os.path.normpath(filename)
-    for _, text in _files.tar_members(path, lambda name: os.path.normpath(name) == wanted):
-        return [_files.words_of(line) for line in text.splitlines()]
-    raise FileNotFoundError(f"{path} holds no file {filename}")
+    (text,) = _files.named_members(common._locate(URL, "imikolov", MD5), filename)
+    return [_files.words_of(line) for line in text.splitlines()]
 
 
 def build_dict(min_word_freq: int = 50) -> dict[str, int]:
