@@ -12,6 +12,7 @@ from paddle_compat.config import language, messages
 from paddle_compat.config.drafts import STAND_IN
 from paddle_compat.config.registry import Kind
 from paddle_compat.config.survey import Survey, survey
+from paddle_compat.feeding.provider.batches import SOURCE_TYPES
 from paddle_compat.legacy import launch
 from paddle_compat.legacy.names import NOT_BUILT
 from paddle_compat.nn import support as network_support
@@ -81,10 +82,9 @@ def _places(files: dict[str, list[int]]) -> str:
 
 def _unsupported_sources(config: messages.TrainerConfig) -> Iterator[str]:
     for role, source in (("training", config.data_config), ("test", config.test_data_config)):
-        if source.type not in ("", "py", "py2"):
-            yield f"data source type {source.type!r} (in the {role} data)"
-        if source.usage_ratio != 1:
-            yield f"usage_ratio (in the {role} data)"
+        for each in source.sub_data_configs if source.type == "multi" else [source]:
+            if each.type not in ("", *SOURCE_TYPES):
+                yield f"data source type {each.type!r} (in the {role} data)"
 
 
 def _describe(config: messages.TrainerConfig) -> Iterator[str]:

@@ -8,6 +8,7 @@ from typing import Any
 
 from paddle_compat import flags
 from paddle_compat._native import Arguments
+from paddle_compat.config.flatten import flattened
 from paddle_compat.constants import PASS_GC, PASS_METRIC, PASS_TEST, PASS_TRAIN
 from paddle_compat.devices.base import Device
 from paddle_compat.devices.cpu import CPU
@@ -26,6 +27,7 @@ class Network:
     """Each batch lives in a `Run` of its own, so threads can share a network."""
 
     def __init__(self, config: Any, device: Device, trainable: bool = True) -> None:
+        config = flattened(config)
         if unsupported := unsupported_parts(config):
             raise UnsupportError("this model uses what is not supported: " + "; ".join(unsupported))
         self.config = config

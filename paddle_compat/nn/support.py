@@ -11,7 +11,7 @@ from paddle_compat.nn.layers import layer_class
 def unsupported_parts(model: Any) -> list[str]:
     """One line for each thing in a `ModelConfig` message that is not supported."""
     parts = []
-    if model.type not in ("nn", "recurrent_nn"):
+    if model.type not in ("nn", "recurrent_nn", "multi_nn"):
         parts.append(f"model type {model.type!r}")
     for group in model.sub_models:
         if group.is_recurrent_layer_group:

@@ -3,10 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from functools import partial
 from typing import Any
 
 from paddle_compat.base import random_state
-from paddle_compat.feeding.provider.batches import Batch, ProviderBatches, load_provider
+from paddle_compat.config.flatten import parts_of
+from paddle_compat.feeding.provider.batches import Batch, ProviderBatches
+from paddle_compat.feeding.provider.combined import open_source
 from paddle_compat.nn.network import Network
 from paddle_compat.training.ranks import Ranks
 
@@ -25,13 +28,17 @@ class ConfigData:
         self._ranks = ranks
         self._network = network
         self._share_random_state()
-        self.batches = ProviderBatches(
-            load_provider(getattr(config, field), network.input_names, is_train),
-            config.opt_config.batch_size,
-            network.seed,
-            network.device,
-            (ranks.rank, ranks.size),
-            shuffle,
+        make = partial(
+            ProviderBatches,
+            batch_size=config.opt_config.batch_size,
+            seed=network.seed,
+            device=network.device,
+            part=(ranks.rank, ranks.size),
+            shuffle=shuffle,
+        )
+        parts = [part.input_layer_names for part in parts_of(config.model_config)]
+        self.batches = open_source(
+            getattr(config, field), network.input_names, parts, is_train, make
         )
 
     def _share_random_state(self) -> None:

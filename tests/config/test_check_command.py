@@ -48,7 +48,7 @@ outputs(classification_cost(input=scores, label=data_layer('label', 10)))
 def test_everything_unsupported_is_listed_at_once(tmp_path):
     done = check(
         tmp_path,
-        """Settings(algorithm='owlqn', batch_size=1); TrainData(SimpleData('files', 6))
+        """Settings(algorithm='owlqn', batch_size=1); TrainData(ProtoData('files'))
 x = data_layer('x', 6)
 def step(y):
     return fc_layer(input=[y, memory(name='state', size=2)], name='state', size=2)
@@ -68,7 +68,7 @@ outputs(ctc_layer(input=batch_norm_layer(input=states, img3D=True), label=x))
     for name, line in lines.items():
         assert f"{name} (config.py, line {line})" in listed
     assert "'owlqn'" in listed
-    assert "'simple'" in listed
+    assert "'proto'" in listed
     assert "'rankauc'" in listed
     assert "did not run" not in listed
 

@@ -58,7 +58,7 @@ def test_a_config_names_the_provider_its_files_and_its_args(data_config, device)
 @pytest.mark.parametrize(
     ("field", "value", "error", "message"),
     [
-        ("type", "simple", UnsupportError, "'simple'"),
+        ("type", "proto", UnsupportError, "'proto'"),
         ("load_data_object", "missing", ValueError, "no provider named 'missing'"),
         ("load_data_object", "hook", TypeError, "decorate it with @provider"),
         ("files", "nowhere.list", FileNotFoundError, "file list 'nowhere.list'"),

@@ -117,6 +117,8 @@ def _convolution(
     transposed = layer.config.type == "exconvt"
     for index, input in enumerate(layer.inputs(1, math.inf)):
         keywords = layer.links[index].conv
+        if not keywords:
+            raise TypeError(f"{layer.name!r} needs inputs such as Input(name, conv=Conv(...))")
         each = Convolution(layer.name, input, num_filters, transposed, **keywords)
         if "dilation" in keywords:
             each.conf["dilation_y"], each.conf["dilation"] = each.window.dilation

@@ -119,9 +119,12 @@ def GatedRecurrentUnit(
     error_clipping_threshold: float = 0,
     out_memory: str | None = None,
 ) -> None:
-    """One GRU step, inside a group. As in PaddlePaddle, it clips no error."""
+    """One GRU step, inside a group.
+
+    As in PaddlePaddle, it clips no error, and `para_prefix` names its bias but not its weights.
+    """
     sums, stem = _project(name, 3 * size, inputs), f"{para_prefix or name}_gate"
-    before = raw.Input(out_memory or raw.Memory(name, size), f"{stem}.w")
+    before = out_memory or raw.Memory(name, size)
     acts = {"active_type": active_type, "active_gate_type": gate_active_type}
     raw.GruStepLayer(name, size, [sums, before], bias=raw.Bias(f"{stem}.b"), **acts)
 

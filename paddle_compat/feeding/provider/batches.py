@@ -6,7 +6,7 @@ import importlib
 import threading
 import warnings
 from collections import deque
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -22,6 +22,7 @@ from paddle_compat.feeding.pipeline import PassPlan, Pipeline, PlacedBatch
 from paddle_compat.feeding.plan import Plan, Position, checked_shard, make_plan
 from paddle_compat.feeding.provider.declaration import Provider
 from paddle_compat.feeding.provider.file_list import read_file_list
+from paddle_compat.feeding.provider.simple import simple_provider
 from paddle_compat.feeding.provider.source import ProviderSource
 from paddle_compat.feeding.provider.wrapper import GeneralPyDataProvider
 from paddle_compat.feeding.stages import Entry
@@ -40,12 +41,45 @@ class Batch(NamedTuple):
     total_size: int  # over all ranks
 
 
-def load_provider(data_config: Any, input_names: Sequence[str], is_train: bool) -> Provider:
-    """Import the provider of a `DataConfig`, and give it its files and its `args`."""
-    if data_config.type not in ("py2", "py"):
+SOURCE_TYPES = ("py2", "py", "simple")
+
+
+def load_provider(data_config: Any, input_names: Sequence[str] | None, is_train: bool) -> Provider:
+    """The provider of a `DataConfig`, with its files. `input_names` are the layers it must fill."""
+    if data_config.type not in SOURCE_TYPES:
         raise UnsupportError(f"data sources of the type {data_config.type!r} are not supported")
     if data_config.HasField("usage_ratio") and data_config.usage_ratio != 1:
-        raise UnsupportError("a data source's usage_ratio is not supported")
+        warnings.warn(
+            "usage_ratio has no effect, as in PaddlePaddle 0.11: every sample is used", stacklevel=2
+        )
+    if data_config.type == "simple":
+        provider = simple_provider(data_config, _files(data_config, is_train), is_train)
+    else:
+        provider = _imported_provider(data_config, input_names, is_train)
+    if input_names and len(provider.slots) < len(input_names):
+        kind = type(provider)
+        name = (
+            kind.__name__ if data_config.type == "simple" else f"{kind.__module__}.{kind.__name__}"
+        )
+        raise ValueError(
+            f"the provider {name} has {len(provider.slots)} input types, but the "
+            f"model has {len(input_names)} inputs: {', '.join(input_names)}"
+        )
+    return provider
+
+
+def _files(data_config: Any, is_train: bool) -> list[str]:
+    files = read_file_list(Path(data_config.files))
+    if not files and is_train:
+        raise ValueError(f"the file list {data_config.files!r} names no file to train on")
+    if not files:  # old projects turn testing off this way
+        warnings.warn(f"the file list {data_config.files!r} names no file to test on", stacklevel=2)
+    return files
+
+
+def _imported_provider(
+    data_config: Any, input_names: Sequence[str] | None, is_train: bool
+) -> Provider:
     module_name, name = data_config.load_data_module, data_config.load_data_object
     module = importlib.import_module(module_name)
     decorated = getattr(module, name, None)
@@ -54,24 +88,13 @@ def load_provider(data_config: Any, input_names: Sequence[str], is_train: bool) 
     if not (isinstance(decorated, type) and issubclass(decorated, Provider)):
         raise TypeError(f"{module_name}.{name} is not a provider: decorate it with @provider(...)")
 
-    files = read_file_list(Path(data_config.files))
-    if not files and is_train:
-        raise ValueError(f"the file list {data_config.files!r} names no file to train on")
-    if not files:  # old projects turn testing off this way
-        warnings.warn(f"the file list {data_config.files!r} names no file to test on", stacklevel=2)
-    files = strings_for(module, files)
-    make: Any = decorated
+    files = strings_for(module, _files(data_config, is_train))
+    make: Callable[..., Provider] = decorated
     if issubclass(decorated, GeneralPyDataProvider):
-        provider = make(*files, load_data_args=data_config.load_data_args)
-    else:
-        known = {"is_train": is_train, "input_order": list(input_names), "file_list": files}
-        provider = make(**{**provider_arguments(data_config), **known})
-    if len(provider.slots) < len(input_names):
-        raise ValueError(
-            f"the provider {module_name}.{name} has {len(provider.slots)} input types, but the "
-            f"model has {len(input_names)} inputs: {', '.join(input_names)}"
-        )
-    return provider
+        return make(*files, load_data_args=data_config.load_data_args)
+    order = None if input_names is None else list(input_names)
+    known = {"is_train": is_train, "input_order": order, "file_list": files}
+    return make(**{**provider_arguments(data_config), **known})
 
 
 class _Shares(ProviderSource):
