@@ -18,6 +18,7 @@ _NAMES_IN = {
     "feeding.mapping": ["item_rng"],
     "feeding.provider.declaration": ["CacheType", "provider"],
     "flags": ["initPaddle"],
+    "models.model": ["load_model"],
 }
 _HOMES = {name: home for home, names in _NAMES_IN.items() for name in names}
 _PUBLIC_MODULES = ("datasets", "providers", "swig_paddle")

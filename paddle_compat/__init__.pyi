@@ -23,6 +23,7 @@ from paddle_compat.feeding.input_types import (
 from paddle_compat.feeding.mapping import item_rng
 from paddle_compat.feeding.provider.declaration import CacheType, provider
 from paddle_compat.flags import initPaddle
+from paddle_compat.models.model import load_model
 
 __all__ = [
     "Arguments",
@@ -47,6 +48,7 @@ __all__ = [
     "integer_value_sequence",
     "integer_value_sub_sequence",
     "item_rng",
+    "load_model",
     "provider",
     "sparse_binary_vector",
     "sparse_binary_vector_sequence",

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import warnings
 import weakref
 from collections.abc import Callable, Iterable
 from typing import Any, NoReturn
@@ -15,12 +16,14 @@ from paddle_compat.api.parameter import Parameter
 from paddle_compat.config.wire import parse_message
 from paddle_compat.constants import CREATE_MODE_NORMAL, CREATE_MODE_TESTING, PASS_TEST
 from paddle_compat.devices import get_device
+from paddle_compat.devices.base import Device
 from paddle_compat.errors import RangeError, UnsupportError
 from paddle_compat.nn.loading import load_folder
 from paddle_compat.nn.metrics import Metrics
 from paddle_compat.nn.network import Network
 from paddle_compat.nn.outputs import ArrayOutput, LayerArrays, as_arrays, write_slots
 from paddle_compat.nn.run import Run
+from paddle_compat.training.saving import pass_folders
 
 _DEFAULT_TYPES = (
     constants.PARAMETER_VALUE,
@@ -51,11 +54,15 @@ class GradientMachine:
     """
 
     def __init__(
-        self, model: Any, mode: int = CREATE_MODE_NORMAL, types: Iterable[int] = _DEFAULT_TYPES
+        self,
+        model: Any,
+        mode: int = CREATE_MODE_NORMAL,
+        types: Iterable[int] = _DEFAULT_TYPES,
+        device: Device | None = None,
     ) -> None:
         if mode not in _MODES:
             raise UnsupportError(f"create mode {mode!r} is not supported; use CREATE_MODE_NORMAL")
-        self._network = Network(model, get_device(), trainable=mode != CREATE_MODE_TESTING)
+        self._network = Network(model, get_device(device), trainable=mode != CREATE_MODE_TESTING)
         enabled = frozenset(types)
         self._parameters = [Parameter(weights, enabled) for weights in self._network.weights]
         self._non_static = [each for each in self._parameters if not each._weights.is_static]
@@ -197,6 +204,8 @@ class GradientMachine:
 
     def loadParameters(self, path: str | os.PathLike[str]) -> None:
         """Load a folder with one file a parameter. After an error, no parameter has changed."""
+        for change in pass_folders.changes_in(os.fspath(path)):
+            warnings.warn(change, stacklevel=2)
         load_folder(self._network.weights, path)
 
     def makeEvaluator(self) -> Evaluator:

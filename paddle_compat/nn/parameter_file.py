@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import struct
 from pathlib import Path
-from typing import IO
+from typing import IO, Any
 
 import numpy as np
 
@@ -21,8 +21,37 @@ def encode(values: np.ndarray) -> bytes:
     return _HEADER.pack(0, 4, values.size) + values.astype("<f4", copy=False).tobytes()
 
 
+def has_header(head: bytes) -> bool:
+    """Whether a file that starts with these bytes is meant as a parameter file."""
+    if len(head) < _HEADER.size:
+        return False
+    version, value_size, _ = _HEADER.unpack_from(head)
+    return version == 0 and value_size in _DTYPES
+
+
+def require_sound(config: Any, values: np.ndarray, destination: str) -> None:
+    """Refuse to save what training has ruined. A static parameter may be infinite on purpose."""
+    if values.size != config.size:
+        raise ValueError(
+            f"parameter {config.name!r} has {config.size} values, but got {values.size}"
+        )
+    if np.isnan(values).any() if config.is_static else not np.isfinite(values).all():
+        raise FloatingPointError(
+            f"parameter {config.name!r} is NaN or infinite, so {destination} is not saved; "
+            "check the data, or lower the learning rate"
+        )
+
+
 def decode(stream: IO[bytes], name: str, expected: int | None = None) -> np.ndarray:
     """The values that fill `stream`. `name` says in errors where they came from."""
+    values = decode_next(stream, name, expected)
+    if stream.read(1):
+        raise ValueError(f"{name} goes on after the {values.size} values that its header declares")
+    return values
+
+
+def decode_next(stream: Any, name: str, expected: int | None = None) -> np.ndarray:
+    """The values of the parameter file that starts where `stream` stands."""
     header = stream.read(_HEADER.size)
     if len(header) < _HEADER.size:
         wanted = "" if expected is None else f"; it holds 0 values, expected {expected}"
@@ -43,8 +72,6 @@ def decode(stream: IO[bytes], name: str, expected: int | None = None) -> np.ndar
             found = len(data) // value_size
             raise ValueError(f"{name} is truncated: it holds {found} values, expected {count}")
         data += chunk
-    if stream.read(1):
-        raise ValueError(f"{name} goes on after the {count} values that its header declares")
     return np.frombuffer(data, _DTYPES[value_size])
 
 

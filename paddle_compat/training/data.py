@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import partial
 from typing import Any
 
 from paddle_compat.base import random_state
 from paddle_compat.config.flatten import parts_of
+from paddle_compat.feeding.input_types import InputType
 from paddle_compat.feeding.provider.batches import Batch, ProviderBatches
 from paddle_compat.feeding.provider.combined import open_source
 from paddle_compat.nn.network import Network
@@ -40,6 +41,11 @@ class ConfigData:
         self.batches = open_source(
             getattr(config, field), network.input_names, parts, is_train, make
         )
+
+    @property
+    def input_types(self) -> Sequence[InputType]:
+        """Of the slots, if they all come from one provider."""
+        return self.batches.input_types if isinstance(self.batches, ProviderBatches) else ()
 
     def _share_random_state(self) -> None:
         """Each rank runs the whole provider and keeps its part, so all must draw alike."""

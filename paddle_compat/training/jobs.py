@@ -17,7 +17,6 @@ from paddle_compat.devices import get_device
 from paddle_compat.feeding.provider.batches import Batch
 from paddle_compat.feeding.provider.file_list import read_file_list
 from paddle_compat.nn.gradient_check import check_gradients, row_costs
-from paddle_compat.nn.loading import load_folder
 from paddle_compat.nn.network import Network
 from paddle_compat.nn.signals import Signal
 from paddle_compat.progress import progress_bar
@@ -26,6 +25,7 @@ from paddle_compat.training.data import ConfigData
 from paddle_compat.training.loop import TrainingLoop
 from paddle_compat.training.ranks import Ranks
 from paddle_compat.training.saving import pass_folders
+from paddle_compat.training.saving.checkpoints import load_checked
 from paddle_compat.training.scoring import Scorer, write_features, write_predictions
 from paddle_compat.training.starting import start_training
 from paddle_compat.training.stopping import Stopper
@@ -66,13 +66,11 @@ def train(config: Any, ranks: Ranks, start_pass_given: bool) -> int:
     passes = range(config.start_pass, config.start_pass + flags.get("num_passes"))
     network = Network(config.model_config, get_device())
     loop = start_training(config, network, ranks, passes, start_pass_given)
-    # A source that is wrong, or a folder that cannot be made, should not cost a pass of training.
+    # A source that is wrong should not cost a pass of training.
     data = loop.train_data
     if config.HasField("test_data_config"):
         with random_state.preserved():
             _ = loop.test_data
-    if passes and ranks.rank == 0:
-        os.makedirs(config.save_dir, exist_ok=True)
     if loop.random_state:
         random_state.restore(loop.random_state)
     stopper = Stopper(loop.step)
@@ -147,8 +145,7 @@ def test(config: Any, ranks: Ranks) -> int:
     data = ConfigData(config, network, ranks, is_train=False, shuffle=False)
     with _output_writers(ranks) as writers:
         for pass_id, folder in _models(config, out):
-            out.info(log.LOADING, f"Loading parameters from {folder}")
-            load_folder(network.weights, folder)
+            load_checked(network, folder, out)
             scorer = Scorer(network)
             for number, batch in enumerate(data.read_pass(), 1):
                 scorer.add(batch.size, batch.args)

@@ -35,7 +35,7 @@ class TrainingLoop:
         self.step = Step(config.opt_config, network, ranks, lazy_costs=True)
         self.step.pass_id = config.start_pass
         self.updates = self.step.updates
-        self._checkpoints = checkpoints
+        self.checkpoints = checkpoints
         self._log_period = flags.get("log_period")
         self._dot_period = flags.get("dot_period")
         self._stats_period = flags.get("show_parameter_stats_period")
@@ -185,6 +185,7 @@ class TrainingLoop:
         if within_pass:
             position = {"pass": pass_id, "batch": batch, "saves": self.saves}
         keeps_random = within_pass or (self.random_state and self.train_data.batches.caches)
+        data = vars(self).get("train_data")  # A caller that brings its own batches has none.
         batch_size = self.config.opt_config.batch_size
         return {
             "position": {**position, "within_pass": within_pass, "batch_size": batch_size},
@@ -193,15 +194,16 @@ class TrainingLoop:
             "random": self.random_state if keeps_random else random_state.capture(),
             "tallies": [self.whole_pass.state(), self.period.state()] if within_pass else [],
             "updates": self.updates.state(),
+            **pass_folders.network_notes(self.network.config, data.input_types if data else []),
         }
 
     def _save(self, number: int) -> str:
         self.collect()
         folder = pass_folders.folder_of(self.config.save_dir, self.step.pass_id, number)
         if self.ranks.rank == 0:
-            self._checkpoints.save(folder, self.updates, self._state(within_pass=number > 0))
+            self.checkpoints.save(folder, self.updates, self._state(within_pass=number > 0))
             if not number and flags.get("save_only_one"):
-                self._checkpoints.remove_superseded(self.step.pass_id)
+                self.checkpoints.remove_superseded(self.step.pass_id)
         return folder
 
     def save_for_resuming(self) -> str:

@@ -96,7 +96,8 @@ def start_training(
     start = Start()
     if ranks.rank == 0:
         if passes:
-            checkpoints.check_names()  # Now, and not after a pass of training.
+            checkpoints.check_ahead()
+            checkpoints.claim()
         start = checkpoints.find_start(passes, start_pass_given)
         checkpoints.set_values(start)
     start, network.seed = ranks.broadcast((start, network.seed))

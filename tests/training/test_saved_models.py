@@ -192,9 +192,9 @@ def test_a_fuzzed_state_is_read_unchanged_or_refused(tmp_path):
 def test_a_state_of_a_later_version_or_with_packed_parts_is_refused(tmp_path, monkeypatch):
     path = tmp_path / "state"
     with monkeypatch.context() as patch:
-        patch.setattr(state_file, "VERSION", 2)
+        patch.setattr(state_file, "VERSION", 3)
         path.write_bytes(state_bytes({}))
-    with pytest.raises(ValueError, match=r"version 2.*version 1"):
+    with pytest.raises(ValueError, match=r"version 3.*version 2"):
         state_file.read_state(path)
     with zipfile.ZipFile(path, "w", zipfile.ZIP_DEFLATED) as archive:
         archive.writestr("state.json", " " * 10**6)

@@ -143,6 +143,7 @@ class ProviderBatches:
         source.batch_size, source.part = batch_size, checked_shard(part)
         source.shuffles &= shuffle
         self.caches = source.caches
+        self.input_types = source.schema.types
         self._target = target_for(get_device(device))
         self._pipeline = Pipeline(source, self._target, None, 0, prefetch)
         self._prefetch = prefetch

@@ -11,10 +11,10 @@ from paddle_compat.api.machine import GradientMachine
 from paddle_compat.config.graph import Layers
 from paddle_compat.config.values import as_list
 from paddle_compat.constants import CREATE_MODE_TESTING, PARAMETER_VALUE
-from paddle_compat.legacy.v2 import _stored_topology
 from paddle_compat.legacy.v2.data_feeder import DataFeeder, Feeding
 from paddle_compat.legacy.v2.parameters import Parameters
 from paddle_compat.legacy.v2.topology import Topology
+from paddle_compat.models import stored_topology
 from paddle_compat.nn.outputs import ArrayOutput
 
 __all__ = ["Inference", "infer"]
@@ -42,7 +42,7 @@ class Inference:
             topology = Topology(output_layer)
             model, self._slots = topology.proto().SerializeToString(), topology.data_type()
         elif fileobj is not None:
-            model, self._slots = _stored_topology.read(fileobj)
+            model, self._slots = stored_topology.read(fileobj)
         else:
             raise ValueError("Inference needs an output_layer or a fileobj")
         machine = GradientMachine.createByConfigProtoStr(

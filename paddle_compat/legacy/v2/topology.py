@@ -9,8 +9,8 @@ from paddle_compat.config import messages
 from paddle_compat.config.graph import LayerOutput, Layers, layer_list
 from paddle_compat.config.values import fill
 from paddle_compat.feeding.input_types import InputType
-from paddle_compat.legacy.v2 import _stored_topology
 from paddle_compat.legacy.v2.layer import parse_network
+from paddle_compat.models import stored_topology
 
 __all__ = ["Topology"]
 
@@ -68,4 +68,4 @@ class Topology:
 
     def serialize_for_inference(self, stream: IO[bytes]) -> None:
         """Write the network and its input types, for `Inference(parameters, fileobj=...)`."""
-        _stored_topology.write(stream, self._model.SerializeToString(), self.data_type())
+        stored_topology.write(stream, self._model.SerializeToString(), self.data_type())

@@ -11,10 +11,12 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from paddle_compat import flags
+from paddle_compat.nn import parameter_file
 from paddle_compat.nn.loading import load_folder
 from paddle_compat.nn.network import Network
 from paddle_compat.training.log import LOADING, Log
 from paddle_compat.training.saving import pass_folders
+from paddle_compat.training.saving.claims import Claim, require_writable
 from paddle_compat.training.saving.state_file import read_state, unreadable
 from paddle_compat.training.state import State, first_difference
 from paddle_compat.training.updates import Updates
@@ -70,6 +72,13 @@ def _checksum(values: np.ndarray) -> int:
     return zlib.crc32(values.reshape(-1).data)
 
 
+def load_checked(network: Network, folder: str, log: Log) -> None:
+    log.info(LOADING, f"Loading parameters from {folder}")
+    for change in pass_folders.changes_in(folder):
+        log.warning(change)
+    load_folder(network.weights, folder)
+
+
 class Checkpoints:
     """The pass folders of one run. Only rank 0 reads and writes them."""
 
@@ -81,9 +90,20 @@ class Checkpoints:
         self._fingerprint = _fingerprint(config)
         self._origin: str = config.init_model_path
         self._latest: str | None = None
+        self._names = [each.name for each in network.weights]
+        self._claim: Claim | None = None
 
-    def check_names(self) -> None:
-        pass_folders.check_names([each.name for each in self._network.weights], [*self._configs])
+    def check_ahead(self) -> None:
+        """Raise now what would otherwise make the first save fail."""
+        pass_folders.check_names(self._names, [*self._configs])
+        require_writable(self._config.save_dir)
+
+    def claim(self) -> None:
+        """Keep other runs out of `save_dir`, until `release`."""
+        self._claim = Claim.on(self._config.save_dir)
+
+    def release(self) -> None:
+        self._claim = None
 
     def _interrupted_pass(self) -> Start | None:
         """The latest save within the start pass, if this very run made it and never got further."""
@@ -136,8 +156,7 @@ class Checkpoints:
                 if not weights.value.read().any():  # Values that the program has set are kept.
                     weights.randomize()
             return
-        self._log.info(LOADING, f"Loading parameters from {start.folder}")
-        load_folder(self._network.weights, start.folder)
+        load_checked(self._network, start.folder, self._log)
         if start.state is not None:
             self._origin = str(start.state.get("origin", ""))
             within = _is_same(os.path.join(start.folder, os.pardir), self._config.save_dir)
@@ -164,21 +183,19 @@ class Checkpoints:
         return values, trained
 
     def save(self, folder: str, updates: Updates, state: State) -> None:
-        self.check_names()
+        self.check_ahead()
+        self.claim()
         values, trained = self._values_to_save(updates)
-        for rule in updates.rules:
-            if not np.isfinite(values[rule.weights.name]).all():
-                raise FloatingPointError(
-                    f"parameter {rule.weights.name!r} is NaN or infinite after batch "
-                    f"{state['last_batch']}, so {folder} is not saved; lower the learning rate"
-                )
+        destination = f"{folder}, after batch {state['last_batch']},"
+        for weights in self._network.weights:
+            parameter_file.require_sound(weights.config, values[weights.name], destination)
         identity = {"fingerprint": self._fingerprint, "origin": self._origin}
         pass_folders.write_folder(
             folder, values, self._configs, {**state, **identity, "trained": trained}
         )
         previous, self._latest = self._latest, folder
         if flags.get("save_only_one") and previous and not _is_same(previous, folder):
-            pass_folders.remove_folder(previous)
+            self._remove(previous)
 
     def remove_superseded(self, pass_id: int) -> None:
         """For `--save_only_one`, once that pass is saved: what an earlier run left of it."""
@@ -187,4 +204,10 @@ class Checkpoints:
         if pass_id >= period:
             folders.append(pass_folders.folder_of(save_dir, pass_id - period))
         for folder in folders:
-            pass_folders.remove_folder(folder)
+            self._remove(folder)
+
+    def _remove(self, folder: str) -> None:
+        start = self._config.init_model_path
+        if start and _is_same(start, folder) and not pass_folders.is_pass_name(Path(start).name):
+            return  # The user keeps it under a name of their own, as a link.
+        pass_folders.remove_saved(folder, [*self._names, *self._configs])

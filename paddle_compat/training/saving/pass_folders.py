@@ -2,29 +2,42 @@
 
 from __future__ import annotations
 
+import base64
+import contextlib
 import os
 import re
-import shutil
+import zlib
 from collections.abc import Mapping, Sequence
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
 from paddle_compat.base import atomic
+from paddle_compat.base.text import printable
+from paddle_compat.config.wire import parse_message
+from paddle_compat.feeding.input_types import InputType
 from paddle_compat.nn import parameter_file
-from paddle_compat.training.saving.state_file import write_state
+from paddle_compat.training.saving.state_file import read_state, write_state
 from paddle_compat.training.state import State
 
 STATE_FILE = "training_state.zip"
 _DONE = "done"
 _CONFIG_NAME = "path.txt"
+_PASS = re.compile(r"pass-\d{5,}(-\d{3,})?")
 _MID_PASS = re.compile(r"pass-\d{5,}-(\d{3,})")
+_LONGEST_NAME = 255  # Bytes, on every common file system.
+_PIECE_BYTES = 1 << 22
 
 
 def folder_of(save_dir: str, pass_id: int, save: int = 0) -> str:
     """As text, in the spelling of the legacy log."""
     name = f"pass-{pass_id:05}-{save:03}" if save else f"pass-{pass_id:05}"
     return os.path.join(save_dir if "/" in save_dir else f"./{save_dir}", name)
+
+
+def is_pass_name(name: str) -> bool:
+    return bool(_PASS.fullmatch(name))
 
 
 def is_complete(folder: str) -> bool:
@@ -55,46 +68,122 @@ def saves_within(save_dir: str, pass_id: int) -> list[str]:
     return sorted(filter(is_complete, folders), key=saved_at)
 
 
+def config_copy_in(folder: str) -> str | None:
+    """The path of the config's copy, if the folder names one."""
+    note = Path(folder, _CONFIG_NAME)
+    name = note.read_text("utf-8-sig", "surrogateescape").strip() if note.is_file() else ""
+    return os.path.join(folder, os.path.basename(name)) if name else None
+
+
 def config_in(folder: str) -> str:
-    """The path of the config's copy."""
-    try:
-        name = Path(folder, _CONFIG_NAME).read_text("utf-8-sig", "surrogateescape").strip()
-    except FileNotFoundError:
-        name = ""
-    if not name:
+    if (path := config_copy_in(folder)) is None:
         raise FileNotFoundError(f"{folder} has no {_CONFIG_NAME} naming its config: give --config")
-    return os.path.join(folder, os.path.basename(name))
+    return path
 
 
 def check_names(names: Sequence[str], config_names: Sequence[str]) -> None:
-    """Raise unless each parameter can have a file of its own in a pass folder."""
-    taken = {Path(name) for name in (_DONE, _CONFIG_NAME, STATE_FILE, *config_names)}
-    for name in names:
-        parameter_file.path_in("a pass folder", name)
-        if Path(name) in taken:
-            raise ValueError(f"parameter {name!r} has the name of another file in a pass folder")
-        taken.add(Path(name))
+    """Raise unless each parameter and config can have a file of its own in a pass folder."""
+    files = {Path(name) for name in (_DONE, _CONFIG_NAME, STATE_FILE)}
+    folders: set[Path] = set()
+    for kind, listed in (("the config", config_names), ("parameter", names)):
+        for name in listed:
+            path = parameter_file.path_in("a pass folder", name).relative_to("a pass folder")
+            if path in files or path in folders or not files.isdisjoint(path.parents):
+                raise ValueError(f"{kind} {name!r} has the name of another file in a pass folder")
+            if max(len(os.fsencode(part)) for part in path.parts) > _LONGEST_NAME:
+                raise ValueError(f"{kind} {name!r} has too long a name for a file")
+            files.add(path)
+            folders.update(path.parents)
 
 
 def write_folder(
     folder: str, values: Mapping[str, np.ndarray], configs: Mapping[str, bytes], state: State
 ) -> None:
     """`configs` holds the config and then the files that it imports, by name."""
+    checksums = {}
     with atomic.new_folder(folder) as scratch:
-        for name, array in values.items():
+
+        def write(name: str, content: bytes) -> None:
             path = parameter_file.path_in(scratch, name)
             path.parent.mkdir(parents=True, exist_ok=True)
-            path.write_bytes(parameter_file.encode(array))
+            path.write_bytes(content)
+            checksums[name] = zlib.crc32(content)
+
+        for name, array in values.items():
+            write(name, parameter_file.encode(array))
         for name, text in configs.items():
-            (scratch / name).write_bytes(text)
+            write(name, text)
         if configs:
-            (scratch / _CONFIG_NAME).write_bytes(os.fsencode(next(iter(configs))))
+            write(_CONFIG_NAME, os.fsencode(next(iter(configs))))
         with open(scratch / STATE_FILE, "wb") as file:
-            write_state(file, state)
+            write_state(file, {**state, "checksums": checksums})
         (scratch / _DONE).touch()
 
 
-def remove_folder(folder: str) -> None:
-    if os.path.isdir(folder) and not os.path.islink(folder):
-        Path(folder, _DONE).unlink(missing_ok=True)  # First, so that no remnant looks complete.
-        shutil.rmtree(folder)
+def _notes_in(folder: str) -> State:
+    """The state without its arrays. It is empty if there is none that can be read."""
+    try:
+        return read_state(Path(folder, STATE_FILE), with_arrays=False)
+    except (OSError, ValueError):
+        return {}
+
+
+def _checksum_of(path: Path) -> int:
+    checksum = 0
+    with open(path, "rb") as file:
+        while piece := file.read(_PIECE_BYTES):
+            checksum = zlib.crc32(piece, checksum)
+    return checksum
+
+
+def changes_in(folder: str) -> list[str]:
+    """A warning for each file that is not as it was saved. Users also edit them on purpose."""
+    notes, state_path = _notes_in(folder), Path(folder, STATE_FILE)
+    if not notes and state_path.exists():
+        return [f"{state_path} cannot be read, so damage to the files beside it would not be seen"]
+    paths = {
+        parameter_file.path_in(folder, name): checksum
+        for name, checksum in notes.get("checksums", {}).items()
+    }
+    return [
+        f"{printable(str(path))} has changed since it was saved: it was edited, or is damaged"
+        for path, checksum in paths.items()
+        if path.is_file() and _checksum_of(path) != checksum
+    ]
+
+
+def network_notes(network: Any, input_types: Sequence[InputType]) -> State:
+    """The part of the state that lets a folder be opened without running its config."""
+    return {
+        "network": base64.b64encode(network.SerializeToString()).decode(),
+        "input_types": [[each.dim, each.seq_type, each.type] for each in input_types],
+    }
+
+
+def network_in(folder: str) -> tuple[Any, dict[str, InputType] | None]:
+    """The `ModelConfig` and the input types that were saved, or None for each that was not."""
+    notes = _notes_in(folder)
+    if "network" not in notes:
+        return None, None
+    network = parse_message("ModelConfig", base64.b64decode(notes["network"]))
+    types = (InputType(*each) for each in notes["input_types"])
+    return network, dict(zip(network.input_layer_names, types, strict=False)) or None
+
+
+def remove_saved(folder: str, usual_files: Sequence[str]) -> None:
+    """Remove what a save put in a pass folder, unless someone has changed any of it.
+
+    A state of version 1 does not list its files, so there they are taken to be `usual_files`.
+    """
+    is_ours = is_pass_name(Path(folder).name) and not os.path.islink(folder)
+    if not (is_ours and (notes := _notes_in(folder))) or changes_in(folder):
+        return
+    names = notes.get("checksums", [*usual_files, _CONFIG_NAME])
+    # `done` goes first, so that no remnant looks complete.
+    paths = [parameter_file.path_in(folder, name) for name in (_DONE, *names, STATE_FILE)]
+    for path in paths:
+        path.unlink(missing_ok=True)
+    parents = {parent for path in paths for parent in path.parents if parent.is_relative_to(folder)}
+    for parent in sorted(parents, reverse=True):
+        with contextlib.suppress(OSError):  # It holds files of the user's.
+            parent.rmdir()

@@ -17,7 +17,7 @@ import numpy as np
 
 from paddle_compat.training.state import State
 
-VERSION = 1
+VERSION = 2  # It added the checksums of the other files, and the network.
 _INDEX = "state.json"
 _ARRAY = "$array"
 
@@ -40,7 +40,7 @@ def write_state(file: BinaryIO, state: State) -> None:
         archive.writestr(zipfile.ZipInfo(_INDEX), index)
 
 
-def _read(archive: zipfile.ZipFile, file_size: int) -> State:
+def _read(archive: zipfile.ZipFile, file_size: int, with_arrays: bool) -> State:
     members = archive.infolist()
     if any(member.compress_type != zipfile.ZIP_STORED for member in members):
         raise ValueError("it has compressed parts")
@@ -49,7 +49,7 @@ def _read(archive: zipfile.ZipFile, file_size: int) -> State:
     unread = {member.filename: member for member in members}
 
     def load(node: dict[str, Any]) -> Any:
-        if _ARRAY not in node:
+        if _ARRAY not in node or not with_arrays:
             return node
         dtype = np.dtype(node["dtype"])
         if dtype.kind not in "biuf":
@@ -59,9 +59,11 @@ def _read(archive: zipfile.ZipFile, file_size: int) -> State:
 
     text = archive.read(_INDEX)
     version = json.loads(text)["version"]
-    if version != VERSION:
-        raise ValueError(f"it has version {version!r}, and this release reads version {VERSION}")
-    return dict(json.loads(text, object_hook=load)["state"])
+    if version not in range(1, VERSION + 1):
+        raise ValueError(
+            f"it has version {version!r}, and this release reads up to version {VERSION}"
+        )
+    return {**json.loads(text, object_hook=load)["state"], "version": version}
 
 
 def unreadable(path: Path, reason: object) -> ValueError:
@@ -71,11 +73,11 @@ def unreadable(path: Path, reason: object) -> ValueError:
     )
 
 
-def read_state(path: Path) -> State:
+def read_state(path: Path, with_arrays: bool = True) -> State:
     with open(path, "rb") as file:
         try:
             with zipfile.ZipFile(file) as archive:
-                return _read(archive, os.fstat(file.fileno()).st_size)
+                return _read(archive, os.fstat(file.fileno()).st_size, with_arrays)
         except MemoryError:
             raise
         except Exception as error:  # zipfile, json and NumPy each have several ways to say no.
