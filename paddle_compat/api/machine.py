@@ -164,7 +164,9 @@ class GradientMachine:
     def getLayerOutput(self, layerName: str) -> Arguments:
         """A copy of what any layer gave for the last batch, as one slot."""
         run, result = self._network.last_run, Arguments.createArguments(0)
-        write_slots([self._network.signal(run, layerName)], result, with_grad=True)
+        # A plan's signals still hold the gradients of an earlier batch.
+        with_grad = run.has_run_backward or run.script is None
+        write_slots([self._network.signal(run, layerName)], result, with_grad=with_grad)
         return result
 
     def getLayerOutputs(self, layerNames: str | Iterable[str]) -> dict[str, ArrayOutput]:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import operator
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from typing import Any
 
 import numpy as np
@@ -50,8 +50,16 @@ class Graph:
             self._completed_by[layer] = [each for each in layer.learned if each not in seen]
             seen.update(layer.learned)
 
-    def forward(self, run: Run, inputs: Mapping[str, Signal]) -> None:
-        """Put `inputs` and the output of every layer in `run.signals`."""
+    def forward(
+        self,
+        run: Run,
+        inputs: Mapping[str, Signal],
+        dropped: Mapping[Layer, list[str]] | None = None,
+    ) -> None:
+        """Put `inputs` and the output of every layer in `run.signals`.
+
+        `dropped`, from `last_reads`, names the signals to take out again after each layer.
+        """
         signals = run.signals
         signals.update(inputs)
         for layer in self.layers:
@@ -72,19 +80,37 @@ class Graph:
             except ValueError as error:
                 raise in_layer(layer.config, error) from None
             signals[layer.name] = output
+            for name in dropped[layer] if dropped else ():
+                del signals[name]
 
     def backward(self, run: Run, on_gradient: Callable[[Weights], object] | None = None) -> None:
         """Add to the gradients of the parameters and inputs, from the costs and from any signal
         that already has a gradient. `on_gradient` gets each parameter once its sum is complete.
         """
+        for completed in self.backward_pieces(run):
+            if on_gradient is not None:
+                for weights in completed:
+                    on_gradient(weights)
+
+    def backward_pieces(self, run: Run) -> Iterator[list[Weights]]:
+        """`backward`, which pauses whenever the gradients of some parameters are complete."""
         for layer in reversed(self.layers):
             output = run.signals[layer.name]
             # A layer that leads to no cost has no gradient to pass on.
-            if output.needs_grad and (output.grad is not None or layer.is_cost):
+            if output.needs_grad and (output.has_grad() or layer.is_cost):
                 _run_backward(run, layer, output)
-            if on_gradient is not None:
-                for weights in self._completed_by[layer]:
-                    on_gradient(weights)
+            if completed := self._completed_by[layer]:
+                yield completed
+
+    def last_reads(self, kept: Collection[str]) -> dict[Layer, list[str]]:
+        """For each layer, the outputs that nothing needs after it, other than those in `kept`."""
+        last_reader = {layer.name: layer for layer in self.layers if layer.name not in kept}
+        for layer in self.layers:
+            last_reader.update((name, layer) for name in layer.input_names if name in last_reader)
+        reads: dict[Layer, list[str]] = {layer: [] for layer in self.layers}
+        for name, layer in last_reader.items():
+            reads[layer].append(name)
+        return reads
 
 
 def _run_backward(run: Run, layer: Layer, output: Signal) -> None:

@@ -6,7 +6,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from paddle_compat.devices import plans
 from paddle_compat.nn.evaluators import EVALUATORS, Metric
+from paddle_compat.nn.evaluators.base import SummedMetric
 from paddle_compat.nn.network import Network
 from paddle_compat.nn.run import Run
 
@@ -19,6 +21,7 @@ class Metrics:
         self.members: list[Metric] = [
             EVALUATORS[config.type](config, network.device) for config in network.config.evaluators
         ]
+        self.key = object()  # Stands for these sums in a plan's key, and keeps nothing alive.
         self.is_empty = True
         self.has_unshared_training = False
         self._own_state: list[np.ndarray] | None = None  # Set while other ranks count too.
@@ -34,14 +37,28 @@ class Metrics:
     def add(self, run: Run) -> None:
         if run.device is not self._network.device:
             raise ValueError("this evaluator was made by a machine on another device")
+        self.start_batch()
+        self.launch(run)
+        self.finish_batch(run)
+
+    def start_batch(self) -> None:
         self._forget_other_ranks()
-        self.is_empty = False
-        self.has_unshared_training |= run.training
+
+    def launch(self, run: Run) -> None:
+        """The part of `add` that a plan can replay, between `start_batch` and `finish_batch`."""
         for metric in self.members:
+            if not isinstance(metric, SummedMetric):
+                plans.depends_on_data()
             try:
                 metric.add(run, [self._network.signal(run, name) for name in metric.input_names])
             except ValueError as error:
                 raise ValueError(f"evaluator {metric.name!r}: {error}") from None
+
+    def finish_batch(self, run: Run) -> None:
+        self.is_empty = False
+        self.has_unshared_training |= run.training
+        for metric in self.members:
+            metric.finish_batch()
 
     def state(self) -> list[np.ndarray]:
         """All that was added so far, as one float64 array for each evaluator."""

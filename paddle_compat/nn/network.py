@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import threading
-from collections.abc import Callable, Mapping
-from typing import Any
+from collections.abc import Callable, Hashable, Mapping
+from typing import Any, NamedTuple
 
 from paddle_compat import flags
 from paddle_compat._native import Arguments
@@ -16,11 +16,22 @@ from paddle_compat.errors import UnsupportError
 from paddle_compat.nn import randomness
 from paddle_compat.nn.graph import Graph, build_layers
 from paddle_compat.nn.inputs import read_slot
+from paddle_compat.nn.planner import FixedBatch, Planner, Script, fixed_batch
 from paddle_compat.nn.run import Run
 from paddle_compat.nn.signals import Signal
 from paddle_compat.nn.support import unsupported_parts
 from paddle_compat.nn.weights import Weights
 from paddle_compat.nn.workspace import Lease, Workspace
+
+# A lean network plans runs of up to this many values, and so keeps all their layers.
+_SMALL_RUN = 2**20
+
+
+class Sequel(NamedTuple):
+    """Device work that follows a forward pass, and becomes part of its plan."""
+
+    key: Hashable  # the same for as long as the work is the same
+    work: Callable[[Run], object]
 
 
 class Network:
@@ -49,6 +60,13 @@ class Network:
         self.seed = randomness.current_seed()
         self.steps = 0
         self.first_row = 0
+        # A sparse update notes its rows on the host, which a plan would not repeat.
+        self.plans = not any(each.is_sparse_update for each in self.weights)
+        self._planner = Planner()
+        # A lean prediction drops each layer's output after its last use. `signal` finds it again
+        # by running the batch a second time, so this is for parameters that do not change.
+        self.is_lean = False
+        self._row_values = sum(layer.size for layer in self.layers.values())
         self._spare_workspaces: list[Workspace] = []
         self._latest_run: Run | None = None
         self._of_thread = threading.local()
@@ -77,22 +95,50 @@ class Network:
         lease = Lease(self._spare_workspaces, self.device)
         return Run(lease, pass_type, (self.seed, self.steps), self.first_row)
 
-    def forward(self, args: Arguments, pass_type: int) -> Run:
+    def forward(self, args: Arguments, pass_type: int, sequel: Sequel | None = None) -> Run:
         # Letting go of the last run first frees its workspace, which is still in the cache.
         self._of_thread.run = self._latest_run = None
         if pass_type == PASS_TRAIN:
             with self._training_lock:
-                run = self._run_batch(args, pass_type)
+                run = self._run_batch(args, pass_type, sequel)
                 self.steps += 1
         else:
-            run = self._run_batch(args, pass_type)
+            run = self._run_batch(args, pass_type, sequel)
         self._of_thread.run = self._latest_run = run
         return run
 
-    def _run_batch(self, args: Arguments, pass_type: int) -> Run:
+    def _run_batch(self, args: Arguments, pass_type: int, sequel: Sequel | None) -> Run:
         run = self.start_run(pass_type)
-        self.run_layers(run, self._read_inputs(args, run))
+        batch = fixed_batch(args) if self.plans and isinstance(args, Arguments) else None
+        may_be_lean = self.is_lean and pass_type == PASS_TEST
+        if may_be_lean and (batch is None or batch.rows * self._row_values > _SMALL_RUN):
+            run.workspace.is_lean, batch = True, None
+        if batch and sequel and self._run_planned(run, args, batch, sequel):
+            return run
+        if not (batch and self._run_planned(run, args, batch, None)):
+            self.run_layers(run, self._read_inputs(args, run))
+        if sequel:
+            sequel.work(run)
         return run
+
+    def _run_planned(
+        self, run: Run, args: Arguments, batch: FixedBatch, sequel: Sequel | None
+    ) -> bool:
+        """Replay or record the run, if it is time for either."""
+        key = (batch.shape, run.pass_type, self.seed, self.first_row, sequel and sequel.key)
+        script = self._planner.script_for(run, key)
+        if isinstance(script, Script):
+            return script.replay(run, batch.slots)
+        if script:
+            inputs = self._read_inputs(args, run)
+
+            def work() -> None:
+                self.run_layers(run, inputs)
+                if sequel:
+                    sequel.work(run)
+
+            self._planner.record(run, key, list(inputs.values()), work)
+        return script
 
     def _read_inputs(self, args: Arguments, run: Run) -> dict[str, Signal]:
         if not isinstance(args, Arguments):
@@ -114,10 +160,13 @@ class Network:
         return inputs
 
     def run_layers(self, run: Run, inputs: Mapping[str, Signal]) -> None:
-        self.graph.forward(run, inputs)
+        dropped = self.graph.last_reads(self.output_names) if run.workspace.is_lean else None
+        self.graph.forward(run, inputs, dropped)
         run.outputs = [self.signal(run, name) for name in self.output_names]
 
     def signal(self, run: Run, name: str) -> Signal:
+        if name not in run.signals and run.workspace.is_lean and name in self.layers:
+            self.graph.forward(run, {})
         if name not in run.signals:
             raise ValueError(f"no layer {name!r} has run; there are: {', '.join(run.signals)}")
         return run.signals[name]
@@ -130,4 +179,7 @@ class Network:
             if run.has_run_backward:
                 raise RuntimeError("this batch has already been run backward")
             run.has_run_backward = True
-            self.graph.backward(run, on_gradient)
+            if run.script is None:
+                self.graph.backward(run, on_gradient)
+            else:
+                run.script.backward(run, self.graph, on_gradient)

@@ -4,8 +4,11 @@ from __future__ import annotations
 
 import copy
 import zlib
+from typing import Any
 
 from paddle_compat.constants import PASS_GC, PASS_TRAIN
+from paddle_compat.devices import plans
+from paddle_compat.devices.base import Variable
 from paddle_compat.devices.tensor import Tensor
 from paddle_compat.nn.signals import Signal
 from paddle_compat.nn.workspace import Lease
@@ -33,12 +36,23 @@ class Run:
         self.gemm = workspace.device.gemm
         self.pass_type = pass_type
         self.training = pass_type in (PASS_TRAIN, PASS_GC)
-        self.random_key = random_key  # the seed, and the number of the training step
+        self._seed, workspace.step = random_key[0], random_key[1] % 2**32
         self.first_row = first_row  # of this batch, in one that is split over processes
         self.signals: dict[str, Signal] = {}
         self.layer_inputs: dict[str, list[Signal]] = {}
         self.outputs: list[Signal] = []
         self.has_run_backward = False
+        self.script: Any = None  # the planner's, if this run replays one
+
+    @property
+    def random_key(self) -> tuple[int, int]:
+        """The seed, and the number of the training step. Work that reads it is never planned."""
+        plans.depends_on_data()
+        return self._seed, self.workspace.step
+
+    def kernel_random_key(self) -> tuple[int, float | Variable]:
+        """`random_key` as two arguments of a kernel, which a plan can replay."""
+        return self._seed, plans.varying(getattr, self.workspace, "step")
 
     def child(self, key: str) -> Run:
         """A run for one use of a nested graph, such as one time step.
@@ -46,8 +60,7 @@ class Run:
         It has its own signals, in this run's memory. Each `key` gives other dropout masks.
         """
         child = copy.copy(self)
-        seed, step = self.random_key
-        child.random_key = (zlib.crc32(key.encode(), seed), step)
+        child._seed = zlib.crc32(key.encode(), self._seed)
         child.signals, child.layer_inputs, child.outputs = {}, {}, []
         return child
 

@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from paddle_compat.devices import plans
 from paddle_compat.devices.tensor import Tensor
 from paddle_compat.nn.workspace import Workspace
 
@@ -22,7 +23,7 @@ class Ids:
     checked without reading them back from a GPU.
     """
 
-    __slots__ = ("_host", "_limit", "tensor")
+    __slots__ = ("_host", "_limit", "_lowest_asked", "_used_limit", "tensor")
 
     def __init__(
         self, tensor: Tensor, host: np.ndarray | None = None, limit: int | None = None
@@ -30,21 +31,34 @@ class Ids:
         self.tensor = tensor
         self._host = host
         self._limit = limit
+        self._used_limit: int | None = None  # one more than the largest id, once that is known
+        self._lowest_asked = 2**32  # of the limits that they were checked against
 
-    @property
-    def host(self) -> np.ndarray:
+    def _on_host(self) -> np.ndarray:
         if self._host is None:
             self._host = self.tensor.read().ravel()
         return self._host
+
+    @property
+    def host(self) -> np.ndarray:
+        plans.depends_on_data()
+        return self._on_host()
 
     def first_outside(self, limit: int) -> int | None:
         """The position of the first id that is not in `range(limit)`, if there is one."""
         if not self.tensor.size or (self._limit is not None and self._limit <= limit):
             return None
+        self._lowest_asked = min(self._lowest_asked, limit)
         # Seen as unsigned, a negative id is a huge one.
-        unsigned = self.host.view(np.uint32)
-        self._limit = int(unsigned[unsigned.argmax()]) + 1
-        return int((unsigned >= limit).argmax()) if self._limit > limit else None
+        unsigned = self._on_host().view(np.uint32)
+        if self._used_limit is None:
+            self._used_limit = int(unsigned[unsigned.argmax()]) + 1
+        return int((unsigned >= limit).argmax()) if self._used_limit > limit else None
+
+    def renew(self, host: np.ndarray | None) -> bool:
+        """Stand for a plan's next batch. Returns whether `host` passes all the checks so far."""
+        self._host, self._used_limit = host, None
+        return host is None or self.first_outside(self._lowest_asked) is None
 
 
 class SparseRows(NamedTuple):
@@ -190,6 +204,12 @@ class Signal:
                 f"input {self.name!r} has {self.rows} plain rows, expected a sequence slot"
             )
         return self.sequences
+
+    def has_grad(self) -> bool:
+        return self.grad is not None
+
+    def forget_grad(self) -> None:
+        self.grad = None
 
     def gradient(self, workspace: Workspace) -> Tensor | None:
         """Where a consumer adds its part of the gradient; None if nobody needs it."""

@@ -37,17 +37,33 @@ class Workspace:
         self.device = device
         self._buffers: list[_Buffer] = []
         self._scratch: dict[str, _Buffer] = {}
-        self._used = 0
+        self.growths = 0  # How often a buffer has moved to a larger block.
+        self.step = 0  # Of the current run, where a plan's dropout finds it.
+        self.rewind()
 
     def rewind(self) -> None:
-        self._used = 0
+        self.position = 0  # How many buffers are in use.
+        # The run's signals belong to a plan, so they must not cache what the plan does not compute.
+        self.is_replayed = False
+        # The run's tensors have memory of their own, which goes when they are dropped.
+        self.is_lean = False
+
+    def resume(self, position: int) -> None:
+        """Go on after the buffers that a plan uses."""
+        self.position, self.is_replayed = position, True
+
+    def _shaped(self, buffer: _Buffer, rows: int, cols: int, dtype: np.dtype) -> Tensor:
+        self.growths += rows * cols > buffer.capacity
+        return buffer.shaped(rows, cols, dtype)
 
     def empty(self, rows: int, cols: int, dtype: np.dtype = FLOAT) -> Tensor:
         """Uninitialised values that last for the rest of the run."""
-        if self._used == len(self._buffers):
+        if self.is_lean:
+            return self.device.empty(rows, cols, dtype)
+        if self.position == len(self._buffers):
             self._buffers.append(_Buffer(self.device, rows, cols, dtype))
-        self._used += 1
-        return self._buffers[self._used - 1].shaped(rows, cols, dtype)
+        self.position += 1
+        return self._shaped(self._buffers[self.position - 1], rows, cols, dtype)
 
     def zeros(self, rows: int, cols: int) -> Tensor:
         tensor = self.empty(rows, cols)
@@ -70,7 +86,7 @@ class Workspace:
         """Uninitialised values that last until any layer asks for the same name."""
         if name not in self._scratch:
             self._scratch[name] = _Buffer(self.device, rows, cols, dtype)
-        return self._scratch[name].shaped(rows, cols, dtype)
+        return self._shaped(self._scratch[name], rows, cols, dtype)
 
 
 class Lease:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Iterable
 
+from paddle_compat.devices import plans
 from paddle_compat.devices.base import Device
 from paddle_compat.devices.cpu import host_view
 from paddle_compat.nn.signals import Signal
@@ -24,23 +25,29 @@ class CostMeter:
     """Adds up output values. Each batch has its own cell, so a NaN can be traced to its batch."""
 
     def __init__(self, device: Device, refuse_nan: bool) -> None:
-        self._sum_rows = device.kernels.sum_rows
+        self._kernels = device.kernels
         self._refuse_nan = refuse_nan
         self._sums = device.zeros(1, _GPU_BACKLOG if device.is_gpu else 1)
-        self._cells = [self._sums.view(i, 1, 1) for i in range(self._sums.size)]
+        self._of_output = device.zeros(1, 1)
         self._on_host = None if device.is_gpu else host_view(self._sums)[0]
         self._unread: list[tuple[int, int]] = []
         self._total = 0.0
 
     def add(self, outputs: Iterable[Signal], batch: int = 0, pass_id: int = 0) -> None:
-        unread = self._unread
-        for output in outputs:
-            if (value := output.value) is None:
-                continue
-            self._sum_rows(1, value.size, self._cells[len(unread)], value)
-            unread.append((batch, pass_id))
-            if len(unread) == len(self._cells):
-                self._read()
+        self.launch(outputs)
+        self.finish_batch(batch, pass_id)
+
+    def launch(self, outputs: Iterable[Signal]) -> None:
+        """The part of `add` that a plan can replay. `finish_batch` must follow it."""
+        cell = plans.varying(len, self._unread)
+        for index, value in enumerate(each.value for each in outputs if each.value is not None):
+            self._kernels.sum_rows(1, value.size, self._of_output, value)
+            self._kernels.add_to_cell(1, 1, self._sums, cell, self._of_output, index > 0)
+
+    def finish_batch(self, batch: int, pass_id: int) -> None:
+        self._unread.append((batch, pass_id))
+        if len(self._unread) == self._sums.cols:
+            self._read()
 
     def _read(self) -> None:
         sums = self._sums.read()[0] if self._on_host is None else self._on_host

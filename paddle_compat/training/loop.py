@@ -69,12 +69,16 @@ class TrainingLoop:
     def train_batch(self, size: int, args: Arguments | None) -> bool:
         """Returns whether a step was taken. A rank that has ended its pass gives `args=None`."""
         step = self.step
+        shows_stats = self._stats_period and (step.batch + 1) % self._stats_period == 0
         if size and args is not None:
             if self._average_period:
                 self._score_average(size, args)
             self.network.steps = self.updates.clock.steps  # Dropout follows it, also on resuming.
+            if step.can_join_halves and not shows_stats:
+                step.take_whole(args, self._evaluator, size)
+                self._after_batch(step.batch)
+                return True
             step.find_gradients(args, self._evaluator)
-        shows_stats = self._stats_period and (step.batch + 1) % self._stats_period == 0
         if not step.update(size, 0.0, size > 0, self._measure_gradients if shows_stats else None):
             return False
         if shows_stats:

@@ -9,7 +9,7 @@ from typing import Any
 from paddle_compat._native import Arguments
 from paddle_compat.constants import PASS_TRAIN
 from paddle_compat.nn.metrics import Metrics
-from paddle_compat.nn.network import Network
+from paddle_compat.nn.network import Network, Sequel
 from paddle_compat.nn.run import Run
 from paddle_compat.training.costs import CostMeter, cost_error
 from paddle_compat.training.ranks import MpiRanks, Ranks
@@ -38,6 +38,7 @@ class Step:
         self._sum_gradients = self.mpi and GradientSum(self.mpi, self.updates.rules)
         self._lazy_costs = lazy_costs and not self.mpi
         self.costs = CostMeter(network.device, refuse_nan=self._lazy_costs)
+        self._key = object()  # Stands for this step in a plan's key, and keeps nothing alive.
         self.pass_id = 0
         self.batch = 0  # Steps taken in this pass.
         self.own_cost = 0.0  # Of this rank in the latest step, unless costs are lazy.
@@ -58,10 +59,44 @@ class Step:
         """Forward and backward over a batch, which is added to the costs and to `metrics`."""
         if self.updates.is_averaged:
             self.updates.restore()
-        run = self.network.forward(args, PASS_TRAIN)
-        self.costs.add(run.outputs, self.batch + 1, self.pass_id)
-        metrics.add(run)
-        self.network.backward(run)
+        return self._run_batch(args, metrics, updating=False)
+
+    @property
+    def can_join_halves(self) -> bool:
+        """Whether nothing on the host lies between the halves, so that `take_whole` can be used."""
+        return self._lazy_costs and self.network.device.is_gpu and self.updates.is_steady
+
+    def take_whole(self, args: Arguments, metrics: Metrics, samples: int) -> None:
+        """Both halves as one plan, which a GPU can launch with one call."""
+        clock = self.updates.clock
+        before = clock.samples, clock.rate
+        self.updates.start_step(samples)
+        try:
+            self._run_batch(args, metrics, updating=True)
+        except ValueError:  # A refused batch does not count.
+            clock.samples, clock.rate = before
+            raise
+        self.updates.finish_step()
+        self.batch += 1
+        self._samples += samples
+
+    def _run_batch(self, args: Arguments, metrics: Metrics, updating: bool) -> Run:
+        def launch(run: Run) -> None:
+            self.costs.launch(run.outputs)
+            metrics.launch(run)
+            self.network.backward(run)
+            if updating:
+                self.updates.launch_plain_rules()
+
+        metrics.start_batch()
+        sequel = Sequel((self._key, metrics.key, updating), launch)
+        run = self.network.forward(args, PASS_TRAIN, sequel)
+        try:
+            self.costs.finish_batch(self.batch + 1, self.pass_id)
+        except FloatingPointError:
+            self.updates.discard_gradients()
+            raise
+        metrics.finish_batch(run)
         return run
 
     def update(

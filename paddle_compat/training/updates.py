@@ -5,6 +5,8 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+from paddle_compat.devices.cpu import CPU
+from paddle_compat.devices.plans import Repeated
 from paddle_compat.errors import UnsupportError
 from paddle_compat.nn.weights import Weights
 from paddle_compat.training.optim.averaging import AveragingWindow
@@ -46,6 +48,8 @@ class Updates:
         self.clock = Clock(config)
         self._window = AveragingWindow(config) if config.average_window > 0 else None
         self.rules = [Rule(each, config, self.clock) for each in weights if not each.is_static]
+        self._plain_rules = [rule for rule in self.rules if rule.is_plain]
+        self._repeated = Repeated(weights[0].device if weights else CPU)
         self._counting_rules = [rule for rule in self.rules if not rule.is_plain]
         self._averages = [rule.average for rule in self.rules if rule.average]
         self.is_averaged = False
@@ -62,15 +66,35 @@ class Updates:
 
     def step(self, samples: int, grids: Mapping[Rule, Grid] | None = None) -> None:
         """Use up the gradients of a batch. `grids` gives the rows that any rank touched."""
+        self.start_step(samples)
+        if self.is_steady:
+            self._repeated(self.launch_plain_rules)
+        else:
+            self.launch_plain_rules()
+        self.finish_step(grids)
+
+    @property
+    def is_steady(self) -> bool:
+        """Whether a plan may replay `launch_plain_rules`. Some methods' first step is special."""
+        return self.clock.steps > 0
+
+    def start_step(self, samples: int) -> None:
         if self.is_averaged:
             self.restore()
-        clock = self.clock
-        clock.start_batch(clock.samples + samples)
-        for rule in self.rules:
-            rule.step(grids.get(rule) if grids else None)
+        self.clock.start_batch(self.clock.samples + samples)
+
+    def launch_plain_rules(self) -> None:
+        for rule in self._plain_rules:
+            rule.method.step(rule.target, rule.whole)
+
+    def finish_step(self, grids: Mapping[Rule, Grid] | None = None) -> None:
+        for rule in self._plain_rules:
+            rule.sweep_if_due()
         if self._counting_rules:
+            for rule in self._counting_rules:
+                rule.step(grids.get(rule) if grids else None)
             self._finish_batch()
-        clock.steps += 1
+        self.clock.steps += 1
 
     def _finish_batch(self) -> None:
         window = self._window

@@ -51,3 +51,8 @@ COLUMN_SUM count_label_outcomes(CELL, CONST_FLOATS scores, CONST_FLOATS labels,
   const Index classes = cols / 3, at = row * classes + col % classes;
   return outcome(col / classes, scores[at] >= threshold, labels[at] > 0.5f, weights, row);
 }
+
+// The grid is 1 x 1. Without `keep`, the value replaces what the cell held.
+MAP add_to_cell(CELL, FLOATS cells, int position, CONST_FLOATS value, int keep) {
+  cells[position] = (keep ? cells[position] : 0.0f) + value[0];
+}

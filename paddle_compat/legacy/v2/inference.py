@@ -51,6 +51,7 @@ class Inference:
         parameters._require_all(machine._network.config)
         for weights in machine._network.weights:
             weights.value.write(parameters.get(weights.name))
+        machine._network.is_lean = True
         self.__gradient_machine__ = machine
 
     def iter_infer(

@@ -6,6 +6,7 @@ from typing import Any, ClassVar
 
 import numpy as np
 
+from paddle_compat.devices import plans
 from paddle_compat.devices.base import Device
 from paddle_compat.devices.tensor import Tensor
 from paddle_compat.nn.run import Run
@@ -32,6 +33,7 @@ class Metric:
         if not fewest <= len(self.input_names) <= most:
             count = len(self.input_names)
             raise ValueError(f"evaluator {self.name!r} has {count} inputs, not {fewest} to {most}")
+        self._first_sums: RunningSum | None = None
         self.reset()
 
     def reset(self) -> None:
@@ -39,6 +41,9 @@ class Metric:
 
     def add(self, run: Run, inputs: list[Signal]) -> None:
         raise NotImplementedError
+
+    def finish_batch(self) -> None:
+        """The host's part of adding a batch, which also follows a plan's replay of `add`."""
 
     def state(self) -> np.ndarray:
         """All that was added, in the form that `add_state` takes."""
@@ -62,15 +67,24 @@ class SummedMetric(Metric):
     """One whose whole state is a row of sums."""
 
     def reset(self) -> None:
+        if self._first_sums is not None:
+            self._first_sums.reset()
         self._sums: RunningSum | None = None
         self._added: np.ndarray | None = None
 
     def sums(self, count: int) -> RunningSum:
         if self._sums is None:
-            self._sums = RunningSum(self.device, count)
+            # A plan goes on adding to the same memory after a reset.
+            first = self._first_sums = self._first_sums or RunningSum(self.device, count)
+            self._sums = first if first.count == count else RunningSum(self.device, count)
+        if self._sums is not self._first_sums:
+            plans.depends_on_data()
         if self._sums.count != count:
             raise ValueError("the width of its input changed between batches")
         return self._sums
+
+    def finish_batch(self) -> None:
+        self._sums = self._sums or self._first_sums
 
     def state(self) -> np.ndarray:
         """Empty before the first batch."""

@@ -164,8 +164,7 @@ class Layer:
             run.kernels.sum_columns(grad.rows, grad.cols, self._bias.grad, grad)
 
     def _drop(self, run: Run, values: Tensor) -> None:
-        seed, step = run.random_key
-        key = (seed, step % 2**32, self._dropout_key, run.first_row)
+        key = (*run.kernel_random_key(), self._dropout_key, run.first_row)
         run.kernels.drop_out(values.rows, values.cols, values, self.drop_rate, *key)
 
 

@@ -9,6 +9,8 @@ from typing import Any, ClassVar, NamedTuple
 import numpy as np
 
 from paddle_compat import constants
+from paddle_compat.devices.base import Variable
+from paddle_compat.devices.plans import varying
 from paddle_compat.devices.tensor import INT, Tensor
 from paddle_compat.errors import UnsupportError
 from paddle_compat.training.optim.schedules import Clock, single
@@ -75,6 +77,13 @@ class Method:
     def regularizer_rate(self) -> float:
         return self.clock.rate
 
+    def _rate(self, target: UpdateTarget) -> float:
+        return self.clock.rate * target.rate_scale
+
+    def _rate_argument(self, target: UpdateTarget) -> float | Variable:
+        """In a dense step after the first, nothing else may change: a plan replays the step."""
+        return varying(self._rate, target)
+
     def take_over(self, target: UpdateTarget) -> None:
         """Clear what an earlier updater left in the buffers and this one would misread."""
 
@@ -98,13 +107,10 @@ class Method:
 class MomentumMethod(Method):
     kinds: ClassVar[tuple[int, ...]] = (_VELOCITY,)
 
-    def _rate(self, target: UpdateTarget) -> float:
-        return self.clock.rate * target.rate_scale
-
     def step(self, target: UpdateTarget, grid: Grid) -> None:
         target.kernels.momentum_step(
             *grid[:3], target.value, target.grad, target.state[0], target.limit, target.clear,
-            self._rate(target), target.momentum, target.decay,
+            self._rate_argument(target), target.momentum, target.decay,
         )  # fmt: skip
 
 
@@ -219,7 +225,7 @@ class DecayedAdaGradMethod(Method):
     def step(self, target: UpdateTarget, grid: Grid) -> None:
         target.kernels.decayed_adagrad_step(
             *grid[:3], target.value, target.grad, *target.state, target.limit, target.clear,
-            self.clock.rate * target.rate_scale, target.momentum, target.decay, self.epsilon,
+            self._rate_argument(target), target.momentum, target.decay, self.epsilon,
             self._fading(target, grid),
         )  # fmt: skip
 
@@ -230,7 +236,7 @@ class RmsPropMethod(DecayedAdaGradMethod):
     def step(self, target: UpdateTarget, grid: Grid) -> None:
         target.kernels.rmsprop_step(
             *grid[:3], target.value, target.grad, *target.state, target.limit, target.clear,
-            self.clock.rate * target.rate_scale, target.momentum, target.decay, self.epsilon,
+            self._rate_argument(target), target.momentum, target.decay, self.epsilon,
             self._fading(target, grid), self.rho,
         )  # fmt: skip
 
@@ -242,7 +248,7 @@ class AdaDeltaMethod(Method):
     def step(self, target: UpdateTarget, grid: Grid) -> None:
         target.kernels.adadelta_step(
             1, target.size, target.value, target.grad, *target.state, target.limit, target.clear,
-            self.clock.rate * target.rate_scale, target.momentum, target.decay, self.epsilon,
+            self._rate_argument(target), target.momentum, target.decay, self.epsilon,
             self.rho,
         )  # fmt: skip
 
@@ -268,13 +274,16 @@ class AdamMethod(Method):
     def regularizer_rate(self) -> float:
         return self.clock.base_rate
 
-    def step(self, target: UpdateTarget, grid: Grid) -> None:
+    def _rate(self, target: UpdateTarget) -> float:
         step = self.clock.steps + 1
         correction = math.sqrt(1 - self.beta2**step) / (1 - self.beta1**step)
+        return self.clock.rate * target.rate_scale * correction
+
+    def step(self, target: UpdateTarget, grid: Grid) -> None:
         means, squares = target.state
         target.kernels.adam_step(
             1, target.size, target.value, target.grad, means, squares, target.limit, target.clear,
-            self.clock.rate * target.rate_scale * correction, self.beta1, self.beta2, self.epsilon,
+            self._rate_argument(target), self.beta1, self.beta2, self.epsilon,
         )  # fmt: skip
 
 
@@ -283,11 +292,13 @@ class AdamaxMethod(AdamMethod):
 
     kinds = (_VELOCITY, constants.PARAMETER_WEIGHTED_INFINITY_NORM)
 
+    def _rate(self, target: UpdateTarget) -> float:
+        return self.clock.base_rate * target.rate_scale / (1 - self.beta1 ** (self.clock.steps + 1))
+
     def step(self, target: UpdateTarget, grid: Grid) -> None:
-        rate = self.clock.base_rate * target.rate_scale / (1 - self.beta1 ** (self.clock.steps + 1))
         target.kernels.adamax_step(
             1, target.size, target.value, target.grad, *target.state, target.limit, target.clear,
-            rate, self.beta1, self.beta2,
+            self._rate_argument(target), self.beta1, self.beta2,
         )  # fmt: skip
 
 

@@ -142,13 +142,15 @@ class Rule:
 
     def step(self, grid: Grid | None = None) -> None:
         """Use up the gradient. `grid` stands in for the rows that this process touched."""
-        method = self.method
         if self.is_plain:
-            method.step(self.target, self.whole)
+            self.method.step(self.target, self.whole)
         else:
             self._full_step(grid)
-        if method.needs_sweep():
-            method.sweep(self.target)
+        self.sweep_if_due()
+
+    def sweep_if_due(self) -> None:
+        if self.method.needs_sweep():
+            self.method.sweep(self.target)
 
     def _full_step(self, grid: Grid | None) -> None:
         if self.sparse:
