@@ -38,7 +38,7 @@ class Decoder:
         """The text of a binary stream, in pieces, with every kind of line end as `\\n`."""
         newlines = io.IncrementalNewlineDecoder(None, translate=True)
         decoder = None
-        while piece := _read_piece(stream):
+        while piece := stream.read(_PIECE_BYTES):
             if self.encoding is None and (not piece.isascii() or b"\0" in piece):
                 self._find_encoding(piece)
             if decoder is None and self.encoding is not None:
@@ -63,31 +63,27 @@ class Decoder:
     def _find_encoding(self, piece: bytes) -> None:
         from charset_normalizer import from_bytes
 
+        has_nul = b"\0" in piece  # As every line end has in UTF-16 and UTF-32.
+        if len(piece) == _PIECE_BYTES and not has_nul:
+            piece = piece.rstrip(bytes(range(128, 256)))  # Half a letter would rule UTF-8 out.
         # Its measure of disorder is made for prose, and a table of numbers fails any threshold.
         matches = from_bytes(
             piece,
-            cp_isolation=_WIDE if b"\0" in piece else _NARROW,
+            cp_isolation=_NARROW + _WIDE * has_nul,
             threshold=float("inf"),
             preemptive_behaviour=False,
         )
-        best = min(matches, key=lambda match: match.encoding != "utf_8", default=None)
+        # Other text is hardly ever valid UTF-8 by chance, however odd its letters look.
+        best = min(matches, key=lambda match: has_nul or match.encoding != "utf_8", default=None)
         self.encoding = best.encoding if best else _WINDOWS
         if self.encoding == _WINDOWS:
             self._errors = "surrogateescape"  # File names keep the bytes that it has no letter for.
-            if self._warn and b"\0" not in piece:
+            if self._warn and not has_nul:
                 warnings.warn(
                     f"{printable(self.name)} is not Unicode text, and was read as Windows-1252; "
                     "pass encoding= to confirm that or to name another, such as encoding='gbk'",
                     stacklevel=2,
                 )
-
-
-def _read_piece(stream: Any) -> bytes:
-    """Ends between two characters, because half of one would rule its encoding out."""
-    piece = stream.read(_PIECE_BYTES)
-    while piece[-1:] >= b"\x80" and len(piece) < _PIECE_BYTES + 4096 and (more := stream.read(4)):
-        piece += more
-    return piece
 
 
 def printable(text: str) -> str:

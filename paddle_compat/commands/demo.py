@@ -17,7 +17,7 @@ from paddle_compat import Feeder, datasets, dense_vector, integer_value
 from paddle_compat import swig_paddle as api
 from paddle_compat.api.machine import GradientMachine
 from paddle_compat.commands.demo_picture import PassResult, draw
-from paddle_compat.commands.inspect import column
+from paddle_compat.commands.reader_flags import column
 from paddle_compat.config import helpers as layers
 from paddle_compat.config import parse_config
 from paddle_compat.datasets import Dataset

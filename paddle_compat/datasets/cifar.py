@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from paddle_compat.base.text import Decoder
 from paddle_compat.datasets import listing, pickled
 from paddle_compat.datasets.dataset import (
     Block,
@@ -20,7 +21,7 @@ from paddle_compat.datasets.dataset import (
 )
 from paddle_compat.datasets.pickled import CIFAR_SHAPE
 from paddle_compat.datasets.source import PathLike, Source
-from paddle_compat.datasets.text import as_typed, numbered_lines
+from paddle_compat.datasets.text import numbered_lines
 from paddle_compat.datasets.unpickle import has_pickle_signature, load_pickle
 
 MAX_BINARY_BYTES = 1 << 32
@@ -45,11 +46,16 @@ CIFAR_100 = Records("CIFAR-100", (20, 100))
 
 
 def read_cifar(
-    path: PathLike | Source, *, split: str | None = None, coarse: bool = False
+    path: PathLike | Source,
+    *,
+    split: str | None = None,
+    coarse: bool = False,
+    encoding: str | None = None,
 ) -> Dataset:
     """Read the `split` of a CIFAR folder or archive, or one of its files, as `(3, 32, 32)` bytes.
 
-    `coarse` chooses CIFAR-100's 20 superclasses as the labels.
+    `coarse` chooses CIFAR-100's 20 superclasses as the labels. `encoding` is that of the text
+    file of class names.
     """
     place = Source.of(path)
     if listing.is_collection(place):
@@ -68,11 +74,14 @@ def read_cifar(
         raise place.error("coarse=True needs CIFAR-100, but this is CIFAR-10")
     kind = "coarse" if coarse else "fine"
     names_file = files.get("batches meta txt" if records is CIFAR_10 else f"{kind} label names txt")
-    names = None
+    label_byte, names = 0 if coarse else -1, None
     if names_file is not None:
-        lines = (as_typed(line).strip() for _, line in numbered_lines(names_file))
-        names = [line for line in lines if line]
-    return read_binary(title, batches, records, 0 if coarse else -1, names)
+        lines = numbered_lines(names_file, Decoder(names_file.name, encoding))
+        names = [line.strip() for _, line in lines if line.strip()]
+        if len(names) != (classes := records.classes[label_byte]):
+            names_file.warn(f"left out, because it has {len(names)} names for {classes} classes")
+            names = None
+    return read_binary(title, batches, records, label_byte, names)
 
 
 def read_binary(
@@ -84,9 +93,8 @@ def read_binary(
 ) -> Dataset:
     counts = [_count_records(batch, records) for batch in batches]
     blocks = partial(_binary_blocks, batches, counts, records, label_byte)
-    classes = records.classes[label_byte]
-    names = label_names if label_names and len(label_names) == classes else None
-    return Dataset(f"{records.title} {title}", blocks, CIFAR_SHAPE, sum(counts), names, classes)
+    title, classes = f"{records.title} {title}", records.classes[label_byte]
+    return Dataset(title, blocks, CIFAR_SHAPE, sum(counts), label_names, classes)
 
 
 def has_cifar_name(source: Source) -> bool:

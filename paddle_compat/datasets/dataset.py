@@ -40,6 +40,7 @@ class Dataset:
         count: int | Callable[[], int],
         label_names: Sequence[str] | None = None,
         num_classes: int | None = None,
+        decisions: Callable[[], dict[str, str]] = dict,
     ) -> None:
         self.shape = tuple(shape)
         self.size = math.prod(self.shape)
@@ -47,6 +48,7 @@ class Dataset:
         self._description = description
         self._blocks = blocks
         self._count = count
+        self._decisions = decisions  # What the reader worked out, for `inspect` after a pass.
         self._known_classes = len(self.label_names) if self.label_names else num_classes
 
     def __repr__(self) -> str:

@@ -32,7 +32,7 @@ _BUNDLE_NAME = re.compile(r"\.(npz|zip|tar|tgz|pkl|pickle|p)(\.(gz|bz2|xz))?$", 
 
 def read_dataset(path: PathLike, *, split: str | None = None, **options: Any) -> Dataset:
     """Read a file, folder or archive in any known format. `options` go to that format's reader."""
-    reader = find_reader(Source.of(path), split)
+    reader = find_reader(Source.of(path), split, options.get("encoding"))
     if unknown := options.keys() - signature(reader).parameters.keys():
         raise TypeError(f"the option {min(unknown)!r} does not apply to the format of {path}")
     return reader(**options)
@@ -42,32 +42,34 @@ def read_train_test(path: PathLike, **options: Any) -> tuple[Dataset, Dataset]:
     """The training and the test samples. With no labelled test split, a fifth is held out."""
     train = read_dataset(path, **options)
     try:
-        test = read_dataset(path, split="test", **options)
+        test = read_other_split(path, "test", options)
     except listing.MissingSplitError:
         return digits.hold_out(train)
     if test._description == train._description or test._first_labels is None:
         return digits.hold_out(train)
-    if test.label_names != train.label_names and _is_list(path):
-        # Each list numbers the names that it has, and the test list may lack some.
-        test = read_dataset(path, split="test", **{**options, "label_names": train.label_names})
     return train, test
 
 
-def _is_list(path: PathLike) -> bool:
-    return find_reader(Source.of(path)).func is image_list.read_image_list
+def read_other_split(path: PathLike, split: str, options: dict[str, Any]) -> Dataset:
+    """With the `options` of the training split, except for the file that holds its labels."""
+    if "key" not in options:
+        options = {name: value for name, value in options.items() if name != "labels"}
+    return read_dataset(path, split=split, **options)
 
 
-def find_reader(place: Source, split: str | None = None) -> partial[Dataset]:
+def find_reader(
+    place: Source, split: str | None = None, encoding: str | None = None
+) -> partial[Dataset]:
     """The reader of `place`, or of the one file in it that has the samples. It takes options."""
     if not listing.is_collection(place):
-        return partial(_reader_of_file(place), place, split=split)
+        return partial(_reader_of_file(place, encoding), place, split=split)
     is_folder = os.path.isdir(place.path)
     # Images in class folders often have a table of the classes, or a mean image, beside them.
     has_classes = cache(lambda: is_folder and image_folder.has_class_folders(place.path))
     others: list[Source] = []
     has_images = False
     for level in listing.levels(place):
-        files = [file for file in level if not images.has_image_name(file.basename)]
+        files = [file for file in level if not image_folder.is_its_file(file.basename)]
         has_images |= len(files) < len(level)
         others += files
         if any(map(idx.is_idx_images, files)):
@@ -100,8 +102,8 @@ def _reader_among(place: Source, files: list[Source], split: str | None) -> part
     """Of the file that is `split` as a whole, or else of the one that may hold every split."""
     what = f"data file of the {split or 'train'} split"
     of_one_split = [file for file in files if _count_splits(file) < 2]
-    if chosen := listing.in_split(of_one_split, split):
-        return find_reader(listing.only_one(chosen, place, what))
+    if listing.in_split(of_one_split, split):
+        return find_reader(listing.choose(of_one_split, split, place, "data file"))
     of_all_splits = [file for file in files if _count_splits(file) != 1]
     return find_reader(listing.only_one(of_all_splits, place, what), split)
 
@@ -110,7 +112,7 @@ def _count_splits(file: Source) -> int:
     return len(listing.SPLIT_WORDS.intersection(listing.words(file.basename)))
 
 
-def _reader_of_file(source: Source) -> Callable[..., Dataset]:
+def _reader_of_file(source: Source, encoding: str | None) -> Callable[..., Dataset]:
     """Content decides. A name counts only where it gives a damaged file the better error."""
     head = source.head(1 << 16)
     if idx.has_idx_signature(head) and not cifar.has_cifar_name(source):
@@ -125,8 +127,8 @@ def _reader_of_file(source: Source) -> Callable[..., Dataset]:
         return npy.read_npy
     if not head:
         raise source.error("the file is empty")
-    if text.looks_like_text(head):
-        lines = head.replace(b"\0", b"").decode("latin1").strip().splitlines()
+    is_cifar = cifar.has_cifar_name(source) and cifar.has_record_size(source)
+    if not is_cifar and (lines := text.first_lines(source, encoding)) is not None:
         # Only the later lines, since a table's title may name a picture.
         is_list = any(map(image_list.mentions_images, lines[len(lines) // 2 :]))
         return image_list.read_image_list if is_list else csv_table.read_csv

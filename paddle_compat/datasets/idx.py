@@ -11,7 +11,7 @@ import numpy as np
 
 from paddle_compat.datasets import listing
 from paddle_compat.datasets.dataset import Dataset
-from paddle_compat.datasets.source import FormatError, PathLike, Source
+from paddle_compat.datasets.source import DamageError, FormatError, PathLike, Source
 from paddle_compat.datasets.stored_array import StoredArray
 
 _DTYPES = {0x08: "u1", 0x09: "i1", 0x0B: ">i2", 0x0C: ">i4", 0x0D: ">f4", 0x0E: ">f8"}
@@ -83,8 +83,8 @@ def _is_idx(source: Source) -> bool:
         return False
     try:
         return has_idx_name(source) or has_idx_signature(source.head(4))
-    except FormatError:
-        return False
+    except FormatError as error:
+        return isinstance(error, DamageError)
 
 
 def _find_images(place: Source, split: str | None) -> Source:
@@ -92,13 +92,14 @@ def _find_images(place: Source, split: str | None) -> Source:
     labels: list[Source] = []
     for files in listing.levels(place):
         labels += listing.in_split(filter(_is_idx_labels, files), split or "train")
-        if found := listing.in_split(filter(is_idx_images, files), split):
+        images = list(filter(is_idx_images, files))
+        if found := listing.in_split(images, split):
             break
     # Otherwise half a download would pass for a data set that has only the other split.
-    is_other_split = all(listing.names_a_split(images.basename) for images in found)
+    is_other_split = all(listing.names_a_split(one.basename) for one in found)
     if labels and is_other_split and not listing.in_split(found, split or "train"):
         raise FileNotFoundError(f"{labels[0].name}: found no images file beside it")
-    return listing.only_one(found, place, f"IDX images file of the {split or 'train'} split")
+    return listing.choose(images if found else [], split, place, "IDX images file")
 
 
 def _find_labels(images: Source) -> Source | None:

@@ -32,6 +32,7 @@ def dataset_of_files(
     size: int | tuple[int, int] | None,
     mode: str | None,
     seed: int | None,
+    decisions: dict[str, str] | None = None,
 ) -> Dataset:
     if not files:
         raise FormatError(f"{title}: found no images ({', '.join(images.EXTENSIONS)})")
@@ -48,16 +49,18 @@ def dataset_of_files(
         height, width = (size, size) if isinstance(size, int) else size
     shape = (channels, height, width)
     check_samples(title, (len(files), *shape), np.dtype(np.uint8))
-    load = partial(_load, shape=shape, stretch=size is not None, must_be_grey=seems_grey)
+    load = partial(_load, mode, height, width, size is not None, seems_grey)
     blocks = partial(_blocks, files, labels, load, rows_per_block(channels * height * width))
-    return Dataset(title, blocks, shape, len(files), label_names, count_classes(labels))
+    decided = {**(decisions or {}), "mode": mode}.copy
+    return Dataset(title, blocks, shape, len(files), label_names, count_classes(labels), decided)
 
 
-def _load(file: str, shape: tuple[int, int, int], stretch: bool, must_be_grey: bool) -> np.ndarray:
-    channels, height, width = shape
+def _load(
+    mode: str, height: int, width: int, stretch: bool, must_be_grey: bool, file: str
+) -> np.ndarray:
     if must_be_grey and not images.is_grey(file):
         raise MixedImagesError(f"{file}: a colour image among grey ones; pass mode='RGB' or 'L'")
-    image = images.open_image(file, "L" if channels == 1 else "RGB")
+    image = images.open_image(file, mode)
     if image.shape[:2] != (height, width) and not stretch:
         raise MixedImagesError(
             f"{file}: expected {height} x {width} pixels like the first image, found "

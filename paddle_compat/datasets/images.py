@@ -13,9 +13,11 @@ from typing import Any
 
 import numpy as np
 
+from paddle_compat.base.text import printable
 from paddle_compat.datasets.source import FormatError, PathLike, Source
 
 MAX_PIXELS = 1 << 26
+CHANNELS = {"L": 1, "RGB": 3, "RGBA": 4}
 EXTENSIONS = ("jpg", "jpeg", "png", "bmp", "gif", "tif", "tiff", "webp", "ppm", "pgm", "pbm", "pnm")
 # Pillow knows more, among them PostScript, which it hands to another program.
 _FORMATS = ("JPEG", "PNG", "BMP", "GIF", "TIFF", "WEBP", "PPM")
@@ -38,16 +40,42 @@ def has_image_name(name: str) -> bool:
 
 
 def open_image(file: PathLike | bytes, mode: str = "RGB") -> np.ndarray:
-    """The pixels of an image file, or of its content, as bytes. `mode` is "RGB" or "L" (grey)."""
-    if mode not in ("RGB", "L"):
-        raise ValueError(f"mode must be 'RGB' or 'L', not {mode!r}")
+    """The upright pixels of an image file, or of its content, as bytes in one of the `CHANNELS`."""
+    if mode not in CHANNELS:
+        raise ValueError(f"mode must be 'RGB', 'RGBA' or 'L', not {mode!r}")
     with _opened(file) as image:
-        if image.mode.startswith("I"):  # Pillow would clip 16-bit grey rather than scale it.
-            image = pillow().fromarray((np.asarray(image) >> 8).astype(np.uint8))
-        elif image.mode == "P":
+        from PIL import ImageOps
+
+        # A camera's JPEG (MPO) carries previews, which are no frames.
+        has_frames = image.format != "MPO" and getattr(image, "is_animated", False)
+        losses = ["only the first frame of an image is read"] * has_frames
+        ImageOps.exif_transpose(image, in_place=True)
+        if image.mode[0] in "IF":  # Pillow would clip these rather than scale them.
+            image = pillow().fromarray(_as_bytes(np.asarray(image), image.format, losses))
+        elif image.has_transparency_data and mode != "RGBA":
             image = image.convert("RGBA")
-        pixels = np.array(image.convert(mode))
+            if image.getextrema()[3][0] < 255:
+                losses.append("an image's transparency is dropped; mode='RGBA' keeps it")
+        pixels = np.array(image if image.mode == mode else image.convert(mode))
+    for loss in losses:
+        # With the folder's name, Python shows it once and not for each of a thousand files.
+        folder = "memory" if isinstance(file, bytes) else os.path.dirname(os.path.abspath(file))
+        Source(folder).warn(loss)
     return pixels.reshape(*pixels.shape[:2], -1)
+
+
+def _as_bytes(pixels: np.ndarray, file_format: str, losses: list[str]) -> np.ndarray:
+    # Pillow widens the 16 bits of a PNG or a PGM to 32.
+    if pixels.dtype.kind == "u" or (pixels.dtype.kind == "i" and file_format != "TIFF"):
+        if 0 < pixels.max() < 256:
+            losses.append("a 16-bit image is so dark that it is all 0 as bytes")
+        return (pixels >> 8).astype(np.uint8)
+    if not np.isin(pixels, np.arange(256)).all():
+        raise ValueError(
+            f"its {pixels.dtype} pixels have no fixed range to scale to bytes; "
+            "save it with 8 or 16 bits, or load the arrays yourself for from_arrays"
+        )
+    return pixels.astype(np.uint8)
 
 
 def is_grey(file: PathLike) -> bool:
@@ -59,7 +87,7 @@ def is_grey(file: PathLike) -> bool:
 @contextmanager
 def _opened(file: PathLike | bytes) -> Iterator[Any]:
     library = pillow()
-    name = "the image" if isinstance(file, bytes) else os.fspath(file)
+    name = "the image" if isinstance(file, bytes) else printable(os.fspath(file))
     with io.BytesIO(file) if isinstance(file, bytes) else open(file, "rb") as content:
         try:
             with library.open(content, formats=_FORMATS) as image:

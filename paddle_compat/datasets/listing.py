@@ -6,7 +6,7 @@ import os
 import re
 import tarfile
 import zipfile
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
 
 from paddle_compat.datasets.source import (
@@ -14,12 +14,14 @@ from paddle_compat.datasets.source import (
     FormatError,
     Source,
     Stream,
+    checked_names,
     is_content,
     reporting_damage,
 )
 
 MAX_MEMBERS = 100_000
 _MAX_TAR_HEADER = 1 << 16
+_MAX_TAR_PADDING = 1 << 24
 _FOLDER_DEPTH = 4  # torchvision keeps its files in data/MNIST/raw.
 _SPLIT_NAMES = {
     "train": {"train", "training"},
@@ -50,6 +52,36 @@ def split_names(split: str | None) -> set[str]:
 
 def names_a_split(name: str) -> bool:
     return bool(SPLIT_WORDS.intersection(words(name)))
+
+
+def splits_of(source: Source) -> set[str]:
+    """The splits that a file's name gives, or else its folder's."""
+    for found in (words(source.basename), [os.path.basename(folder_of(source)).lower()]):
+        if splits := {split for split, names in _SPLIT_NAMES.items() if names.intersection(found)}:
+            return splits
+    return set()
+
+
+def counterparts(path: str) -> list[str]:
+    """`path`, and what stands for it in the other splits: `set/train/a.txt` for `set/val/a.txt`."""
+
+    def stem(name: str) -> list[str | None]:
+        return [None if word in SPLIT_WORDS else word for word in words(name)]
+
+    parent, name = os.path.split(os.path.abspath(path))
+    top, parent_name = os.path.split(parent)
+    found = [top]
+    for part in (parent_name, name):
+        if names_a_split(part):
+            folders = [one for one in found if os.path.isdir(one) and os.access(one, os.R_OK)]
+            entries = [entry for folder in folders for entry in visible_entries(folder)]
+            found = [entry.path for entry in entries if stem(entry.name) == stem(part)]
+        else:
+            found = [os.path.join(folder, part) for folder in found]
+    return [
+        path,
+        *(one for one in found if os.path.exists(one) and not os.path.samefile(one, path)),
+    ]
 
 
 def natural_key(name: str) -> list[tuple[str, int, str]]:
@@ -92,6 +124,14 @@ def only_one(sources: Iterable[Source], place: Source, what: str) -> Source:
         names = ", ".join(source.name for source in distinct[:8])
         raise place.error(f"more than one {what} ({names}); give the path of the one you mean")
     return distinct[0]
+
+
+def choose(sources: Sequence[Source], split: str | None, place: Source, what: str) -> Source:
+    """The one of `sources` that is `split`. Those that belong to no split get a warning."""
+    chosen = only_one(in_split(sources, split), place, f"{what} of the {split or 'train'} split")
+    strays = [one.name for one in sources if not splits_of(one)] if splits_of(chosen) else []
+    place.warn_unused(strays, "a name must say train, validation or test")
+    return chosen
 
 
 def without_copies(sources: Iterable[Source]) -> list[Source]:
@@ -158,33 +198,35 @@ def members(archive: Source) -> list[Source]:
     """The regular files of a tar or zip archive. They are read in place, never extracted."""
     is_zip = archive.head(unzip=False).startswith(ZIP_SIGNATURES)
     with archive.open(unzip=False) as stream, reporting_damage(archive.name):
-        if is_zip:
-            with zipfile.ZipFile(stream) as contents:
-                names = contents.namelist()
-            count, found = len(names), [Source(archive.path, name) for name in names]
-        else:
-            try:
-                with tarfile.open(fileobj=_TarHeaders(archive.name, stream), mode="r:") as tar:
-                    entries = list(islice(tar, MAX_MEMBERS + 1))
-            except (tarfile.TarError, OverflowError) as error:
-                raise FormatError(
-                    f"{archive.name}, byte {stream.tell()}: "
-                    f"the archive is truncated or damaged ({error})"
-                ) from None
-            count = len(entries)
-            found = [
-                Source(archive.path, entry.name, (entry.offset_data, entry.size))
-                for entry in entries
-                if entry.isfile() and not entry.issparse()
-            ]
-            if count <= MAX_MEMBERS:
-                _expect_tar_padding(archive, stream.read(1 << 20))
-    if count > MAX_MEMBERS:
-        raise archive.error(f"more than {MAX_MEMBERS} files in one archive; unpack it")
+        found = (_zip_members if is_zip else _tar_members)(archive, stream)
     return [source for source in found if is_content(source.member or "")]
 
 
-def _expect_tar_padding(archive: Source, rest: bytes) -> None:
-    # tarfile takes a cut or a bad header for the end, which would lose the later members.
-    if not rest or rest.strip(b"\0"):
-        raise archive.error("the archive is truncated or damaged (it has no proper end)")
+def _refuse_too_many(archive: Source, count: int) -> None:
+    if count > MAX_MEMBERS:
+        raise archive.error(f"more than {MAX_MEMBERS} files in one archive; unpack it")
+
+
+def _zip_members(archive: Source, stream: Stream) -> list[Source]:
+    with zipfile.ZipFile(stream) as contents:
+        _refuse_too_many(archive, len(contents.infolist()))
+        return [Source(archive.path, name) for name in checked_names(contents)]
+
+
+def _tar_members(archive: Source, stream: Stream) -> list[Source]:
+    try:
+        with tarfile.open(fileobj=_TarHeaders(archive.name, stream), mode="r:") as tar:
+            entries = list(islice(tar, MAX_MEMBERS + 1))
+            _refuse_too_many(archive, len(entries))
+            # tarfile takes a cut or a bad header for the end, which would lose the later members.
+            stream.seek(tar.offset)
+            if not (rest := stream.read(_MAX_TAR_PADDING)) or rest.strip(b"\0") or stream.read(1):
+                raise tarfile.ReadError("it has no proper end")
+    except (tarfile.TarError, OverflowError) as error:
+        raise FormatError(
+            f"{archive.name}, byte {stream.tell()}: the archive is truncated or damaged ({error})"
+        ) from None
+    files = {entry: None for entry in entries if entry.isfile() and not entry.issparse()}
+    others = [entry.name for entry in entries if entry not in files and not entry.isdir()]
+    archive.warn_unused(others, "only plain files can be read inside an archive; unpack it")
+    return [Source(archive.path, entry.name, (entry.offset_data, entry.size)) for entry in files]

@@ -103,11 +103,17 @@ def _is_labels(array: Source) -> bool:
 def _find_labels(values: Source, arrays: list[Source]) -> Source | None:
     if _key(values) == "arr_0":
         return next((array for array in arrays if _key(array) == "arr_1"), None)
-    stem = _words(values) - _VALUE_WORDS
+    stem, splits = _words(values) - _VALUE_WORDS, listing.splits_of(values)
+    rivals = [one for one in arrays if one != values and _VALUE_WORDS & _words(one)]
+    # A bare `labels.npy` is not the test split's, nor the training split's beside a bare `x.npy`.
+    takes_unmarked = not rivals or (splits == {"train"} and all(map(listing.splits_of, rivals)))
     found = [
         array
         for array in arrays
-        if array != values and _is_labels(array) and _words(array) - _LABEL_WORDS in (stem, set())
+        if array != values
+        and _is_labels(array)
+        and _words(array) - _LABEL_WORDS in (stem, set())
+        and listing.splits_of(array) in (splits, set() if takes_unmarked else splits)
     ]
     found = [one for one in found if listing.folder_of(one) == listing.folder_of(values)] or found
     return listing.only_one(found, values, "array of labels") if found else None

@@ -9,17 +9,21 @@ import lzma
 import os
 import re
 import stat
+import warnings
 import zipfile
 import zlib
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from typing import Any
+
+from paddle_compat.base.text import printable
 
 PathLike = str | os.PathLike[str]
 
 PIECE_BYTES = 1 << 22
 _MAX_WRAPPINGS = 3  # A browser may gzip a download that was gzipped already.
+_NAMES_SHOWN = 20
 _GZIP = b"\x1f\x8b\x08"
 _XZ = b"\xfd7zXZ\x00"
 _BZIP2 = re.compile(rb"BZh[1-9](1AY&SY|\x17rE8P\x90)")
@@ -36,6 +40,10 @@ class FormatError(ValueError):
     """A data file is damaged, ambiguous, or not of the kind that was asked for."""
 
 
+class DamageError(FormatError):
+    """An archive or a compressed file does not unpack."""
+
+
 @contextmanager
 def reporting_damage(name: str, offset: int | None = None) -> Iterator[None]:
     """Turn the many errors of the decompressors into one that names the file."""
@@ -45,11 +53,11 @@ def reporting_damage(name: str, offset: int | None = None) -> Iterator[None]:
     except FormatError:
         raise
     except EOFError:
-        raise FormatError(
+        raise DamageError(
             f"{where}: the compressed data is truncated; download the file again"
         ) from None
     except _DAMAGE as error:
-        raise FormatError(f"{where}: the file is damaged ({error})") from None
+        raise DamageError(f"{where}: the file is damaged ({error})") from None
 
 
 class Stream(io.RawIOBase):
@@ -137,8 +145,19 @@ class Source:
         return os.path.basename(self.member or self.path)
 
     def error(self, problem: str, line: int | None = None) -> FormatError:
+        return FormatError(self._message(problem, line))
+
+    def warn(self, problem: str, line: int | None = None) -> None:
+        warnings.warn(self._message(problem, line), stacklevel=2)
+
+    def warn_unused(self, paths: Sequence[str], why: str) -> None:
+        if paths:
+            more = f" and {len(paths) - _NAMES_SHOWN} more" * (len(paths) > _NAMES_SHOWN)
+            self.warn(f"left out {', '.join(paths[:_NAMES_SHOWN])}{more}: {why}")
+
+    def _message(self, problem: str, line: int | None) -> str:
         where = self.name if line is None else f"{self.name}, line {line}"
-        return FormatError(f"{where}: {problem}")
+        return printable(f"{where}: {problem}")
 
     @contextmanager
     def open(self, unzip: bool = True) -> Iterator[Stream]:
@@ -180,7 +199,7 @@ class Source:
 
     def _open_only_member(self, file: Any, stack: ExitStack) -> Any:
         archive = stack.enter_context(zipfile.ZipFile(file))
-        names = [name for name in archive.namelist() if is_content(name)]
+        names = [name for name in checked_names(archive) if is_content(name)]
         if len(names) != 1:
             raise self.error(f"expected a zip of one file, but it holds {len(names)}; unpack it")
         return stack.enter_context(archive.open(names[0]))
@@ -234,7 +253,17 @@ class Source:
             return is_gzip and int.from_bytes(file.read(4), "little") == size
 
 
+def checked_names(archive: zipfile.ZipFile) -> list[str]:
+    """The names in a zip's directory. That has no checksum, so it is compared with the members."""
+    for entry in archive.infolist():
+        archive.open(entry).close()  # Raises if the member's own header gives another name.
+        if b"PK\x01\x02" in entry.extra + entry.comment:
+            raise zipfile.BadZipFile(f"the directory's entry for {entry.filename} hides the next")
+    return archive.namelist()
+
+
 def is_content(name: str) -> bool:
     """False for folders, and for the hidden files that systems leave beside the data."""
     base = os.path.basename(name)
-    return bool(base) and not base.startswith(".") and "__MACOSX" not in name
+    is_litter = base.lower() in ("thumbs.db", "desktop.ini") or "__MACOSX" in name
+    return bool(base) and not base.startswith(".") and not is_litter

@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
+from paddle_compat.base.text import printable
 from paddle_compat.datasets.dataset import Dataset
 
 EXAMPLES_PER_CLASS = 16
@@ -35,8 +36,7 @@ class Summary:
     def caption(self, label: int) -> str:
         names = self.dataset.label_names or []
         name = names[label] if 0 <= label < len(names) else str(label)
-        printable = "".join(letter if letter.isprintable() else "?" for letter in name)
-        return name if name == str(label) else f"{label} {printable}"
+        return name if name == str(label) else f"{label} {printable(name)}"
 
     def add_values(self, values: np.ndarray) -> None:
         self.count += len(values)

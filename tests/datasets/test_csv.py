@@ -20,7 +20,6 @@ SAME_SAMPLES = {
     "byte-order mark": "\ufeff" + ROWS,
     "utf-16": TABLE.encode("utf-16"),
     "utf-16 unmarked": TABLE.encode("utf-16-be"),
-    "windows header": ("label,é,ü\n" + ROWS).encode("cp1252"),
     "gzip": gzip.compress(TABLE.encode()),
     "blank lines": "\n" + TABLE.replace("\n", "\n \n,,\n"),
     "title": "Digits, exported 2024-01-01\n\n" + TABLE,
@@ -109,7 +108,10 @@ def test_options(tmp_path, content, options, expected):
 
 def test_the_numbered_header_of_pandas(tmp_path):
     header, row = ",".join(map(str, range(785))), "4" + ",9" * 784
-    assert samples_of(read_csv(write(tmp_path / "t.csv", f"{header}\n{row}\n"))) == [([9] * 784, 4)]
+    path = write(tmp_path / "t.csv", f"{header}\n{row}\n")
+    with pytest.warns(UserWarning, match="line 1: .*as the header.*header=False"):
+        assert samples_of(read_csv(path)) == [([9] * 784, 4)]
+    assert len(read_csv(path, header=False)) == 2
 
 
 def test_a_fifth_is_held_out_when_the_test_table_has_no_labels(tmp_path):

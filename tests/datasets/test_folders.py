@@ -95,6 +95,7 @@ def test_both_splits_are_found(tmp_path, layout):
     "splits",
     [("mnist_png/training", "mnist_png/testing"), ("seg_train/seg_train", "seg_test/seg_test")],
 )
+@pytest.mark.filterwarnings("ignore:.*left out .*classes.csv")
 def test_the_folders_around_the_classes_are_not_classes(tmp_path, splits):
     write(tmp_path / "classes.csv", "0,zero\n1,one\n")
     for split, (values, labels) in zip(splits, (TRAIN, TEST), strict=True):

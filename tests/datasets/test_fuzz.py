@@ -86,6 +86,7 @@ def test_damaged_files(tmp_path, name):
     refusals = 0
     with memory_cap(32), warnings.catch_warnings():
         warnings.simplefilter("error")
+        warnings.filterwarnings("ignore", f".*{name}", UserWarning)  # ours, which name the file
         for _ in range(ROUNDS):
             try:
                 dataset = read_dataset(write(tmp_path / name, damaged(SEEDS[name], rng)))
@@ -98,6 +99,7 @@ def test_damaged_files(tmp_path, name):
     assert refusals > ROUNDS // 10
 
 
+@pytest.mark.filterwarnings("ignore:.*as a title")
 def test_random_tables_in_random_dialects_come_back_exactly(tmp_path):
     rng = random.Random(0)
     for _ in range(ROUNDS):

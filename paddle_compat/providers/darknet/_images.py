@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from paddle_compat.base.text import Decoder
 from paddle_compat.datasets import images
 from paddle_compat.datasets.source import PathLike, Source
 from paddle_compat.datasets.text import numbered_lines
@@ -30,12 +31,13 @@ def get_paths(filename: PathLike) -> list[str]:
     """The lines of a file, without the blanks at their ends. Empty ones may only come last."""
     source = Source.of(filename)
     lines: list[str] = []
-    for number, line in numbered_lines(source):
+    decoder = Decoder(source.name, warn=False)  # Labels too are parts of file names.
+    for number, line in numbered_lines(source, decoder):
         if not line.strip():
             continue
         if number != len(lines) + 1:
             raise source.error("a blank line would shift or match every label", len(lines) + 1)
-        lines.append(line.rstrip())
+        lines.append(decoder.as_file_name(line).rstrip())
     return lines
 
 

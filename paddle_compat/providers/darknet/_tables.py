@@ -8,8 +8,9 @@ import re
 
 import numpy as np
 
+from paddle_compat.base.text import Decoder
 from paddle_compat.datasets import cifar
-from paddle_compat.datasets.csv_layout import quoted_fields
+from paddle_compat.datasets.csv_records import records, trimmed
 from paddle_compat.datasets.source import PathLike, Source
 from paddle_compat.datasets.text import numbered_lines, quoted
 from paddle_compat.providers._checks import whole
@@ -53,19 +54,19 @@ def load_categorical_data_csv(filename: PathLike, target: int, k: int) -> data:
     """
     target, k = whole("target", target), whole("k", k, 1)
     source = Source.of(filename)
+    lines = numbered_lines(source, Decoder(source.name, warn=False))  # Text only becomes NaN.
     rows: list[np.ndarray] = []
     labels = []
-    for number, line in numbered_lines(source):
-        if not line.strip(", \t"):
-            continue
-        if not rows and _OTHER_DELIMITER.search(line):
+    used_columns = 0
+    for number, fields in records(source, lines, ",", comments=False):
+        if not rows and _OTHER_DELIMITER.search(",".join(fields)):
             # Split at its decimal commas, such a table would silently become NaN.
             raise source.error(
                 "expected commas between the numbers; read_csv takes semicolons and tabs", number
             )
-        fields = quoted_fields(line, ",")
         if rows and len(fields) != len(rows[0]) + 1:
             raise source.error(f"expected {len(rows[0]) + 1} fields, found {len(fields)}", number)
+        used_columns = max(used_columns, len(trimmed(fields)))
         if not 0 <= target < len(fields):
             raise IndexError(
                 f"{source.name}, line {number}: there is no column {target} among "
@@ -83,7 +84,8 @@ def load_categorical_data_csv(filename: PathLike, target: int, k: int) -> data:
             rows.append(np.array(list(map(_number, fields)), np.float32))
     if not rows:
         raise source.error("the file is empty")
-    return adopt(np.stack(rows), one_hot(np.array(labels), k))
+    # Commas at the end of every line start no column.
+    return adopt(np.stack([row[: used_columns - 1] for row in rows]), one_hot(np.array(labels), k))
 
 
 def _number(field: str) -> float:
