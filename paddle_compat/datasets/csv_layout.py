@@ -45,7 +45,7 @@ class Layout:
         lines = numbered_lines(self.source, self.decoder)
         below = dropwhile(lambda line: line[0] < self.first_line, lines)
         for number, fields in records(self.source, below, self.delimiter):
-            if not is_comment(fields):
+            if len(fields) > 1 or not is_comment(fields):
                 yield number, fields
             elif fields[0].count(self.delimiter) == self.width - 1 and is_number(fields[0][-1]):
                 self.source.warn("left out as a comment, though it looks like a row", number)

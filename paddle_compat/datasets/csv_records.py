@@ -28,28 +28,29 @@ def records(
     source: Source, lines: Iterable[tuple[int, str]], delimiter: str, comments: bool = True
 ) -> Iterator[Record]:
     """Each record that is not blank. A comment is one field, which `is_comment` recognises."""
-    lines = iter(lines)
-    taken: list[str] = []
+    taken: list[tuple[int, str]] = []  # The lines of the record that is being read.
 
     def feed() -> Iterator[str]:
-        yield taken[0]
-        for _, line in lines:  # The parser asks for more only inside quotes.
-            taken.append(line + "\n")
-            yield taken[-1]
+        for number, line in lines:
+            is_inside_quotes = bool(taken)
+            taken.append((number, line))
+            if is_inside_quotes:
+                yield line + "\n"
+            else:
+                skip = is_filler(line) if comments else _BLANK.fullmatch(line)
+                yield "" if skip else _tidy(line, delimiter) + "\n"
 
-    for number, line in lines:
-        if comments and _COMMENT.match(line):
-            yield number, [line]
-        elif not _BLANK.fullmatch(line):
-            taken[:] = [_tidy(line, delimiter) + "\n"]
-            try:
-                fields = next(_parser(feed(), delimiter))
-                if len(taken) > 1:  # A stray quote must not swallow the rows below it.
-                    next(_parser(taken, delimiter, strict=True))
-            except csv.Error as error:
-                problem = f"a quote is not closed, or a field is too long ({error})"
-                raise source.error(problem, number) from None
-            yield number, fields
+    try:
+        for fields in _parser(feed(), delimiter):
+            if len(taken) > 1:  # A stray quote must not swallow the rows below it.
+                next(_parser((line + "\n" for _, line in taken), delimiter, strict=True))
+            number, line = taken[0]
+            taken.clear()
+            if fields or _COMMENT.match(line):
+                yield number, fields or [line]
+    except csv.Error as error:
+        problem = f"a quote is not closed, or a field is too long ({error})"
+        raise source.error(problem, taken[0][0]) from None
 
 
 def _parser(lines: Iterable[str], delimiter: str, strict: bool = False) -> Iterator[list[str]]:
@@ -66,7 +67,7 @@ def is_comment(fields: list[str]) -> bool:
 
 
 def is_filler(line: str) -> bool:
-    return bool(_COMMENT.match(line) or _BLANK.fullmatch(line))
+    return not line[:1].isalnum() and bool(_COMMENT.match(line) or _BLANK.fullmatch(line))
 
 
 def trimmed(fields: list[str]) -> list[str]:

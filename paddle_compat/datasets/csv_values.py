@@ -75,7 +75,7 @@ class Table:
 
     def _full_row(self, row: Record) -> Record:
         (number, fields), width = row, self.layout.width
-        if len(fields) < width or any(map(str.strip, fields[width:])):
+        if len(fields) != width and not len(trimmed(fields)) <= width < len(fields):
             found = f"{len(trimmed(fields))} in {quoted(self.layout.delimiter.join(fields))}"
             raise self.layout.source.error(f"expected {width} fields, found {found}", number)
         return row
@@ -118,21 +118,22 @@ class Table:
             return float(field)
         value = parse_number(field, self.decimal if "," in field or "." in field else ".")
         if value is None:
-            raise self._error(row, column, "a number", self._hint(row[0], column, field))
+            raise self._error(row, column, "a number", self._hint(row, column, field))
         if abs(value) > _FLOAT32_MAX:
             raise self._error(row, column, "a number that fits float32")
         return value
 
-    def _hint(self, number: int, column: int, field: str) -> str:
+    def _hint(self, row: Record, column: int, field: str) -> str:
         if is_number(field):
             return f"the decimal mark in this file is {self.decimal!r}"
-        if not field or number != self.layout.first_line:
+        if not field or row[0] != self.layout.first_line:
             return ""
         below = [fields[column : column + 1] for _, fields in islice(self.layout.rows(), 1, 2)]
         if below and any(is_number(other.strip()) for other in below[0]):
             if self.layout.names is None:
                 return "pass header=True if this line is a header"
-            return "if this line is the header, start the title above it with '# '"
+            is_text = not any(is_number(other.strip()) for other in row[1])
+            return "if this line is the header, start the title above it with '# '" * is_text
         if column == self.label:
             return "pass label_names=[...] for labels that are words"
         return "pass label= and label_names= if this text is the class, or else ignore=[...]"

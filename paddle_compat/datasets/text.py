@@ -45,8 +45,8 @@ def _lines(source: Source, decoder: Decoder) -> Iterator[str]:
 def first_lines(source: Source, encoding: str | None = None) -> list[str] | None:
     """Enough lines to tell what kind of text a file is, or None if it is not text."""
     start = next(_pieces(source, Decoder(source.name, encoding, warn=False)))
-    if re.search(r"[\x00-\x08\x0e-\x19]", start[:4096]):
-        return None
+    if len(re.findall(r"[\x00-\x08\x0e-\x19]", start[:4096])) > 1:
+        return None  # One stray byte is better reported with its line.
     return list(islice(filter(str.strip, start.split("\n")), 200))
 
 
