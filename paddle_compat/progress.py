@@ -16,4 +16,6 @@ def progress_bar(**options: Any) -> Any:
         # A terminal whose size was never set, as under `docker -t`, says 0, and tqdm draws nothing.
         if 0 in os.get_terminal_size(sys.stderr.fileno()):
             options |= {"ncols": 80, "nrows": 24}
+    if sys.stderr is None or getattr(sys.stderr, "closed", False):
+        options["disable"] = True
     return tqdm(**options)

@@ -13,6 +13,7 @@ from paddle_compat._native import Arguments
 from paddle_compat.api.configs import ModelConfig, TrainerConfig, copy_message
 from paddle_compat.api.evaluator import Evaluator
 from paddle_compat.api.parameter import Parameter
+from paddle_compat.base.interrupts import uninterrupted
 from paddle_compat.config.wire import parse_message
 from paddle_compat.constants import CREATE_MODE_NORMAL, CREATE_MODE_TESTING, PASS_TEST
 from paddle_compat.devices import get_device
@@ -138,6 +139,7 @@ class GradientMachine:
         write_slots(run.outputs, outputs)
         return run
 
+    @uninterrupted
     def backward(self, callback: Callback = None) -> None:
         """Add the last batch's gradients, summed over its rows, to the gradient buffers."""
         self._backward(self._network.last_run, callback)
@@ -150,6 +152,7 @@ class GradientMachine:
             raise TypeError(f"expected a function or an UpdateCallback, got {callback!r}")
         self._network.backward(run, lambda weights: apply(self._parameters[weights.index]))
 
+    @uninterrupted
     def forwardBackward(
         self, inArgs: Arguments, outArgs: Arguments, passType: int, callback: Callback = None
     ) -> None:
@@ -204,6 +207,7 @@ class GradientMachine:
         for weights in self._network.weights:
             weights.randomize()
 
+    @uninterrupted
     def loadParameters(self, path: str | os.PathLike[str]) -> None:
         """Load a folder with one file a parameter. After an error, no parameter has changed."""
         for change in pass_folders.changes_in(os.fspath(path)):

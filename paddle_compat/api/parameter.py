@@ -5,9 +5,13 @@ from __future__ import annotations
 import os
 from collections.abc import Collection
 
+import numpy as np
+
 from paddle_compat._native import Vector
 from paddle_compat.api.configs import ParameterConfig
+from paddle_compat.config.wire import parse_message
 from paddle_compat.constants import NUM_PARAMETER_TYPES
+from paddle_compat.devices import get_device
 from paddle_compat.devices.slots import vector_of
 from paddle_compat.errors import RangeError
 from paddle_compat.nn import parameter_file
@@ -29,6 +33,16 @@ class Parameter:
 
     def __len__(self) -> int:
         return self._weights.size
+
+    def __copy__(self) -> Parameter:
+        return Parameter(self._weights, self._enabled_types)
+
+    def __reduce__(self) -> tuple[object, ...]:
+        """A deep copy or a pickle has buffers of its own, and belongs to no machine."""
+        weights = self._weights
+        buffers = {kind: tensor.read() for kind, tensor in weights.buffers.items()}
+        place = (weights.index, weights.device.name, weights.grad is not None)
+        return _rebuilt, (weights.config.SerializeToString(), *place, self._enabled_types, buffers)
 
     def getName(self) -> str:
         """The name in the config, which is also that of its file in a pass folder."""
@@ -59,10 +73,26 @@ class Parameter:
 
     def save(self, filename: str | os.PathLike[str]) -> bool:
         """Write the values as a parameter file, atomically. Returns True, or raises."""
-        parameter_file.write(filename, self._weights.value.read())
+        values = self._weights.value.read()
+        parameter_file.require_sound(self._weights.config, values, os.fspath(filename))
+        parameter_file.write(filename, values)
         return True
 
     def load(self, filename: str | os.PathLike[str]) -> bool:
         """Read the values from a parameter file. Returns True, or raises and changes nothing."""
         self._weights.value.write(read_values(self._weights, filename))
         return True
+
+
+def _rebuilt(
+    config: bytes,
+    index: int,
+    device: str,
+    learns: bool,
+    types: Collection[int],
+    buffers: dict[int, np.ndarray],
+) -> Parameter:
+    weights = Weights(parse_message("ParameterConfig", config), index, get_device(device), learns)
+    for kind, values in buffers.items():
+        weights.buffer(kind).write(values)
+    return Parameter(weights, types)

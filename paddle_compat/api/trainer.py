@@ -10,6 +10,7 @@ from paddle_compat._native import Arguments
 from paddle_compat.api.configs import copy_message
 from paddle_compat.api.machine import GradientMachine
 from paddle_compat.base.checks import whole_number
+from paddle_compat.base.interrupts import HeldInterrupt, uninterrupted
 from paddle_compat.constants import PASS_TEST
 from paddle_compat.feeding.provider.batches import Batch
 from paddle_compat.nn.outputs import ArrayOutput, as_arrays
@@ -68,24 +69,25 @@ class Trainer:
     def finishTrain(self) -> None:
         """Wait for the device, and raise if a cost that it still held is not finite."""
         self._loop.step.check_costs()
-        self._loop.log.close()
+        self._loop.close()
         self._machine.finish()
 
     def startTrainPass(self) -> None:
         """Begin a pass: the figures of the log start from zero."""
         self._batches = None
-        with self._turn:
+        with HeldInterrupt(), self._turn:
+            self._loop.check_save_dir()
             self._loop.start_pass()
 
     def finishTrainPass(self) -> None:
         """Log the pass, test it if the config has test data, and save it under `--save_dir`."""
         self._batches = None
-        with self._turn:
+        with HeldInterrupt(), self._turn:
             self._loop.finish_pass()
 
     def trainOneDataBatch(self, batchSize: int, args: Arguments) -> None:
         """One step. `batchSize` counts samples for the log and the schedule."""
-        with self._turn:
+        with HeldInterrupt(), self._turn:
             self._loop.train_batch(_check_batch(batchSize, args), args)
 
     def _next_batch(self, size: int) -> Batch | None:
@@ -98,12 +100,13 @@ class Trainer:
 
     def trainOneBatch(self, batchSize: int) -> bool:
         """One step on the config's training data. Returns False when the pass has no more."""
-        with self._turn:
+        with HeldInterrupt(), self._turn:
             if (batch := self._next_batch(batchSize)) is None:
                 return False
-            self._loop.train_batch(batch.size, batch.args)
+            self._loop.train_share(batch)
         return True
 
+    @uninterrupted
     def forwardOneBatch(self, batchSize: int) -> bool:
         """Like `trainOneBatch`, but it only runs forward."""
         if (batch := self._next_batch(batchSize)) is None:
@@ -111,6 +114,7 @@ class Trainer:
         self._loop.network.forward(batch.args, PASS_TEST)
         return True
 
+    @uninterrupted
     def startTestPeriod(self) -> None:
         """Switch to the averaged values, if the config averages, until `finishTestPeriod`."""
         self._scorer = self._loop.start_test()
@@ -122,9 +126,10 @@ class Trainer:
 
     def testOneDataBatch(self, batchSize: int, args: Arguments) -> None:
         """Add a batch of `batchSize` samples to the test that `startTestPeriod` began."""
-        with self._turn:
+        with HeldInterrupt(), self._turn:
             self._testing().add(_check_batch(batchSize, args), args)
 
+    @uninterrupted
     def finishTestPeriod(self) -> None:
         """Log the test's cost and evaluators, and switch back to the trained values."""
         self._loop.finish_test(self._testing())

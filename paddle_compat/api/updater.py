@@ -10,6 +10,7 @@ from paddle_compat.api.configs import copy_message
 from paddle_compat.api.machine import GradientMachine
 from paddle_compat.api.parameter import Parameter
 from paddle_compat.base.checks import whole_number
+from paddle_compat.base.interrupts import HeldInterrupt, uninterrupted
 from paddle_compat.nn.metrics import Metrics
 from paddle_compat.training.ranks import Ranks, join_ranks
 from paddle_compat.training.sharing import sum_evaluators
@@ -64,10 +65,14 @@ class ParameterUpdater:
         """Take charge of a machine's parameters. Every rank gets the values of rank 0."""
         if not isinstance(gm, GradientMachine):
             raise TypeError(f"expected a GradientMachine, but got {type(gm).__name__}")
-        self._evaluators = gm._evaluators
-        self._ready = Step(self._config, gm._network, self._ranks)
+        self._take_charge(gm, lazy_costs=False)
+
+    def _take_charge(self, machine: GradientMachine, lazy_costs: bool) -> None:
+        self._evaluators = machine._evaluators
+        self._ready = Step(self._config, machine._network, self._ranks, lazy_costs)
         self._ready.updates.prune_values()
 
+    @uninterrupted
     def startPass(self) -> None:
         """Begin a pass, on the trained values if `apply` had switched to the averages."""
         self._step.start_pass()
@@ -91,10 +96,11 @@ class ParameterUpdater:
 
     def finishBatch(self, cost: float = 0.0) -> None:
         """Take the step. A `cost` that is not finite raises `FloatingPointError` instead."""
-        with self._step.turn:
+        with HeldInterrupt(), self._step.turn:
             samples, self._samples = self._samples, 0
             self._step.update(samples, float(cost))
 
+    @uninterrupted
     def finishPass(self) -> None:
         """End a pass. A rank that is early takes the others' remaining steps with them.
 
@@ -108,14 +114,17 @@ class ParameterUpdater:
         step.updates.finish_pass()
         step.next_pass()
 
+    @uninterrupted
     def catchUpWith(self) -> None:
         """Apply the regularization that sparse and periodic updates have put off."""
         self._step.updates.catch_up()
 
+    @uninterrupted
     def apply(self) -> None:
         """Catch up and, with model averaging, switch to the averaged values."""
         self._step.updates.apply()
 
+    @uninterrupted
     def restore(self) -> None:
         """Switch back to the trained values."""
         self._step.updates.restore()

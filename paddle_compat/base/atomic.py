@@ -7,6 +7,7 @@ import ctypes
 import glob
 import os
 import shutil
+import stat
 from collections.abc import Iterator
 from pathlib import Path
 from typing import BinaryIO
@@ -133,6 +134,8 @@ def new_folder(path: str | os.PathLike[str]) -> Iterator[Path]:
     target.parent.mkdir(parents=True, exist_ok=True)
     with _staging(target) as scratch:
         scratch.mkdir()
+        if target.exists():
+            scratch.chmod(target.stat().st_mode | stat.S_IRWXU)
         yield scratch
         for entry in (*scratch.rglob("*"), scratch):
             _sync(entry)

@@ -16,7 +16,7 @@ from paddle_compat.base import random_state
 from paddle_compat.legacy import launch
 from paddle_compat.nn.randomness import current_seed
 from paddle_compat.training import jobs, starting
-from paddle_compat.training.ranks import MpiRanks, Ranks, join_ranks, launched_count
+from paddle_compat.training.ranks import MpiRanks, Ranks, is_one_of_several, join_ranks
 
 _USAGE = """\
 usage: paddle-compat train --config=FILE [FLAGS]
@@ -91,7 +91,7 @@ def main(argv: Sequence[str]) -> int:
     _read_flags([word for word in argv if word.strip() and word != "--python3"])
     folders = [os.getcwd(), os.path.dirname(os.path.abspath(starting.config_path()))]
     launch.start(folders, translate="--python3" not in argv)  # It may restart the process.
-    ranks = join_ranks() if launched_count() > 1 or not flags.get("local") else Ranks()
+    ranks = join_ranks() if is_one_of_several() or not flags.get("local") else Ranks()
     start_pass_given = any(re.match(r"--?start[_-]pass(=|$)", word) for word in argv)
     try:
         return _run_job(ranks, start_pass_given)

@@ -43,7 +43,7 @@ def map_readers(func: Callable[..., Any], *readers: Reader) -> Reader:
     _check_readers(*readers)
 
     def read() -> Iterator[Any]:
-        for items in zip(*(reader() for reader in readers), strict=False):
+        for items in zip(*(items_of(reader) for reader in readers), strict=False):
             yield func(*items)
 
     return read
@@ -71,7 +71,7 @@ def chain(*readers: Reader) -> Reader:
 
     def read() -> Iterator[Any]:
         for reader in readers:
-            yield from reader()
+            yield from items_of(reader)
 
     return read
 
@@ -84,7 +84,7 @@ def compose(*readers: Reader, check_alignment: bool = True) -> Reader:
     _check_readers(*readers)
 
     def read() -> Iterator[Any]:
-        rows = itertools.zip_longest(*(reader() for reader in readers), fillvalue=_ENDED)
+        rows = itertools.zip_longest(*(items_of(reader) for reader in readers), fillvalue=_ENDED)
         for count, items in enumerate(rows):
             fields: list[Any] = []
             for number, item in enumerate(items):
@@ -106,7 +106,7 @@ def buffered(reader: Reader, size: int) -> Reader:
     depth = max(_count("size", size), 0) or sys.maxsize
 
     def read() -> Iterator[Any]:
-        with closing(Background(map(snapshot_data, reader()), depth)) as items:
+        with closing(Background(map(snapshot_data, items_of(reader)), depth)) as items:
             yield from items
 
     return read
@@ -118,7 +118,7 @@ def firstn(reader: Reader, n: int | None) -> Reader:
     count = -1 if n is None else _count("n", n)
 
     def read() -> Iterator[Any]:
-        yield from itertools.islice(reader(), None if count < 0 else count)
+        yield from itertools.islice(items_of(reader), None if count < 0 else count)
 
     return read
 
@@ -145,7 +145,7 @@ def xmap_readers(
         pending: deque[Future[Any]] = deque()
         failure = None
         try:
-            items = iter(reader())
+            items = iter(items_of(reader))
             while True:
                 try:
                     for item in itertools.islice(items, ahead - len(pending)):
@@ -172,7 +172,7 @@ def batch(reader: Reader, batch_size: int, drop_last: bool = False) -> Reader:
     size = whole_number("batch_size", _count("batch_size", batch_size), 1)
 
     def read() -> Iterator[list[Any]]:
-        items = map(snapshot_data, reader())
+        items = map(snapshot_data, items_of(reader))
         while len(group := list(itertools.islice(items, size))) == size:
             yield group
         if group and not drop_last:
@@ -183,6 +183,17 @@ def batch(reader: Reader, batch_size: int, drop_last: bool = False) -> Reader:
 
 def pipe_reader(*args: Any, **options: Any) -> Reader:
     raise UnsupportError("pipe_reader is not supported: read from subprocess.Popen in a generator")
+
+
+def items_of(reader: Reader) -> Iterator[Any]:
+    """Start a pass of a reader."""
+    items: Any = reader()
+    if items is None or (callable(items) and not isinstance(items, Iterable)):
+        hint = ": call the function that makes it, as in batch(mnist.train(), 100)" if items else ""
+        raise TypeError(
+            f"a reader is a function that returns the items, but {reader!r} returns {items!r}{hint}"
+        )
+    return iter(items)
 
 
 def _check_readers(*readers: object) -> None:

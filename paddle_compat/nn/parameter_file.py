@@ -29,7 +29,7 @@ def has_header(head: bytes) -> bool:
     return version == 0 and value_size in _DTYPES
 
 
-def require_sound(config: Any, values: np.ndarray, destination: str) -> None:
+def require_sound(config: Any, values: np.ndarray, destination: str, when: str = "") -> None:
     """Refuse to save what training has ruined. A static parameter may be infinite on purpose."""
     if values.size != config.size:
         raise ValueError(
@@ -37,7 +37,7 @@ def require_sound(config: Any, values: np.ndarray, destination: str) -> None:
         )
     if np.isnan(values).any() if config.is_static else not np.isfinite(values).all():
         raise FloatingPointError(
-            f"parameter {config.name!r} is NaN or infinite, so {destination} is not saved; "
+            f"parameter {config.name!r} is NaN or infinite{when}, so {destination} is not saved; "
             "check the data, or lower the learning rate"
         )
 

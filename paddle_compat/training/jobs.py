@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 import functools
 import os
+import shlex
 import sys
 import time
 from collections.abc import Callable, Iterator
@@ -38,7 +39,7 @@ _WAIT_SECONDS = 1
 
 @contextlib.contextmanager
 def _bar_for_pass(loop: TrainingLoop) -> Iterator[Any]:
-    if loop.ranks.rank or not sys.stderr.isatty():
+    if loop.ranks.rank or not (log.is_open() and sys.stderr.isatty()):
         yield None
         return
     total = loop.train_data.batches.length
@@ -57,7 +58,7 @@ def _train_pass(loop: TrainingLoop, stopper: Stopper) -> None:
     batches = loop.train_data.read_pass(loop.step.pass_id, skip=loop.step.batch)
     with _bar_for_pass(loop) as bar:
         for batch in stopper.until_stopped(batches):
-            loop.train_batch(batch.size, batch.args)
+            loop.train_share(batch)
             if bar is not None:
                 bar.update()
 
@@ -74,7 +75,7 @@ def train(config: Any, ranks: Ranks, start_pass_given: bool) -> int:
     if loop.random_state:
         random_state.restore(loop.random_state)
     stopper = Stopper(loop.step)
-    with stopper.listening(), contextlib.closing(loop.log):
+    with stopper.listening(), contextlib.closing(loop):
         while loop.step.pass_id < passes.stop:
             if not loop.step.batch:
                 loop.start_pass()
@@ -85,13 +86,13 @@ def train(config: Any, ranks: Ranks, start_pass_given: bool) -> int:
                 folder = loop.save_for_resuming()
                 loop.log.warning(
                     f"Stopped after batch {loop.step.batch} of pass {loop.step.pass_id}. "
-                    f"To go on, repeat the command with --init_model_path={folder}"
+                    f"To go on, repeat the command with --init_model_path={shlex.quote(folder)}"
                 )
                 return 128 + stopper.signal_number
             if not loop.step.batch:
                 raise ValueError(f"the training data has no samples in pass {loop.step.pass_id}")
-            loop.finish_pass()
-    return 0
+            loop.finish_pass(ranks_share_data=True)
+    return 128 + stopper.signal_number if loop.step.stop_requested else 0
 
 
 def _saved_passes(config: Any, out: log.Log) -> Iterator[tuple[int, str]]:
@@ -148,7 +149,7 @@ def test(config: Any, ranks: Ranks) -> int:
             load_checked(network, folder, out)
             scorer = Scorer(network)
             for number, batch in enumerate(data.read_pass(), 1):
-                scorer.add(batch.size, batch.args)
+                scorer.add(batch.size, batch.args, batch.total_size)
                 for write in writers if batch.size else ():
                     write(network.last_run.outputs)
                 if number % flags.get("log_period") == 0:

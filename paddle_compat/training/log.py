@@ -8,6 +8,7 @@ from datetime import datetime
 from typing import Any
 
 from paddle_compat import flags
+from paddle_compat.base.text import printable
 
 # Scripts pick lines by these tags, which were the places that wrote them.
 BATCH = "TrainerInternal.cpp:165"
@@ -22,6 +23,11 @@ TIMING = "Stat.cpp:102"
 OTHER = "Trainer.cpp:0"
 
 
+def is_open() -> bool:
+    """A service may be started without standard error, and a program may close it."""
+    return sys.stderr is not None and not getattr(sys.stderr, "closed", False)
+
+
 class Log:
     """Writes to standard error, round the progress bar if there is one. Only rank 0 speaks."""
 
@@ -31,8 +37,9 @@ class Log:
         self.bar: Any = None
 
     def _write(self, level: int, tag: str, text: str) -> None:
-        if self._silent or level < flags.get("minloglevel"):
+        if self._silent or not is_open() or level < flags.get("minloglevel"):
             return
+        text = printable(text)
         line = f"{'IW'[level]}{datetime.now():%m%d %H:%M:%S.%f} {os.getpid():5} {tag}] {text}\n"
         if self.bar is not None:
             self.bar.write(line, file=sys.stderr, end="")
@@ -48,12 +55,12 @@ class Log:
         self._write(1, OTHER, text)
 
     def dot(self) -> None:
-        if not self._silent and self.bar is None:
+        if not self._silent and self.bar is None and is_open():
             sys.stderr.write(".")
             sys.stderr.flush()
             self._after_dots = True
 
     def close(self) -> None:
-        if self._after_dots:
+        if self._after_dots and is_open():
             sys.stderr.write("\n")
             self._after_dots = False

@@ -8,6 +8,7 @@ from typing import Any
 from paddle_compat import flags
 from paddle_compat._native import Arguments
 from paddle_compat.base import random_state
+from paddle_compat.feeding.provider.batches import Batch
 from paddle_compat.nn.metrics import Metrics
 from paddle_compat.nn.network import Network
 from paddle_compat.training import log
@@ -17,7 +18,7 @@ from paddle_compat.training.reports import Tally, gradient_sizes, parameter_line
 from paddle_compat.training.saving import pass_folders
 from paddle_compat.training.saving.checkpoints import Checkpoints
 from paddle_compat.training.scoring import Scorer
-from paddle_compat.training.sharing import share_values
+from paddle_compat.training.sharing import require_same_data, share_values
 from paddle_compat.training.state import State
 from paddle_compat.training.step import Step
 
@@ -59,6 +60,13 @@ class TrainingLoop:
     def test_data(self) -> ConfigData:
         return ConfigData(self.config, self.network, self.ranks, is_train=False)
 
+    def check_save_dir(self) -> None:
+        """For a caller that may never save: only a folder that was asked for is made already."""
+        if self.ranks.rank == 0:
+            self.checkpoints.check_ahead()
+            if flags.get("save_dir"):
+                self.checkpoints.claim()
+
     def start_pass(self) -> None:
         self.collect()
         self.saves = 0
@@ -66,9 +74,13 @@ class TrainingLoop:
         self.period = Tally(self.network)
         self.step.start_pass()
 
-    def train_batch(self, size: int, args: Arguments | None) -> bool:
+    def train_share(self, batch: Batch) -> None:
+        """Train on this rank's part of a batch that every rank has read."""
+        self.train_batch(batch.size, batch.args, batch.total_size)
+
+    def train_batch(self, size: int, args: Arguments | None, total: int | None = None) -> bool:
         """Returns whether a step was taken. A rank that has ended its pass gives `args=None`."""
-        step = self.step
+        step, samples_before = self.step, self.updates.clock.samples
         shows_stats = self._stats_period and (step.batch + 1) % self._stats_period == 0
         if size and args is not None:
             if self._average_period:
@@ -79,7 +91,10 @@ class TrainingLoop:
                 self._after_batch(step.batch)
                 return True
             step.find_gradients(args, self._evaluator)
-        if not step.update(size, 0.0, size > 0, self._measure_gradients if shows_stats else None):
+        stepped = step.update(size, 0.0, size > 0, self._measure_gradients if shows_stats else None)
+        if total is not None:
+            require_same_data(total, self.updates.clock.samples - samples_before, self.ranks)
+        if not stepped:
             return False
         if shows_stats:
             for line in parameter_lines(self.network.weights, self._gradient_sizes):
@@ -133,8 +148,8 @@ class TrainingLoop:
                 tally.add(samples, cost, states)
             self._evaluator.reset()
 
-    def finish_pass(self) -> None:
-        while self.step.mpi and self.train_batch(0, None):
+    def finish_pass(self, ranks_share_data: bool = False) -> None:
+        while self.step.mpi and self.train_batch(0, None, 0 if ranks_share_data else None):
             pass
         if not self.step.batch:
             return
@@ -173,7 +188,7 @@ class TrainingLoop:
         with random_state.preserved():
             scorer = self.start_test()
             for batch in self.test_data.read_pass():
-                scorer.add(batch.size, batch.args)
+                scorer.add(batch.size, batch.args, batch.total_size)
             self.finish_test(scorer)
 
     def _test_and_announce(self, saved_folder: str | None) -> None:
@@ -215,3 +230,7 @@ class TrainingLoop:
         folder = self._save(self.saves + 1)
         self.log.info(log.SAVING, f"Saving parameters to {folder}")
         return folder
+
+    def close(self) -> None:
+        self.log.close()
+        self.checkpoints.release()

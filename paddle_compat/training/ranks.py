@@ -33,11 +33,18 @@ class Purpose(enum.IntEnum):
 
 
 def launched_count() -> int:
-    """How many processes `mpiexec` started, this one included; 1 without it."""
-    for name in ("PMI_SIZE", "OMPI_COMM_WORLD_SIZE"):
-        if os.environ.get(name, "").isdecimal():
-            return int(os.environ[name])
-    return 1
+    """How many processes the launcher started, this one included, or 0 if it does not tell."""
+    names = ["PMI_SIZE", "OMPI_COMM_WORLD_SIZE"]
+    if "PMIX_RANK" in os.environ:  # Under `srun` alone, the tasks may have nothing in common.
+        names += ["SLURM_STEP_NUM_TASKS", "SLURM_NTASKS"]
+    counts = (os.environ.get(name, "") for name in names)
+    return next((int(count) for count in counts if count.isdecimal()), 0)
+
+
+def is_one_of_several() -> bool:
+    """Some launchers give only the address at which MPI can ask for the count."""
+    count = launched_count()
+    return count > 1 if count else "PMI_PORT" in os.environ or "PMIX_RANK" in os.environ
 
 
 class Ranks:
@@ -139,8 +146,8 @@ def _world() -> Ranks:
     size = MPI.COMM_WORLD.Get_size()
     if size == 1 and launched_count() > 1:
         raise RuntimeError(
-            f"mpiexec started {launched_count()} processes, but MPI sees one: "
-            "mpiexec and mpi4py belong to different MPI libraries"
+            f"the launcher started {launched_count()} processes, but MPI sees one: "
+            "it and mpi4py belong to different MPI libraries"
         )
     return MpiRanks(MPI) if size > 1 else Ranks()
 

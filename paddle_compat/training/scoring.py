@@ -16,6 +16,7 @@ from paddle_compat.nn.signals import Signal
 from paddle_compat.training.costs import CostMeter
 from paddle_compat.training.ranks import Ranks
 from paddle_compat.training.reports import Tally
+from paddle_compat.training.sharing import require_same_data
 
 
 class Scorer:
@@ -26,9 +27,12 @@ class Scorer:
         self._evaluator = Metrics(network)
         self._costs = CostMeter(network.device, refuse_nan=False)
         self._samples = 0
+        self._read = 0
         self._cost = 0.0
 
-    def add(self, size: int, args: Arguments) -> None:
+    def add(self, size: int, args: Arguments, total: int = 0) -> None:
+        """`total` is the size of the whole batch, where each rank takes a share of one."""
+        self._read += total
         if size:
             run = self._network.forward(args, PASS_TEST)
             self._evaluator.add(run)
@@ -39,10 +43,11 @@ class Scorer:
         """All batches so far, of all ranks."""
         self._cost += self._costs.take()
         tally = Tally(self._network)
-        for samples, cost, state in ranks.gather(
-            (self._samples, self._cost, self._evaluator.state())
-        ):
+        by_rank = ranks.gather((self._samples, self._cost, self._evaluator.state(), self._read))
+        for samples, cost, state, _ in by_rank:
             tally.add(samples, cost, [state])
+        if any(read for *_, read in by_rank):
+            require_same_data(self._read, tally.samples, ranks)
         return tally
 
 

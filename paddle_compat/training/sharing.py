@@ -49,6 +49,16 @@ def share_network(ranks: MpiRanks, network: Network) -> None:
     network.first_row = ranks.rank * (2**32 // ranks.size)
 
 
+def require_same_data(expected: int, found: int, ranks: Ranks) -> None:
+    """`expected` samples were read by this rank, and the shares of all ranks came to `found`."""
+    if expected != found:
+        raise ValueError(
+            f"the ranks' providers give different numbers of samples: rank {ranks.rank} read "
+            f"{expected} where the ranks' shares add up to {found}. Every rank must read all "
+            "the data, and keeps its own part of each batch"
+        )
+
+
 def sum_evaluators(ranks: Ranks, evaluators: Sequence[Metrics]) -> None:
     """Let each evaluator of this pass's training batches count those of the other ranks too.
 

@@ -36,8 +36,8 @@ class Step:
             share_network(self.mpi, network)
         self.updates = Updates(optimization, network.weights)
         self._sum_gradients = self.mpi and GradientSum(self.mpi, self.updates.rules)
-        self._lazy_costs = lazy_costs and not self.mpi
-        self.costs = CostMeter(network.device, refuse_nan=self._lazy_costs)
+        self.lazy_costs = lazy_costs and not self.mpi
+        self.costs = CostMeter(network.device, refuse_nan=self.lazy_costs)
         self._key = object()  # Stands for this step in a plan's key, and keeps nothing alive.
         self.pass_id = 0
         self.batch = 0  # Steps taken in this pass.
@@ -64,7 +64,7 @@ class Step:
     @property
     def can_join_halves(self) -> bool:
         """Whether nothing on the host lies between the halves, so that `take_whole` can be used."""
-        return self._lazy_costs and self.network.device.is_gpu and self.updates.is_steady
+        return self.lazy_costs and self.network.device.is_gpu and self.updates.is_steady
 
     def take_whole(self, args: Arguments, metrics: Metrics, samples: int) -> None:
         """Both halves as one plan, which a GPU can launch with one call."""
@@ -90,10 +90,10 @@ class Step:
 
         metrics.start_batch()
         sequel = Sequel((self._key, metrics.key, updating), launch)
-        run = self.network.forward(args, PASS_TRAIN, sequel)
         try:
+            run = self.network.forward(args, PASS_TRAIN, sequel)
             self.costs.finish_batch(self.batch + 1, self.pass_id)
-        except FloatingPointError:
+        except BaseException:  # The next batch must not add to half of this one's gradients.
             self.updates.discard_gradients()
             raise
         metrics.finish_batch(run)
@@ -111,7 +111,7 @@ class Step:
         A rank that has no batch is not `working`. If no rank is, there is no step, and the result
         is False. `on_gradients` is called when the gradients are summed, and not yet used.
         """
-        if not self._lazy_costs:
+        if not self.lazy_costs:
             cost = self.own_cost = cost + self.costs.take()
         if self.mpi:
             totals = meet_for_step(self.mpi, samples, cost, working, self.stop_requested)

@@ -104,6 +104,39 @@ def test_an_error_in_one_ranks_provider_ends_the_command(mpiexec, train):
     assert "error on rank 1: bad sample" in done.stderr
 
 
+@pytest.mark.parametrize(
+    ("name", "counts"), [("train", (40, 25)), ("train", (8, 12)), ("test", (7, 5))]
+)
+def test_ranks_whose_providers_give_different_amounts_are_refused(mpiexec, train, name, counts):
+    Path(f"{name}.txt").write_text(str(max(counts)))
+    add_to_provider(f"if name == '{name}.txt' and i == {counts}[MPI.COMM_WORLD.rank]: return")
+    done = run_apart("--num_passes=1", "--save_dir=out", launcher=mpiexec)
+    assert done.returncode != 0
+    assert "different numbers of samples" in done.stderr
+    assert Path("out/pass-00000").exists() == (name == "test")
+
+
+def test_ranks_that_are_given_only_a_port_are_one_job(mpiexec, train):
+    if b"HYDRA" not in subprocess.check_output([mpiexec[0], "--version"]):
+        pytest.skip("-pmi-port is an option of MPICH")
+    done = run_apart("--num_passes=1", launcher=[mpiexec[0], "-pmi-port", *mpiexec[1:]])
+    assert (done.returncode, done.stderr.count("Pass=0 ")) == (0, 1), done.stderr
+
+
+@pytest.mark.parametrize(
+    ("variables", "several"),
+    [
+        ({"PMIX_RANK": "0", "SLURM_STEP_NUM_TASKS": "2", "SLURM_NTASKS": "2"}, True),
+        ({"PMIX_RANK": "0", "SLURM_STEP_NUM_TASKS": "1", "SLURM_NTASKS": "8"}, False),
+        ({"PMIX_RANK": "1"}, True),
+        ({"SLURM_NTASKS": "8"}, False),  # The script of a batch job is one process.
+    ],
+)
+def test_the_launchers_are_recognised(monkeypatch, variables, several):
+    monkeypatch.setattr(os, "environ", variables)
+    assert ranks.is_one_of_several() == several
+
+
 def test_without_mpi4py_the_error_says_what_to_install(monkeypatch):
     monkeypatch.setitem(sys.modules, "mpi4py", None)
     monkeypatch.setattr(ranks, "_world", ranks._world.__wrapped__)

@@ -21,11 +21,11 @@ SETUPS = ["method=adam", "method=rmsprop", "method=rmsprop,provider=cached"]
 def signal_before_step(monkeypatch, count, number=signal.SIGTERM):
     train_batch = TrainingLoop.train_batch
 
-    def signalled(loop, size, args):
+    def signalled(loop, *batch):
         if loop.updates.clock.steps == count:
             monkeypatch.setattr(TrainingLoop, "train_batch", train_batch)
             signal.raise_signal(number)
-        return train_batch(loop, size, args)
+        return train_batch(loop, *batch)
 
     monkeypatch.setattr(TrainingLoop, "train_batch", signalled)
 

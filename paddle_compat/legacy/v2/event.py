@@ -24,7 +24,7 @@ _Metrics = Evaluator | Callable[[], Evaluator]
 
 class _Event:
     def __repr__(self) -> str:
-        shown = [name for name in ("pass_id", "batch_id", "cost") if name in vars(self)]
+        shown = [name for name in ("pass_id", "batch_id", "cost") if hasattr(self, name)]
         fields = ", ".join(f"{name}={getattr(self, name)}" for name in shown)
         return f"{type(self).__name__}({fields})"
 
@@ -83,10 +83,22 @@ class EndIteration(WithMetric):
     """The parameters have been updated. `cost` is the mean over the batch."""
 
     def __init__(
-        self, pass_id: int, batch_id: int, cost: float, evaluator: _Metrics, gm: GradientMachine
+        self,
+        pass_id: int,
+        batch_id: int,
+        cost: float | Callable[[], float],
+        evaluator: _Metrics,
+        gm: GradientMachine,
     ) -> None:
         super().__init__(evaluator)
         self.pass_id = pass_id
         self.batch_id = batch_id
-        self.cost = cost
         self.gm = gm
+        vars(self)["_read_cost" if callable(cost) else "cost"] = cost
+
+    @cached_property
+    def cost(self) -> float:
+        """On a GPU it is read only now, since that has to wait for the step."""
+        cost: float = vars(self)["_read_cost"]()
+        del vars(self)["_read_cost"]  # lets go of the batch
+        return cost

@@ -4,14 +4,16 @@ from __future__ import annotations
 
 import copy
 import logging
+import re
 import weakref
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import IO, Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from paddle_compat.api.machine import GradientMachine
+from paddle_compat.base.interrupts import uninterrupted
 from paddle_compat.config import messages
 from paddle_compat.config.graph import Layers
 from paddle_compat.devices.cpu import CPU
@@ -22,6 +24,7 @@ from paddle_compat.training.saving.parameter_tar import File, read_tar, write_ta
 
 __all__ = ["Parameters", "create"]
 
+_LAYER_NUMBER = re.compile(r"(?<=_)\d+(?=__)")
 _log = logging.getLogger("paddle_compat")
 
 
@@ -148,11 +151,18 @@ class Parameters:
         missing = [config.name for config in model_config.parameters if config.name not in self]
         if missing:
             source = "the tar lacks" if self._is_from_tar else "the parameters lack"
-            raise ValueError(
-                f"{source} {', '.join(map(repr, missing))}, which the network needs; to load part "
-                "of a network, use parameters.create and then init_from_tar"
+            advice = _renumbering(missing, self) or (
+                "to load part of a network, use parameters.create and then init_from_tar"
             )
+            names = ", ".join(map(repr, missing))
+            raise ValueError(f"{source} {names}, which the network needs; {advice}")
         self._check_sizes(model_config)
+
+    def _warn_if_built_again(self, model_config: messages.ModelConfig) -> None:
+        needed = [config.name for config in model_config.parameters]
+        new = [name for name in needed if name not in self]
+        if advice := _renumbering(new, self._configs.keys() - needed):
+            _log.warning("%s start from random values; %s", ", ".join(map(repr, new)), advice)
 
     def append_gradient_machine(self, gradient_machine: GradientMachine) -> None:
         """Give a machine the current values, and read them from it from now on."""
@@ -174,7 +184,9 @@ class Parameters:
 
     def serialize(self, name: str, f: IO[bytes]) -> None:
         """Write one parameter as a parameter file."""
-        f.write(parameter_file.encode(self.get(name)))
+        values = self.get(name)
+        parameter_file.require_sound(self._config(name), values, "the file")
+        f.write(parameter_file.encode(values))
 
     def deserialize(self, name: str, f: IO[bytes]) -> None:
         """Read one parameter from a parameter file."""
@@ -194,13 +206,15 @@ class Parameters:
             parameters._arrays[name] = values.reshape(_shape(config))
         return parameters
 
+    @uninterrupted
     def init_from_tar(self, f: File) -> None:
         """Load the parameters that the tar has too. After an error, none has changed."""
         stored = Parameters.from_tar(f)
         shared = [name for name in self if name in stored]
         left = ", ".join(repr(name) for name in self if name not in stored)
         if left and not shared:
-            raise ValueError(f"the tar lacks every parameter ({left}); it has {stored.names()}")
+            advice = _renumbering(self, stored) or f"it has {stored.names()}"
+            raise ValueError(f"the tar lacks every parameter ({left}); {advice}")
         for name in shared:
             if stored.get_shape(name) != self.get_shape(name):
                 raise ValueError(
@@ -223,3 +237,16 @@ class Parameters:
 
 def _shape(config: messages.ParameterConfig) -> tuple[int, ...]:
     return tuple(config.dims) or (1, config.size)
+
+
+def _renumbering(missing: Iterable[str], present: Iterable[str]) -> str | None:
+    """Advice, if a missing name differs from one that is there only in a layer's number."""
+    by_pattern = {_LAYER_NUMBER.sub("N", name): name for name in reversed(list(present))}
+    for name in missing:
+        if (other := by_pattern.get(_LAYER_NUMBER.sub("N", name))) is not None:
+            return (
+                f"there is {other!r}, and unnamed layers are numbered on when a network is built "
+                "again. Name the layers, or call reset_parser() of "
+                "paddle.trainer_config_helpers.config_parser_utils before building it"
+            )
+    return None

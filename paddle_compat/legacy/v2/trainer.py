@@ -6,29 +6,37 @@ import contextlib
 import weakref
 from collections.abc import Callable, Generator, Iterable, Sized
 from functools import partial
-from typing import Any
+from typing import Any, cast
 
+from paddle_compat._native import Arguments
 from paddle_compat.api.evaluator import Evaluator
 from paddle_compat.api.machine import GradientMachine
 from paddle_compat.api.updater import ParameterUpdater
 from paddle_compat.base.checks import whole_number
+from paddle_compat.base.interrupts import HeldInterrupt
 from paddle_compat.config import messages
 from paddle_compat.config.graph import Layers
 from paddle_compat.constants import CREATE_MODE_NORMAL
+from paddle_compat.feeding.decorators import items_of
+from paddle_compat.feeding.feeder import Feeder
 from paddle_compat.legacy.v2 import event
 from paddle_compat.legacy.v2.data_feeder import DataFeeder, Feeding
 from paddle_compat.legacy.v2.optimizer import Optimizer
 from paddle_compat.legacy.v2.parameters import Parameters
 from paddle_compat.legacy.v2.topology import Topology
 from paddle_compat.nn.run import Run
+from paddle_compat.training.costs import CostMeter
 from paddle_compat.training.ranks import Ranks
 from paddle_compat.training.saving.parameter_tar import File
 from paddle_compat.training.scoring import Scorer
+from paddle_compat.training.step import Step
 
 __all__ = ["SGD"]
 
-Reader = Callable[[], Iterable[Any]]
+Reader = Callable[[], Iterable[Any]] | Feeder
 Handler = Callable[[Any], object]
+
+_END = object()
 
 
 class SGD:
@@ -62,6 +70,7 @@ class SGD:
             model, CREATE_MODE_NORMAL, update_equation.enable_types()
         )
         self._machine.randParameters()
+        parameters._warn_if_built_again(model)
         parameters.update_param_conf(model)
         parameters.append_gradient_machine(self._machine)
 
@@ -70,6 +79,7 @@ class SGD:
             update_equation.create_updater, is_local, pserver_spec=pserver_spec, use_etcd=use_etcd
         )
         self._updater: ParameterUpdater | None = None
+        self._costs = CostMeter(self._machine._network.device, refuse_nan=False)
         # Old programs reach for these.
         self.__gradient_machine__ = self._machine
         self.__parameters__ = parameters
@@ -89,23 +99,26 @@ class SGD:
         """Train on the batches that `reader()` gives, in each of `num_passes` passes.
 
         An exception, also one from `event_handler`, leaves the parameters of the last whole step.
+        So does Ctrl-C. `reader` may also be a `Feeder`.
         """
         if event_handler is not None and not callable(event_handler):
             raise TypeError(f"event_handler must be a function, not {event_handler!r}")
         _check_reader(reader)
         passes = whole_number("num_passes", num_passes, floats=True)
         feeder = DataFeeder(self._slots, feeding)
-        self._take_parameters()
-        updater = self._updater = self._make_updater(passes)
-        updater.init(self._machine)
-        try:
-            for pass_id in range(passes):
-                self._train_pass(pass_id, reader, feeder, updater, event_handler or _ignore)
-        except BaseException:
-            updater._step.updates.discard_gradients()
-            raise
-        finally:
-            self._machine.finish()
+        with HeldInterrupt() as held:
+            self._take_parameters()
+            updater = self._make_updater(passes)
+            updater._take_charge(self._machine, lazy_costs=self._machine._network.device.is_gpu)
+            self._updater = updater
+            try:
+                for pass_id in range(passes):
+                    self._train_pass(pass_id, reader, feeder, event_handler or _ignore, held)
+            except BaseException:
+                updater._step.updates.discard_gradients()
+                raise
+            finally:
+                self._machine.finish()
 
     def _take_parameters(self) -> None:
         """Go on from the current values, if another trainer has had them meanwhile."""
@@ -113,44 +126,59 @@ class SGD:
             self._parameters.append_gradient_machine(self._machine)
 
     def _train_pass(
-        self,
-        pass_id: int,
-        reader: Reader,
-        feeder: DataFeeder,
-        updater: ParameterUpdater,
-        handle: Handler,
+        self, pass_id: int, reader: Reader, feeder: DataFeeder, handle: Handler, held: HeldInterrupt
     ) -> None:
-        machine, step = self._machine, updater._step
-        handle(event.BeginPass(pass_id))
+        machine, updater = self._machine, cast(ParameterUpdater, self._updater)
+        step, announce = updater._step, partial(held.let_through, handle)
+        announce(event.BeginPass(pass_id))
         evaluator = machine.makeEvaluator()
         updater.startPass()
-        with contextlib.closing(_batches(reader)) as batches:
-            for batch_id, samples in enumerate(batches):
-                handle(event.BeginIteration(pass_id, batch_id))
+        steps_before = step.updates.clock.steps
+        with contextlib.closing(_batches(reader, held)) as batches:
+            for batch_id, (size, batch) in enumerate(batches):
+                announce(event.BeginIteration(pass_id, batch_id))
                 self._take_parameters()
-                args = feeder.convert(samples)
+                args = batch if isinstance(batch, Arguments) else feeder.convert(batch)
                 with step.turn:
                     run = step.find_gradients(args, evaluator._metrics)
                     handle(event.EndForwardBackward(pass_id, batch_id, machine))
-                    step.update(len(samples))
-                    cost = step.own_cost / len(samples)
-                self._end_iteration(handle, pass_id, batch_id, cost, run)
-                del run  # the next batch reuses its memory
+                    step.update(size)
+                    cost = self._mean_cost(step, run, size)
+                self._end_iteration(announce, pass_id, batch_id, cost, run)
+                del run, cost  # the next batch reuses the run's memory
+        step.check_costs()
         updater.finishPass()
-        handle(event.EndPass(pass_id, evaluator, machine))
+        if step.updates.clock.steps == steps_before:
+            raise ValueError(
+                f"the reader gave no samples in pass {pass_id}. It must start afresh in each call, "
+                "which `lambda: generator` does not; pass the generator function itself"
+            )
+        announce(event.EndPass(pass_id, evaluator, machine))
+
+    def _mean_cost(self, step: Step, run: Run, size: int) -> float | Callable[[], float]:
+        """A GPU is waited for only if a handler asks for the cost."""
+        if not step.lazy_costs:
+            return step.own_cost / size
+
+        def read() -> float:
+            step.check_costs()
+            self._costs.add(run.outputs)
+            return self._costs.take() / size
+
+        return read
 
     def _end_iteration(
-        self, handle: Handler, pass_id: int, batch_id: int, cost: float, run: Run
+        self, announce: Handler, pass_id: int, batch_id: int, cost: Any, run: Run
     ) -> None:
         """Few handlers read the metrics of every batch, so they are computed on demand."""
         ended = event.EndIteration(
             pass_id, batch_id, cost, partial(self._evaluate, run), self._machine
         )
         reference = weakref.ref(ended)
-        handle(ended)
+        announce(ended)
         del ended
         if kept := reference():
-            kept.metrics  # noqa: B018 (a kept event then holds numbers, not the whole batch)
+            kept.metrics, kept.cost  # noqa: B018 (it then holds numbers, not the whole batch)
 
     def _evaluate(self, run: Run) -> Evaluator:
         evaluator = self._machine.makeEvaluator()
@@ -161,11 +189,11 @@ class SGD:
         """The mean cost and the metrics over the batches of `reader()`."""
         _check_reader(reader)
         feeder = DataFeeder(self._slots, feeding)
-        self._parameters._copy_to(self._machine)
         scorer = Scorer(self._machine._network)
-        with contextlib.closing(_batches(reader)) as batches:
-            for samples in batches:
-                scorer.add(len(samples), feeder.convert(samples))
+        with HeldInterrupt() as held, contextlib.closing(_batches(reader, held)) as batches:
+            self._parameters._copy_to(self._machine)
+            for size, batch in batches:
+                scorer.add(size, batch if isinstance(batch, Arguments) else feeder.convert(batch))
         scores = scorer.total(Ranks())
         if not scores.samples:
             raise ValueError("the test reader gave no samples")
@@ -175,11 +203,12 @@ class SGD:
         """Write the parameter tar. With model averaging, it holds the averages."""
         if self._updater is None:
             return self._parameters.to_tar(f)
-        self._updater.apply()
-        try:
-            self._parameters.to_tar(f)
-        finally:
-            self._updater.restore()
+        with HeldInterrupt():
+            self._updater.apply()
+            try:
+                self._parameters.to_tar(f)
+            finally:
+                self._updater.restore()
 
 
 def _ignore(happened: object) -> None:
@@ -187,23 +216,27 @@ def _ignore(happened: object) -> None:
 
 
 def _check_reader(reader: object) -> None:
-    if not callable(reader):
+    if not (callable(reader) or isinstance(reader, Feeder)):
         raise TypeError(
             "reader must be a function that returns the batches, such as batch(samples, 100), "
             f"not a {type(reader).__name__}"
         )
 
 
-def _batches(reader: Reader) -> Generator[Any, None, None]:
-    """The batches that hold samples. Closing this closes the reader's generator."""
-    source = iter(reader())
+def _batches(reader: Reader, held: HeldInterrupt) -> Generator[tuple[int, Any], None, None]:
+    """The batches that hold samples, with their sizes. Closing this closes the reader's."""
+    source = iter(reader) if isinstance(reader, Feeder) else held.let_through(items_of, reader)
     try:
-        for batch in source:
-            if not isinstance(batch, Iterable):
+        while (batch := held.let_through(next, source, _END)) is not _END:
+            if isinstance(batch, Arguments):
+                size = batch.num_samples
+            elif isinstance(batch, Iterable):
+                batch = batch if isinstance(batch, Sized) else held.let_through(list, batch)
+                size = len(batch)
+            else:
                 raise TypeError(f"a reader must give lists of samples, not {batch!r}")
-            samples = batch if isinstance(batch, Sized) else list(batch)
-            if len(samples):
-                yield samples
+            if size:
+                yield size, batch
     finally:
         if isinstance(source, Generator):
             source.close()

@@ -186,9 +186,9 @@ class Checkpoints:
         self.check_ahead()
         self.claim()
         values, trained = self._values_to_save(updates)
-        destination = f"{folder}, after batch {state['last_batch']},"
+        when = f" after batch {state['last_batch']}"
         for weights in self._network.weights:
-            parameter_file.require_sound(weights.config, values[weights.name], destination)
+            parameter_file.require_sound(weights.config, values[weights.name], folder, when)
         identity = {"fingerprint": self._fingerprint, "origin": self._origin}
         pass_folders.write_folder(
             folder, values, self._configs, {**state, **identity, "trained": trained}
