@@ -6,12 +6,13 @@ import os
 import warnings
 import weakref
 from collections.abc import Callable, Iterable
-from typing import Any, NoReturn
+from typing import Any
 
 from paddle_compat import constants
 from paddle_compat._native import Arguments
 from paddle_compat.api.configs import ModelConfig, TrainerConfig, copy_message
 from paddle_compat.api.evaluator import Evaluator
+from paddle_compat.api.generation import SequenceGenerator
 from paddle_compat.api.parameter import Parameter
 from paddle_compat.base.interrupts import uninterrupted
 from paddle_compat.config.wire import parse_message
@@ -226,9 +227,22 @@ class GradientMachine:
             raise TypeError(f"expected an Evaluator, got {type(evaluator).__name__}")
         evaluator._metrics.add(self._network.last_run)
 
-    def asSequenceGenerator(self, *args: object, **kwargs: object) -> NoReturn:
-        """Raises `UnsupportError`."""
-        raise UnsupportError("sequence generation (asSequenceGenerator) is not supported")
+    def asSequenceGenerator(
+        self,
+        dict: Iterable[str] = (),
+        begin_id: int = 0,
+        end_id: int = 0,
+        max_length: int = 100,
+        beam_size: int = -1,
+    ) -> SequenceGenerator:
+        """A beam search that feeds this network one word at a time. `dict` lists the words."""
+        generator = SequenceGenerator(self._network)
+        generator.setDict(dict)
+        generator.setBos(begin_id)
+        generator.setEos(end_id)
+        generator.setMaxLength(max_length)
+        generator.setBeamSize(beam_size)
+        return generator
 
 
 def _at(parameters: list[Parameter], index: int) -> Parameter:

@@ -86,6 +86,13 @@ class Decoder:
                 )
 
 
+def byte_lines(content: bytes) -> list[bytes]:
+    """The lines, whatever their ends. UTF-16 becomes UTF-8, and any other encoding is kept."""
+    if content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        content = content.decode("utf-16", "replace").encode()
+    return content.removeprefix(codecs.BOM_UTF8).splitlines()
+
+
 def printable(text: str) -> str:
     """`text` with its control characters escaped, so that it cannot command a terminal."""
     return "".join(letter if letter.isprintable() else repr(letter)[1:-1] for letter in text)

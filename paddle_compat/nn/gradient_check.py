@@ -8,6 +8,8 @@ import numpy as np
 
 from paddle_compat._native import Arguments
 from paddle_compat.constants import PASS_GC
+from paddle_compat.nn.groups.inner_signals import all_layers
+from paddle_compat.nn.layers import Layer
 from paddle_compat.nn.network import Network
 from paddle_compat.nn.weights import Weights
 
@@ -29,13 +31,21 @@ class GradientCheck(NamedTuple):
         return excess / max(abs(self.analytic), abs(self.numeric)) if excess else 0.0
 
 
+def _costs(network: Network) -> list[Layer]:
+    """A cost ignores any gradient that it is given. So a cost of another cost is left out."""
+    costs = [layer for layer in all_layers(network.layers.values()) if layer.is_cost]
+    names = {layer.name for layer in costs}
+    for part in reversed(network.config.sub_models):  # inner groups first
+        names.update(link.link_name for link in part.out_links if link.layer_name in names)
+    return [layer for layer in costs if layer.input_names[0] not in names]
+
+
 def row_costs(network: Network, args: Arguments) -> np.ndarray:
     """The terms of the sum whose gradient the backward pass finds."""
     run = network.forward(args, PASS_GC)
     costs = [
-        layer.coefficient * run.signals[name].dense().read().ravel().astype(np.float64)
-        for name, layer in network.layers.items()
-        if layer.is_cost
+        layer.coefficient * network.signal(run, layer.name).dense().read().ravel().astype(float)
+        for layer in _costs(network)
     ]
     if not costs:
         raise ValueError("the network has no cost layer, so it has no gradient to check")

@@ -15,6 +15,8 @@ from paddle_compat.devices.cpu import CPU
 from paddle_compat.errors import UnsupportError
 from paddle_compat.nn import randomness
 from paddle_compat.nn.graph import Graph, build_layers
+from paddle_compat.nn.groups.inner_signals import inner_signal
+from paddle_compat.nn.groups.nesting import nest
 from paddle_compat.nn.inputs import read_slot
 from paddle_compat.nn.planner import FixedBatch, Planner, Script, fixed_batch
 from paddle_compat.nn.run import Run
@@ -50,7 +52,7 @@ class Network:
         by_name = {each.name: each for each in self.weights}
         if len(by_name) < len(self.weights):
             raise ValueError("the model has two parameters of one name")
-        self.layers = build_layers(config.layers, by_name)
+        self.layers = build_layers(nest(config), by_name)
         self.graph = Graph(layer for layer in self.layers.values() if layer.type != "data")
         self.input_names: list[str] = list(config.input_layer_names)
         self.output_names: list[str] = list(config.output_layer_names)
@@ -60,8 +62,10 @@ class Network:
         self.seed = randomness.current_seed()
         self.steps = 0
         self.first_row = 0
-        # A sparse update notes its rows on the host, which a plan would not repeat.
+        # A sparse update notes its rows on the host, which a plan would not repeat. So does a group
+        # its steps.
         self.plans = not any(each.is_sparse_update for each in self.weights)
+        self.plans &= not any(part.is_recurrent_layer_group for part in config.sub_models)
         self._planner = Planner()
         # A lean prediction drops each layer's output after its last use. `signal` finds it again
         # by running the batch a second time, so this is for parameters that do not change.
@@ -165,11 +169,12 @@ class Network:
         run.outputs = [self.signal(run, name) for name in self.output_names]
 
     def signal(self, run: Run, name: str) -> Signal:
-        if name not in run.signals and run.workspace.is_lean and name in self.layers:
+        if name not in run.signals and run.workspace.is_lean:
             self.graph.forward(run, {})
-        if name not in run.signals:
+        signal = run.signals.get(name) or inner_signal(self.config, self.weights, run, name)
+        if signal is None:
             raise ValueError(f"no layer {name!r} has run; there are: {', '.join(run.signals)}")
-        return run.signals[name]
+        return signal
 
     def backward(self, run: Run, on_gradient: Callable[[Weights], object] | None = None) -> None:
         """Add to every gradient, and call `on_gradient` as soon as one is complete."""

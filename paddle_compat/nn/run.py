@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import copy
 import zlib
 from typing import Any
 
@@ -11,7 +10,7 @@ from paddle_compat.devices import plans
 from paddle_compat.devices.base import Variable
 from paddle_compat.devices.tensor import Tensor
 from paddle_compat.nn.signals import Signal
-from paddle_compat.nn.workspace import Lease
+from paddle_compat.nn.workspace import Lease, Workspace
 
 
 class Run:
@@ -26,11 +25,7 @@ class Run:
     ) -> None:
         self._lease = lease
         self.workspace = workspace = lease.workspace
-        self.empty = workspace.empty
-        self.zeros = workspace.zeros
-        self.copy_of = workspace.copy_of
-        self.scratch = workspace.scratch
-        self.upload = workspace.upload
+        self.work_in(workspace)
         self.device = workspace.device
         self.kernels = workspace.device.kernels
         self.gemm = workspace.device.gemm
@@ -54,14 +49,29 @@ class Run:
         """`random_key` as two arguments of a kernel, which a plan can replay."""
         return self._seed, plans.varying(getattr, self.workspace, "step")
 
-    def child(self, key: str) -> Run:
+    def work_in(self, workspace: Workspace) -> None:
+        """Take tensors from this workspace from now on."""
+        workspace.step = self.workspace.step
+        self.workspace = workspace
+        self.empty = workspace.empty
+        self.zeros = workspace.zeros
+        self.copy_of = workspace.copy_of
+        self.scratch = workspace.scratch
+        self.upload = workspace.upload
+        self.counting = workspace.counting
+
+    def child(self, key: str = "", workspace: Workspace | None = None) -> Run:
         """A run for one use of a nested graph, such as one time step.
 
-        It has its own signals, in this run's memory. Each `key` gives other dropout masks.
+        It has its own signals, in this run's memory or in an arena of it. Each `key` gives other
+        dropout masks.
         """
-        child = copy.copy(self)
+        child = object.__new__(Run)  # `copy.copy` would take longer than a small layer
+        child.__dict__.update(self.__dict__)
         child._seed = zlib.crc32(key.encode(), self._seed)
         child.signals, child.layer_inputs, child.outputs = {}, {}, []
+        if workspace is not None:
+            child.work_in(workspace)
         return child
 
     def grad(self, signal: Signal) -> Tensor | None:
@@ -87,3 +97,15 @@ class Run:
             self.kernels.add_scaled(1, grad.size, grad, values, scale)
         else:
             self.kernels.scale_and_shift(1, grad.size, grad, values, scale, 0.0)
+
+    def adopt_grad(self, signal: Signal, values: Tensor) -> None:
+        """Like `add_grad`, for values that the caller is done with. They may not need copying."""
+        if signal.has_grad():
+            self.add_grad(signal, values)
+        elif signal.needs_grad and signal.value is not None:
+            signal.grad = values
+
+    def hand_back(self, alias: Signal, source: Signal) -> None:
+        """The backward pass of `source.alias()`."""
+        if alias.grad is not None:
+            self.adopt_grad(source, alias.grad)

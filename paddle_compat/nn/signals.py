@@ -80,6 +80,15 @@ class Sequences(NamedTuple):
     def innermost(self) -> np.ndarray:
         return self.starts if self.sub_starts is None else self.sub_starts
 
+    def first_parts(self) -> np.ndarray:
+        """The first sub-sequence of each sequence, followed by the number of sub-sequences.
+
+        An empty sub-sequence on the border of two sequences counts for the later one.
+        """
+        firsts = np.searchsorted(self.innermost, self.starts).astype(np.int32)
+        firsts[-1] = len(self.innermost) - 1
+        return firsts
+
 
 def owners_of_rows(starts: np.ndarray) -> np.ndarray:
     """For each row, the number of the segment that it lies in."""
@@ -117,6 +126,7 @@ class Signal:
         "ids",
         "name",
         "needs_grad",
+        "others",
         "probabilities",
         "rows",
         "saved",
@@ -148,7 +158,15 @@ class Signal:
         self.grad: Tensor | None = None
         self.probabilities: Tensor | None = None  # of the ids, where a layer chose them
         self.unactivated: Tensor | None = None  # kept for activations whose slope needs it
+        self.others: dict[str, Signal] | None = None  # further outputs, for `get_output`
         self.saved: Any = None  # whatever the layer's backward pass wants from its forward pass
+
+    def alias(self, sequences: Sequences | None) -> Signal:
+        """A signal with the same memory, cut into these sequences. Its gradient is its own."""
+        signal = Signal(self.ids or self.sparse or self.dense(), sequences, self.frame)
+        signal.value, signal.probabilities = self.value, self.probabilities
+        signal.name, signal.needs_grad = self.name, self.needs_grad
+        return signal
 
     def _describe(self) -> str:
         if self.value is not None:

@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 from paddle_compat.nn.evaluators import EVALUATORS
+from paddle_compat.nn.groups import PRIVATE_TYPES
 from paddle_compat.nn.layers import layer_class
 
 
@@ -13,11 +14,8 @@ def unsupported_parts(model: Any) -> list[str]:
     parts = []
     if model.type not in ("nn", "recurrent_nn", "multi_nn"):
         parts.append(f"model type {model.type!r}")
-    for group in model.sub_models:
-        if group.is_recurrent_layer_group:
-            parts.append(f"recurrent_group {group.name!r}")
     for layer in model.layers:
-        kind = layer_class(layer)
+        kind = None if layer.type in PRIVATE_TYPES else layer_class(layer)
         found = [f"layer type {layer.type!r}"] if kind is None else kind.unsupported(layer)
         parts += [f"{part} (in layer {layer.name!r})" for part in found]
     for parameter in model.parameters:

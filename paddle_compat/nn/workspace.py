@@ -5,7 +5,7 @@ from __future__ import annotations
 import numpy as np
 
 from paddle_compat.devices.base import Device
-from paddle_compat.devices.tensor import FLOAT, INT, Tensor
+from paddle_compat.devices.tensor import FLOAT, INT, ITEM_SIZE, Tensor
 
 
 class _Buffer:
@@ -37,6 +37,8 @@ class Workspace:
         self.device = device
         self._buffers: list[_Buffer] = []
         self._scratch: dict[str, _Buffer] = {}
+        self._arenas: dict[str, Arena] = {}
+        self._counting: Tensor | None = None
         self.growths = 0  # How often a buffer has moved to a larger block.
         self.step = 0  # Of the current run, where a plan's dropout finds it.
         self.rewind()
@@ -47,6 +49,8 @@ class Workspace:
         self.is_replayed = False
         # The run's tensors have memory of their own, which goes when they are dropped.
         self.is_lean = False
+        for arena in self._arenas.values():
+            arena.rewind()
 
     def resume(self, position: int) -> None:
         """Go on after the buffers that a plan uses."""
@@ -87,6 +91,55 @@ class Workspace:
         if name not in self._scratch:
             self._scratch[name] = _Buffer(self.device, rows, cols, dtype)
         return self._shaped(self._scratch[name], rows, cols, dtype)
+
+    def counting(self, count: int) -> Tensor:
+        """A column that starts with the numbers from 0 to `count - 1`."""
+        if self._counting is None or self._counting.rows < count:
+            self.growths += 1
+            self._counting = self.device.from_host(np.arange(2 * count))
+        return self._counting
+
+    def arena(self, name: str = "") -> Workspace:
+        """A workspace inside this one. Whoever asks for it by a name may rewind it."""
+        if name not in self._arenas:
+            self._arenas[name] = Arena(self.device)
+        return self._arenas[name]
+
+
+class Arena(Workspace):
+    """Cuts its tensors from large blocks, for work whose number of tensors changes with the batch.
+
+    Among the buffers of a plain workspace, a large tensor would fall on another buffer every time,
+    until all of them were large.
+    """
+
+    _ALIGNMENT = 16  # values
+    _SMALLEST_BLOCK = 2**14
+
+    def __init__(self, device: Device) -> None:
+        self._blocks = [device.empty(1, self._SMALLEST_BLOCK)]
+        self._used = self._used_before = 0  # of the last block, and of all others
+        super().__init__(device)
+
+    def rewind(self) -> None:
+        super().rewind()
+        if len(self._blocks) > 1:
+            self._blocks = [self.device.empty(1, 0)]  # so that old and new are not held at once
+            self._blocks = [self.device.empty(1, (self._used_before + self._used) * 9 // 8)]
+        self._used = self._used_before = 0
+
+    def empty(self, rows: int, cols: int, dtype: np.dtype = FLOAT) -> Tensor:
+        size, block = rows * cols + -(rows * cols) % self._ALIGNMENT, self._blocks[-1]
+        if self._used + size > block.cols:
+            self._used_before, self._used = self._used_before + self._used, 0
+            block = self.device.empty(1, max(size, self._used_before // 2, self._SMALLEST_BLOCK))
+            self._blocks.append(block)
+        offset = block.offset + self._used * ITEM_SIZE
+        self._used += size
+        return Tensor(self.device, block.owner, block.handle, offset, rows, cols, dtype)
+
+    def arena(self, name: str = "") -> Workspace:
+        return super().arena(name) if name else self
 
 
 class Lease:

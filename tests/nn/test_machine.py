@@ -244,8 +244,6 @@ def test_calls_out_of_order_are_refused():
         machine.getLayerOutput("missing")
     with pytest.raises(RangeError):
         machine.getParameter(4)
-    with pytest.raises(UnsupportError, match="sequence generation"):
-        machine.asSequenceGenerator()
 
 
 def test_a_model_that_cannot_run_is_refused_with_every_reason():

@@ -8,11 +8,10 @@ import pytest
 from recordings import replay
 
 CASES = sorted(Path(replay.__file__).with_name("cases").glob("*/*.json"))
-CASES = [path for path in CASES if path.parent.name not in ("groups", "generate")]
 
 
 def test_every_recording_is_found():
-    assert len(CASES) == 95
+    assert len(CASES) == 134
 
 
 @pytest.mark.parametrize("path", CASES, ids=lambda path: f"{path.parent.name}/{path.stem}")

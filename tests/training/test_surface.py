@@ -32,12 +32,6 @@ def test_py_paddle_has_its_names():
     assert py_paddle.swig_paddle is api
 
 
-@pytest.mark.parametrize("kind", [api.SequenceGenerator, api.ISequenceResults])
-def test_sequence_generation_is_refused(kind):
-    with pytest.raises(api.UnsupportError, match="sequence generation"):
-        kind()
-
-
 def test_algorithm_names():
     assert api.TrainAlgorithm.isValid(api.TrainAlgorithm.AsyncSGD)
     assert not api.TrainAlgorithm.isValid("newton")

@@ -17,6 +17,7 @@ from paddle_compat.nn.layers import (  # noqa: F401
     rowwise,
     sequence_pooling,
     sequence_shaping,
+    steps,
 )
 from paddle_compat.nn.layers.base import LAYERS, Layer, layer_class
 

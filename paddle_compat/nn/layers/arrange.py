@@ -122,10 +122,10 @@ class MaxId(Layer, types=["maxid"]):
 
     def set_up(self) -> None:
         config = self.config
-        self._count = config.beam_size if config.HasField("beam_size") else flags.get("beam_size")
+        self.count = config.beam_size if config.HasField("beam_size") else flags.get("beam_size")
 
     def forward(self, run: Run, inputs: list[Signal]) -> Signal:
-        scores, count = inputs[0].dense(), self._count
+        scores, count = inputs[0].dense(), self.count
         if not 1 <= count <= scores.cols:
             raise ValueError(f"cannot pick the best {count} of {scores.cols} columns")
         ids, best = run.empty(scores.rows, count, INT), run.empty(scores.rows, count)

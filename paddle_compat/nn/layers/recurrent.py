@@ -34,7 +34,10 @@ class Recurrent(Layer):
     def set_up(self) -> None:
         self._matrix = self.weight(0, self.size, self.gates * self.size)
         self._biases = self.bias(self.biases * self.size)
-        self._kinds = [KINDS[getattr(self.config, field)] for field in self.activation_fields]
+        self._kinds = self.activation_kinds()
+
+    def activation_kinds(self) -> list[int]:
+        return [KINDS[getattr(self.config, field)] for field in self.activation_fields]
 
     def begin(self, run: Run, signal: Signal, threads: int) -> tuple[Tensor, Schedule, Tensor]:
         """The input's values, the schedule, and the output to fill."""

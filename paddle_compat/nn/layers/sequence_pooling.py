@@ -45,9 +45,7 @@ class SequencePooling(SequenceLevelLayer):
             return _windows(starts, stride, self.config.select_first)
         if self.config.trans_type != "seq":
             return starts, None
-        outer = np.searchsorted(starts, sequences.starts).astype(np.int32)
-        outer[-1] = len(starts) - 1
-        return starts, Sequences(outer)
+        return starts, Sequences(sequences.first_parts())
 
 
 def _windows(starts: np.ndarray, stride: int, from_end: bool) -> tuple[np.ndarray, Sequences]:
