@@ -20,6 +20,7 @@ _DRIVERS = {
     "ROW_MAX": "RowMax",
     "COLUMN_SUM": "ColumnSum",
     "SEGMENT_SUM": "SegmentSum",
+    "TEAM": "Map",  # with one member, a team is a cell
 }
 # None of these changes a finite result, and NaN still spreads.
 _VECTOR_FLAGS = ["-O3", "-fopenmp-simd", "-fno-math-errno", "-fno-trapping-math"]

@@ -10,6 +10,7 @@ _INPUT_TYPES = [kind + form for kind in _KINDS for form in ("", "_sequence", "_s
 # The public names. Each module is imported when one of its names is first used.
 _NAMES_IN = {
     "_native": ["Arguments", "IVector", "Matrix", "Vector"],
+    "devices": ["empty_cache"],
     "errors": ["DeviceError", "DeviceMemoryError", "RangeError", "UnsupportError"],
     "feeding.converter": ["DataProviderConverter"],
     "feeding.errors": ["SampleError", "WorkerError"],

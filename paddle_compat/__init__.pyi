@@ -1,6 +1,7 @@
 # What `__init__.py` imports on first use, for type checkers and editors.
 
 from paddle_compat._native import Arguments, IVector, Matrix, Vector
+from paddle_compat.devices import empty_cache
 from paddle_compat.errors import DeviceError, DeviceMemoryError, RangeError, UnsupportError
 from paddle_compat.feeding.converter import DataProviderConverter
 from paddle_compat.feeding.errors import SampleError, WorkerError
@@ -43,6 +44,7 @@ __all__ = [
     "dense_vector",
     "dense_vector_sequence",
     "dense_vector_sub_sequence",
+    "empty_cache",
     "initPaddle",
     "integer_value",
     "integer_value_sequence",

@@ -41,6 +41,9 @@ _IN_EFFECT: dict[str, FlagValue] = {
     "model_file": "",
 }
 
+# Ours: PaddlePaddle had none of these.
+_ADDED: dict[str, FlagValue] = {"allow_tf32": False}
+
 # Accepted at their defaults. Any other value asks for something that is not built.
 NOT_BUILT: dict[str, FlagValue] = {
     "prev_batch_state": False,
@@ -151,6 +154,7 @@ _LOGGING: dict[str, FlagValue] = {
 }
 
 DEFAULTS = _IN_EFFECT | NOT_BUILT | _THREADS_AND_MEMORY | _LIBRARY_PATHS | _CLUSTER | _LOGGING
+DEFAULTS |= _ADDED
 
 # The flags as they stand now. Only `flags` changes them; the devices, which it imports, read them.
 VALUES = dict(DEFAULTS)

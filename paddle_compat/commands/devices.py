@@ -21,9 +21,10 @@ def _try_out(device: GpuDevice) -> str:
     device.kernels.fill(1, 1, cell, 1.0)
     if cell.read()[0, 0] != 1.0:
         raise DeviceError("a test kernel gave a wrong result")
+    tools = ", ".join(device.driver.tools())
     if reason := device.why_no_blas():
-        return f"ready, with slower built-in matrix products: {reason}"
-    return f"ready, with {_BLAS_NAMES[device.kind]}"
+        return f"ready, with {tools} and slower built-in matrix products: {reason}"
+    return f"ready, with {tools} and {_BLAS_NAMES[device.kind]}"
 
 
 def _describe(kind: str) -> Iterator[tuple[str, str]]:

@@ -6,7 +6,7 @@ import functools
 import os
 import re
 import sys
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, cast
 
 from paddle_compat._flag_table import VALUES
 from paddle_compat.devices.base import Device
@@ -15,10 +15,11 @@ from paddle_compat.errors import DeviceError
 
 if TYPE_CHECKING:
     from paddle_compat.devices.discovery import BackEnd
+    from paddle_compat.devices.gpu import GpuDevice
 
 GPU_KINDS = ("cuda", "opencl")
 _NAME = re.compile(r"(gpu|cuda|opencl)(?::([0-9]+))?")
-_LOCAL_RANK_VARIABLES = ("MPI_LOCALRANKID", "OMPI_COMM_WORLD_LOCAL_RANK")
+_LOCAL_RANK_VARIABLES = ("MPI_LOCALRANKID", "OMPI_COMM_WORLD_LOCAL_RANK", "SLURM_LOCALID")
 _CPU_HINT = "To use the CPU instead, set PADDLE_COMPAT_DEVICE=cpu or use `paddle-compat run --cpu`."
 
 # (name, PADDLE_COMPAT_DEVICE, --gpu_id) -> the device that they meant
@@ -62,6 +63,17 @@ def _announce_cpu() -> None:
     print(notice, file=sys.stderr)
 
 
+def empty_cache() -> None:
+    """Give back the GPU memory and the pinned memory that is kept only for reuse.
+
+    Call it before another library needs the card's memory. It waits for the work that is queued.
+    Whatever a slot, a batch or a network still holds stays as it is. It opens no GPU.
+    """
+    for kind in GPU_KINDS:
+        for device in back_end(kind).opened():
+            cast("GpuDevice", device).release_spare_memory()
+
+
 def back_end(kind: str) -> BackEnd:
     """What lists and opens the devices of one of `GPU_KINDS`."""
     # Imported late, so that a program on the CPU does not load them.
@@ -87,7 +99,7 @@ def _open_gpu(name: str, preferred_kind: str, gpu_id: int) -> Device:
 
 
 def _local_rank() -> int:
-    """This process's place among those that MPI started on this machine."""
+    """This process's place among those that MPI or Slurm started on this machine."""
     ranks = (os.environ.get(name, "") for name in _LOCAL_RANK_VARIABLES)
     return next((int(rank) for rank in ranks if rank.isdecimal()), 0)
 

@@ -61,6 +61,10 @@ class BackEnd:
                 self._opened[index] = self._create(index)
         return self._opened[index]
 
+    def opened(self) -> list[Device]:
+        """The devices that this process has opened."""
+        return [] if self._started_before_fork else list(self._opened.values())
+
     def _after_fork(self) -> None:
         self._started_before_fork = bool(self._found)
         self._lock = threading.RLock()

@@ -52,9 +52,12 @@ class Driver(ABC):
     dlpack_stream: int | None = None
     """How `compute` is named to another library's `__dlpack__`."""
 
-    def __init__(self, name: str, error_type: type[Exception]) -> None:
+    has_graphs = False
+
+    def __init__(self, name: str, memory_bytes: int, *error_types: type[Exception]) -> None:
         self.name = name
-        self._error_type = error_type
+        self.memory_bytes = memory_bytes
+        self._error_types = error_types
         self._callers: list[None] = []
         self._restricted = False
         self._exiting_thread: int | None = None
@@ -77,11 +80,15 @@ class Driver(ABC):
                 return action(*arguments)
             finally:
                 self.leave()
-        except self._error_type as error:
+        except self._error_types as error:
             kind = DeviceMemoryError if self.is_out_of_memory(error) else DeviceError
             raise kind(f"{self.name}: {error}") from error
         finally:
             self._callers.pop()
+
+    def call_aside(self, action: Callable[..., Result], *arguments: Any) -> Result:
+        """Like `call`, for work that runs on a thread beside another library's."""
+        return self.call(action, *arguments)
 
     def check_process(self) -> None:
         """Refuse a forked child, and end a background thread that outlives the program."""
@@ -115,6 +122,10 @@ class Driver(ABC):
     enter: Callable[[], object]
     leave: Callable[[], object]
     """Make the GPU current on this thread, and undo that."""
+
+    @abstractmethod
+    def tools(self) -> list[str]:
+        """The names of the binding and, where there is a choice, of the compiler."""
 
     @abstractmethod
     def is_out_of_memory(self, error: Exception) -> bool: ...
@@ -187,6 +198,13 @@ class Driver(ABC):
 
         The launcher may change the list of arguments.
         """
+
+    def capture(self, issue: Callable[[], object]) -> Callable[[], object]:
+        """If `has_graphs`: one function that queues all the work which `issue` asks for.
+
+        That may be launches, products, `copy` and `zero`. None of it runs now.
+        """
+        raise DeviceError(f"{self.name} has no graphs")
 
     @abstractmethod
     def load_gemm(self) -> Gemm:

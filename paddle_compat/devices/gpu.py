@@ -2,23 +2,29 @@
 
 from __future__ import annotations
 
+import threading
 import warnings
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 from paddle_compat.devices import tiled_gemm
 from paddle_compat.devices.adoption import AdoptedMemory
 from paddle_compat.devices.base import Device
-from paddle_compat.devices.driver import Driver, Gemm
+from paddle_compat.devices.driver import Driver, Gemm, Result
 from paddle_compat.devices.gpu_kernels import KernelLibrary
+from paddle_compat.devices.gpu_plans import Call, GpuPlan, Recorder
 from paddle_compat.devices.pools import ComputePool, Loan, PinnedPool, UploadPool
 from paddle_compat.devices.staging import StagingRing
-from paddle_compat.devices.tensor import FLOAT, Tensor
+from paddle_compat.devices.tensor import FLOAT, ITEM_SIZE, Tensor
 from paddle_compat.errors import DeviceError, DeviceMemoryError
 
 _LARGEST_ALLOCATION = 1 << 62
 _LARGEST_BLAS_SIZE = (1 << 31) - 1
+# A convolution unfolds this share of the device's memory at once, up to 1 GiB.
+_MEMORY_PER_PANEL = 32
+_LARGEST_PANEL_VALUES = 1 << 28
 
 
 @dataclass
@@ -33,18 +39,23 @@ class Counters:
 class GpuDevice(Device):
     """All work goes to one stream, in the order in which the threads of the process ask for it."""
 
+    most_looped_weights = 2**18  # an LSTM of 256 units
+
     def __init__(self, kind: str, index: int, driver: Driver) -> None:
         super().__init__(kind, index)
         self.driver = driver
         self.counters = Counters()
         self.dlpack_stream = driver.dlpack_stream
         self.check_process = driver.check_process
+        affordable = driver.memory_bytes // _MEMORY_PER_PANEL // ITEM_SIZE
+        self.block_values = self.most_scratch = min(affordable, _LARGEST_PANEL_VALUES)
         self._call = driver.call
+        self._recorder = Recorder()
         self._compute_pool = ComputePool(driver, self.release_spare_memory)
         self.upload_pool = UploadPool(driver, self.release_spare_memory)
         self.pinned_pool = PinnedPool(driver, self.release_spare_memory)
         self._pools = (self._compute_pool, self.upload_pool, self.pinned_pool)
-        self._library = KernelLibrary(self, driver)
+        self._library = KernelLibrary(self, driver, self._recorder, self._call_with_room)
         driver.keep(self)
         self._staging = driver.call(StagingRing, driver)
         self._adopted = driver.call(AdoptedMemory, driver)
@@ -74,13 +85,39 @@ class GpuDevice(Device):
         for pool in self._pools:
             pool.release_spare()
 
+    def _call_with_room(self, action: Callable[..., Result], *arguments: Any) -> Result:
+        """For what makes the driver or a library allocate by itself."""
+        try:
+            return self._call(action, *arguments)
+        except DeviceMemoryError:
+            self.release_spare_memory()
+            return self._call(action, *arguments)
+
+    def record(self, work: Callable[[], object]) -> GpuPlan | None:
+        recording = self._recorder.record(work)
+        if not recording.can_repeat:
+            return None
+        return GpuPlan(self, self.driver, self._recorder, recording)
+
+    def _queue(self, handles: tuple[int, ...], action: Callable[..., None], *values: Any) -> None:
+        """Queue an action that names its memory by these handles, or else by tensors."""
+        recording = self._recorder.recording
+        if recording is not None:
+            loans = [self._compute_pool.loan_of(h) or self.upload_pool.loan_of(h) for h in handles]
+            recording.can_repeat &= None not in loans  # Another library's memory cannot be held.
+            recording.owners += loans
+            recording.calls.append(Call(action, values))
+        self._call(action, *values)
+
     def write(self, handle: int, offset: int, source_address: int, nbytes: int) -> None:
         if nbytes:
+            self._recorder.spoil()
             self._call(self._staging.write, handle, offset, int(source_address), int(nbytes))
             self.counters.writes += 1
 
     def read(self, handle: int, offset: int, target_address: int, nbytes: int) -> None:
         if nbytes:
+            self._recorder.spoil()
             self._call(self.driver.download, handle, offset, int(target_address), nbytes)
             self.counters.reads += 1
             self._call(self._adopted.sweep)
@@ -89,13 +126,15 @@ class GpuDevice(Device):
         self, handle: int, offset: int, source_handle: int, source_offset: int, nbytes: int
     ) -> None:
         if nbytes:
-            self._call(self.driver.copy, handle, offset, source_handle, source_offset, nbytes)
+            ranges = (handle, offset, source_handle, source_offset, nbytes)
+            self._queue((handle, source_handle), self.driver.copy, *ranges)
 
     def zero(self, handle: int, offset: int, nbytes: int) -> None:
         if nbytes:
-            self._call(self.driver.zero, handle, offset, nbytes)
+            self._queue((handle,), self.driver.zero, handle, offset, nbytes)
 
     def synchronize(self) -> None:
+        self._recorder.spoil()
         self._call(self._adopted.sweep)
         self._call(self.driver.finish)
         self._call(self._adopted.sweep)
@@ -124,7 +163,7 @@ class GpuDevice(Device):
             return
         fits_blas = k and max(m, n, k, a.stride, b.stride, out.stride) <= _LARGEST_BLAS_SIZE
         product = self._blas_gemm if fits_blas else self._tiled_gemm
-        self._call(product, a, b, out, trans_a, trans_b, alpha, beta)
+        self._queue((), product, a, b, out, trans_a, trans_b, alpha, beta)
 
     def why_no_blas(self) -> str | None:
         """What keeps matrix products from the vendor's library, if anything does."""
@@ -132,6 +171,10 @@ class GpuDevice(Device):
 
     @cached_property
     def _blas(self) -> Gemm | str:
+        try:
+            return self._call(self.driver.load_gemm)
+        except DeviceError:  # When memory is short, cuBLAS may only say that it did not start.
+            self.release_spare_memory()
         try:
             return self._call(self.driver.load_gemm)
         except DeviceMemoryError:
@@ -152,7 +195,7 @@ class GpuDevice(Device):
 
     @cached_property
     def _tiled_gemm(self) -> Gemm:
-        return self._call(tiled_gemm.load, self.driver)
+        return self._call_with_room(tiled_gemm.load, self.driver)
 
     def owns(self, handle: int) -> bool:
         return handle in self._compute_pool.blocks or handle in self.upload_pool.blocks
@@ -166,6 +209,8 @@ class GpuDevice(Device):
         block = self._compute_pool.blocks.get(handle) or self.upload_pool.blocks.get(handle)
         if block is not None:
             block.consumers.add(stream)
+            block.exporter = threading.get_ident()
+        self._call(self.upload_pool.settle_exports)
 
     def adopt(self, owner: object, stream: int | None = None) -> object:
         """An owner for another library's memory, which outlives the kernels queued on it.

@@ -3,11 +3,19 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 from paddle_compat.devices.base import Device
-from paddle_compat.devices.driver import GROUP_SIZE, Driver
-from paddle_compat.devices.gpu_source import SEGMENT_DEPTH, entry_codes, entry_name, program_source
+from paddle_compat.devices.driver import GROUP_SIZE, Driver, Launch
+from paddle_compat.devices.gpu_plans import Call, Recorder
+from paddle_compat.devices.gpu_source import (
+    SEGMENT_DEPTH,
+    entry_codes,
+    entry_name,
+    indirect_source,
+    program_source,
+)
 from paddle_compat.devices.kernel_source import KernelSpec, kernel_specs
 from paddle_compat.devices.tensor import FLOAT, INT, Tensor
 
@@ -30,14 +38,20 @@ def _ceil_div(count: int, size: int) -> int:
     return -(-count // size)
 
 
-class Kernel:
-    """One kernel on one GPU. Its methods `map` to `segment_sum` are the launchers."""
+def _spread(launch: Launch, groups: int, *arguments: Any) -> None:
+    launch(groups, list(arguments))
 
-    def __init__(self, device: Device, driver: Driver, spec: KernelSpec, program: Any) -> None:
-        self._device = device
-        self._call = driver.call
+
+class Kernel:
+    """One kernel on one GPU. Its methods `map` to `team` are the launchers."""
+
+    def __init__(self, library: KernelLibrary, spec: KernelSpec) -> None:
+        self._library = library
+        self._device = library.device
+        self._call = library.driver.call
+        self._recorder = library.recorder
         self._spec = spec
-        self._launch = driver.call(driver.launcher, program, entry_name(spec), entry_codes(spec))
+        self._launch = library.launcher(spec)
         self._count = len(spec.launch_parameters)
         self._pointers = [
             (position, _DTYPES[parameter.type])
@@ -51,7 +65,7 @@ class Kernel:
             bits = _lane_bits(cols, _GROUP_BITS)
             tiles = _ceil_div(cols, 1 << bits)
             groups = tiles * _ceil_div(rows, GROUP_SIZE >> bits)
-            self._call(self._launch, groups, [rows, cols, bits, tiles, *arguments])
+            self._start(groups, [rows, cols, bits, tiles, *arguments])
 
     def row_sum(self, rows: int, cols: int, *arguments: Any) -> None:
         self._reduce_rows("sum_rows", rows, cols, arguments)
@@ -69,7 +83,7 @@ class Kernel:
         wanted = _ceil_div(rows, (GROUP_SIZE >> bits) * _CELLS_PER_THREAD)
         parts = min(wanted, _ceil_div(_MOST_GROUPS, tiles))
         target = out if parts == 1 else self._device.empty(parts, cols)
-        self._call(self._launch, tiles * parts, [rows, cols, bits, tiles, target, *others])
+        self._start(tiles * parts, [rows, cols, bits, tiles, target, *others])
         if parts > 1:
             self._device.kernels.sum_columns(parts, cols, out, target)
 
@@ -79,7 +93,27 @@ class Kernel:
             bits = _lane_bits(cols, _WARP_BITS)
             tiles = _ceil_div(cols, 1 << bits)
             groups = tiles * _ceil_div(segments * SEGMENT_DEPTH, GROUP_SIZE >> bits)
-            self._call(self._launch, groups, [segments, cols, bits, tiles, *arguments])
+            self._start(groups, [segments, cols, bits, tiles, *arguments])
+
+    def team(self, rows: int, cols: int, *arguments: Any) -> None:
+        rows, cols = self._check(rows, cols, arguments)
+        if cols != 1:
+            raise ValueError(f"kernel {self._spec.name} takes a grid of one column")
+        if rows:
+            self._start(rows, [rows, cols, 0, 1, *arguments])
+
+    def _start(self, groups: int, arguments: list[Any]) -> None:
+        recording = self._recorder.recording
+        if recording is not None:
+            launch = partial(_spread, self._launch, groups)
+            recording.calls.append(Call(launch, tuple(arguments), partial(self._indirect, groups)))
+        self._call(self._launch, groups, arguments)
+
+    def _indirect(
+        self, groups: int, positions: tuple[int, ...]
+    ) -> tuple[Callable[..., None], list[str]]:
+        launch, codes = self._library.launcher(self._spec, positions), entry_codes(self._spec)
+        return partial(_spread, launch, groups), [codes[position] for position in positions]
 
     def _reduce_rows(self, finish: str, rows: int, cols: int, arguments: tuple[Any, ...]) -> None:
         """The layout depends on `cols` alone, so a row's result is the same in any batch."""
@@ -91,7 +125,7 @@ class Kernel:
         tiles = min(_ceil_div(cols, GROUP_SIZE * _CELLS_PER_THREAD), _MOST_GROUPS) or 1
         target = out if tiles == 1 else self._device.empty(rows, tiles)
         groups = tiles * _ceil_div(rows, GROUP_SIZE >> bits)
-        self._call(self._launch, groups, [rows, cols, bits, tiles, target, *others])
+        self._start(groups, [rows, cols, bits, tiles, target, *others])
         if tiles > 1:
             getattr(self._device.kernels, finish)(rows, tiles, out, target)
 
@@ -122,17 +156,30 @@ class Kernel:
 class KernelLibrary:
     """The kernels of one GPU. A file is compiled when one of its kernels is first used."""
 
-    def __init__(self, device: Device, driver: Driver) -> None:
-        self._device = device
-        self._driver = driver
-        self._programs: dict[str, Any] = {}
+    def __init__(
+        self,
+        device: Device,
+        driver: Driver,
+        recorder: Recorder,
+        call_with_room: Callable[..., Any],
+    ) -> None:
+        self.device = device
+        self.driver = driver
+        self.recorder = recorder
+        self._call_with_room = call_with_room
+        self._programs: dict[object, Any] = {}
 
     def load(self, name: str) -> Callable[..., None]:
         spec = kernel_specs().get(name)
         if spec is None:
             raise AttributeError(f"no kernel {name!r}")
-        if spec.file not in self._programs:
-            source = program_source(spec.file)
-            self._programs[spec.file] = self._driver.call(self._driver.build, source)
-        kernel = Kernel(self._device, self._driver, spec, self._programs[spec.file])
-        return getattr(kernel, spec.driver.lower())
+        return getattr(Kernel(self, spec), spec.driver.lower())
+
+    def launcher(self, spec: KernelSpec, indirect: tuple[int, ...] = ()) -> Launch:
+        """At the positions of `indirect`, the launcher takes a number's place on the device."""
+        key = (spec.name, indirect) if indirect else spec.file
+        if key not in self._programs:
+            source = indirect_source(spec, indirect) if indirect else program_source(spec.file)
+            self._programs[key] = self._call_with_room(self.driver.build, source)
+        entry = (self._programs[key], entry_name(spec), entry_codes(spec, indirect))
+        return self._call_with_room(self.driver.launcher, *entry)

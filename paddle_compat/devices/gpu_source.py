@@ -7,6 +7,7 @@ Sums are trees of a fixed shape, without atomics, so a run repeats exactly.
 
 from __future__ import annotations
 
+from collections.abc import Collection
 from string import Template
 
 from paddle_compat.devices.driver import GROUP_SIZE, POINTER
@@ -38,6 +39,9 @@ _WORDS = f"""
 #define GROUP_SIZE {GROUP_SIZE}
 #define SEGMENT_DEPTH {SEGMENT_DEPTH}
 #define GEMM_TILE {GEMM_TILE}
+#if defined(MEMBERS) && MEMBERS != GROUP_SIZE
+#error "a team is one group"
+#endif
 #if defined(__OPENCL_VERSION__)
 #define KERNEL __kernel __attribute__((reqd_work_group_size(GROUP_SIZE, 1, 1))) void
 #define SHARED __local
@@ -129,12 +133,19 @@ _SEGMENT_SUM = """
   if (inside && depth == 0) out[(targets ? targets[segment] : segment) * cols + col] += total;
 """
 
+# One group a row.
+_TEAM = """
+  SHARED float shared[TEAM_SCRATCH];
+  $name(down, 0, cols, shared$arguments);
+"""
+
 _LOOPS = {
     "MAP": _MAP,
     "ROW_SUM": Template(_ROW_REDUCTION).safe_substitute(nothing="0.0f", combine="ADD"),
     "ROW_MAX": Template(_ROW_REDUCTION).safe_substitute(nothing="-INFINITY", combine="fmaxf"),
     "COLUMN_SUM": _COLUMN_SUM,
     "SEGMENT_SUM": _SEGMENT_SUM,
+    "TEAM": _TEAM,
 }
 
 # nvcc knows the functions of <math.h> by itself, but not on every host its macros.
@@ -149,9 +160,10 @@ def entry_name(spec: KernelSpec) -> str:
     return f"launch_{spec.name}"
 
 
-def entry_codes(spec: KernelSpec) -> list[str]:
+def entry_codes(spec: KernelSpec, indirect: Collection[int] = ()) -> list[str]:
     """The `struct` codes of the entry's parameters: the grid, then what a launch passes."""
-    return [_CODES[parameter.type] for parameter in _GRID + spec.launch_parameters]
+    parameters = enumerate(_GRID + spec.launch_parameters)
+    return [POINTER if i in indirect else _CODES[parameter.type] for i, parameter in parameters]
 
 
 def program_source(file: str) -> str:
@@ -160,23 +172,34 @@ def program_source(file: str) -> str:
     return "".join([_INFINITY, file_source(file), _WORDS, *entries])
 
 
+def indirect_source(spec: KernelSpec, indirect: Collection[int]) -> str:
+    """One kernel, whose entry reads the numbers at these positions from device memory."""
+    return "".join([_INFINITY, file_source(spec.file), _WORDS, _entry(spec, indirect)])
+
+
 def standalone_source(text: str) -> str:
     """A program whose entries are written out by hand, in the same words."""
     return "".join([file_source("prelude.h"), _WORDS, text])
 
 
-def _entry(spec: KernelSpec) -> str:
+def _entry(spec: KernelSpec, indirect: Collection[int] = ()) -> str:
     # Numbered, so that a kernel's own names cannot collide with those of its loop.
     own = [KernelParameter(type_, f"argument{i}") for i, (type_, _) in enumerate(spec.parameters)]
-    parameters = [*_GRID, *DRIVER_PARAMETERS[spec.driver], *own]
-    declarations = [
-        f"POINTER({type_}, {name})" if type_ in POINTER_TYPES else f"{type_} {name}"
-        for type_, name in parameters
-    ]
-    cell_arguments = ", ".join(["row", "col", "cols", *(name for _, name in own)])
+    declarations, binds = [], []
+    for position, (type_, name) in enumerate([*_GRID, *DRIVER_PARAMETERS[spec.driver], *own]):
+        if position in indirect:
+            declarations.append(f"POINTER(CONST_INTS, {name}_cell)")
+            binds.append(
+                f"BIND({name}_cell); {type_} {name} = *(GLOBAL const {type_}*){name}_cell;"
+            )
+        elif type_ in POINTER_TYPES:
+            declarations.append(f"POINTER({type_}, {name})")
+            binds.append(f"BIND({name});")
+        else:
+            declarations.append(f"{type_} {name}")
+    arguments = "".join(f", {name}" for _, name in own)
+    cell = f"{spec.name}(row, col, cols{arguments})"
+    loop = Template(_LOOPS[spec.driver]).substitute(cell=cell, name=spec.name, arguments=arguments)
     return _FRAME.substitute(
-        entry=entry_name(spec),
-        parameters=", ".join(declarations),
-        binds=" ".join(f"BIND({name});" for type_, name in parameters if type_ in POINTER_TYPES),
-        loop=Template(_LOOPS[spec.driver]).substitute(cell=f"{spec.name}({cell_arguments})"),
+        entry=entry_name(spec), parameters=", ".join(declarations), binds=" ".join(binds), loop=loop
     )

@@ -30,6 +30,7 @@ DRIVER_PARAMETERS: dict[str, tuple[KernelParameter, ...]] = {
         KernelParameter("CONST_INTS", "starts"),
         KernelParameter("CONST_INTS", "targets"),
     ),
+    "TEAM": (),
 }
 
 _DECLARATION = re.compile(rf"^({'|'.join(DRIVER_PARAMETERS)})\s+(\w+)\s*\(([^)]*)\)", re.MULTILINE)
@@ -41,7 +42,7 @@ class KernelSpec(NamedTuple):
     name: str
     driver: str
     file: str
-    parameters: tuple[KernelParameter, ...]  # those after CELL
+    parameters: tuple[KernelParameter, ...]  # those after CELL or TEAM_ROW
 
     @property
     def launch_parameters(self) -> tuple[KernelParameter, ...]:
@@ -49,10 +50,11 @@ class KernelSpec(NamedTuple):
         return DRIVER_PARAMETERS[self.driver] + self.parameters
 
 
-def _parse_parameters(kernel: str, text: str) -> tuple[KernelParameter, ...]:
+def _parse_parameters(kernel: str, driver: str, text: str) -> tuple[KernelParameter, ...]:
     first, *others = (part.split() for part in text.split(","))
-    if first != ["CELL"]:
-        raise ValueError(f"kernel {kernel}: the first parameter must be CELL")
+    place = "TEAM_ROW" if driver == "TEAM" else "CELL"
+    if first != [place]:
+        raise ValueError(f"kernel {kernel}: the first parameter must be {place}")
     for words in others:
         if len(words) != 2 or words[0] not in POINTER_TYPES + NUMBER_TYPES:
             raise ValueError(f"kernel {kernel}: cannot pass a parameter `{' '.join(words)}`")
@@ -68,7 +70,8 @@ def kernel_specs(folder: Path = PACKAGED_KERNELS) -> dict[str, KernelSpec]:
         for driver, name, parameters in _DECLARATION.findall(text):
             if name in specs:
                 raise ValueError(f"kernel {name} is in both {specs[name].file} and {path.name}")
-            specs[name] = KernelSpec(name, driver, path.name, _parse_parameters(name, parameters))
+            own = _parse_parameters(name, driver, parameters)
+            specs[name] = KernelSpec(name, driver, path.name, own)
     return specs
 
 

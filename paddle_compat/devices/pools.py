@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import functools
 import gc
+import threading
 import weakref
 from collections import defaultdict, deque
 from collections.abc import Callable, Iterator
@@ -47,7 +48,7 @@ def drain(queue: deque[Item]) -> Iterator[Item]:
 class Block:
     """One allocation of the driver, on loan or waiting in a pool."""
 
-    __slots__ = ("claim", "consumers", "fence", "memory", "nbytes")
+    __slots__ = ("claim", "consumers", "exporter", "fence", "memory", "nbytes")
 
     def __init__(self, memory: Memory, nbytes: int) -> None:
         self.memory = memory
@@ -56,6 +57,7 @@ class Block:
         self.fence: Fence = None
         # The streams of other libraries that the block was exported to during this loan.
         self.consumers: set[int | None] = set()
+        self.exporter = 0  # the thread that exported it last
 
 
 class Loan:
@@ -95,6 +97,10 @@ class Pool:
     def loans(self) -> int:
         claims = [block.claim for block in list(self.blocks.values())]
         return sum(claim is not None and claim() is not None for claim in claims)
+
+    def loan_of(self, handle: int) -> Loan | None:
+        block = self.blocks.get(handle)
+        return block.claim() if block is not None and block.claim is not None else None
 
     def release_spare(self) -> None:
         """Give the blocks that nobody holds back to the driver."""
@@ -219,7 +225,26 @@ class PinnedPool(BatchPool):
 class UploadPool(BatchPool):
     """GPU memory that batches are uploaded to."""
 
+    def __init__(self, driver: Driver, make_room: Callable[[], None]) -> None:
+        super().__init__(driver, make_room)
+        self._exported: deque[Claim] = deque()
+
+    def settle_exports(self) -> None:
+        """Take back the blocks that a prefetching thread has left to one that exports."""
+        for claim in drain(self._exported):
+            claim.held.exporter = threading.get_ident()
+            self._put_to_rest(claim)
+
     def _put_to_rest(self, claim: Claim) -> None:
-        self._follow_consumers(claim.held)
-        self._driver.record(claim.held.fence, self._driver.compute)
+        block = claim.held
+        # Following a consumer can mean following every stream, which spoils a graph that PyTorch
+        # is capturing. A thread that is exporting is not capturing, but any other may run then.
+        if block.consumers and block.exporter != threading.get_ident():
+            self._exported.append(claim)
+            return
+        self._follow_consumers(block)
+        self._driver.record(block.fence, self._driver.compute)
         super()._put_to_rest(claim)
+
+    def _spare_queues(self) -> list[deque[Claim]]:
+        return [self._exported, *super()._spare_queues()]

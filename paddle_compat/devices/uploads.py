@@ -35,7 +35,7 @@ class UploadQueue:
 
     def acquire(self, nbytes: int) -> PinnedBlock:
         """At least `nbytes` to pack a batch into. This waits if the host is far ahead."""
-        return self._driver.call(self._acquire, nbytes)
+        return self._driver.call_aside(self._acquire, nbytes)
 
     def upload(self, block: PinnedBlock, nbytes: int, order: bool = True) -> Storage:
         """Start sending the first `nbytes` of a block, which becomes the result's `host_copy`.
@@ -46,7 +46,7 @@ class UploadQueue:
         """
         if not 0 <= nbytes <= block.nbytes:
             raise ValueError(f"cannot upload {nbytes} bytes from a block of {block.nbytes}")
-        target = self._driver.call(self._send, block, nbytes, order)
+        target = self._driver.call_aside(self._send, block, nbytes, order)
         host_copy = Storage(None, block.address, 0, nbytes, block)
         return Storage(self._device, target.handle, 0, nbytes, target, host_copy)
 

@@ -15,6 +15,9 @@ from paddle_compat.nn.signals import owners_of_rows
 
 # With fewer sequences in a lane, a step spends more time reading the weights than using them.
 _SEQUENCES_PER_LANE = 12
+# In a kernel that runs the whole time loop, each sequence reads all the weights in each step. With
+# more readers than this, a product for each step is faster despite its launches.
+_MOST_LOOPED_SEQUENCES = 512
 
 
 class Lane(NamedTuple):
@@ -45,6 +48,7 @@ class Schedule:
         self.rows = 0
         self.lanes: list[Lane] = []
         order = np.argsort(-lengths, kind="stable")[: self.width]
+        self._sorted_lengths = lengths[order]
         lane_count = max(1, min(threads, self.width // _SEQUENCES_PER_LANE))
         places, previous = [], []
         for index in range(lane_count):
@@ -78,6 +82,15 @@ class Schedule:
             job(self.lanes[0], run.device)
         else:
             run.device.side_by_side([partial(job, lane) for lane in self.lanes])
+
+    def time_loop(self, run: Run, matrix: Tensor) -> tuple[int, int, Tensor, Tensor] | None:
+        """The first arguments of a kernel of `recurrent_loops.h`, if one suits these weights."""
+        is_small = matrix.size <= run.device.most_looped_weights
+        if not is_small or len(self.lanes) > 1 or self.width > _MOST_LOOPED_SEQUENCES:
+            return None
+        edges = [first for first, _, _ in self.lanes[0].steps] + [self.rows]
+        both = run.upload(np.concatenate([self._sorted_lengths, edges]))
+        return self.width, 1, both.row_slice(0, self.width), both.row_slice(self.width, both.rows)
 
     def states(self, run: Run, size: int) -> tuple[Tensor, Tensor]:
         """A table of all states, and a view of the part that the steps write.

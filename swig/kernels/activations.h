@@ -1,5 +1,6 @@
 // What follows a layer's own work: its activation and its dropout.
 #include "activation_math.h"
+#include "team.h"
 
 MAP activate(CELL, FLOATS out, CONST_FLOATS in, int kind) { out[AT] = activation(kind, in[AT]); }
 
@@ -19,22 +20,26 @@ MAP softmax_backward(CELL, FLOATS grad, CONST_FLOATS out, CONST_FLOATS dots) {
 }
 
 // In the next two, a row of the grid is a sequence.
-MAP sequence_softmax(CELL, FLOATS values, CONST_INTS starts) {
-  const int begin = starts[row], end = starts[row + 1];
+TEAM sequence_softmax(TEAM_ROW, FLOATS values, CONST_INTS starts) {
+  FLOATS own = values + starts[row];
+  const Index length = starts[row + 1] - starts[row];
   float largest = -INFINITY, sum = 0.0f;
-  for (int i = begin; i < end; ++i) largest = fmaxf(largest, values[i]);
-  for (int i = begin; i < end; ++i) {
-    values[i] = softmax_exp(values[i] - largest);
-    sum += values[i];
+  SHARE_OUT(i, length) largest = fmaxf(largest, own[i]);
+  TEAM_MAX(largest);
+  SHARE_OUT(i, length) {
+    own[i] = softmax_exp(own[i] - largest);
+    sum += own[i];
   }
-  for (int i = begin; i < end; ++i) values[i] /= sum;
+  TEAM_SUM(sum);
+  SHARE_OUT(i, length) own[i] /= sum;
 }
 
-MAP sequence_softmax_backward(CELL, FLOATS grad, CONST_FLOATS out, CONST_INTS starts) {
-  const int begin = starts[row], end = starts[row + 1];
+TEAM sequence_softmax_backward(TEAM_ROW, FLOATS grad, CONST_FLOATS out, CONST_INTS starts) {
+  const Index begin = starts[row], length = starts[row + 1] - begin;
   float product = 0.0f;
-  for (int i = begin; i < end; ++i) product += grad[i] * out[i];
-  for (int i = begin; i < end; ++i) grad[i] = out[i] * (grad[i] - product);
+  SHARE_OUT(i, length) product += grad[begin + i] * out[begin + i];
+  TEAM_SUM(product);
+  SHARE_OUT(i, length) grad[begin + i] = out[begin + i] * (grad[begin + i] - product);
 }
 
 // An invertible mix in which each input bit flips about half of the output bits.

@@ -1,14 +1,8 @@
-// The linear-chain CRF, one cell a sequence.
+// The linear-chain CRF. A team takes a sequence, and its members share the classes.
 //
 // `moves` holds the start scores, the end scores and the transitions; `odds` is its exponential.
 // Forward and backward messages are scaled to sum to 1 at each step, so any length works.
-
-HELPER float scale_to_one(FLOATS values, Index count) {
-  float sum = 0.0f;
-  for (Index i = 0; i < count; ++i) sum += values[i];
-  for (Index i = 0; i < count; ++i) values[i] /= sum;
-  return sum;
-}
+#include "team.h"
 
 HELPER float inner_product(CONST_FLOATS first, CONST_FLOATS second, Index count) {
   float sum = 0.0f;
@@ -16,64 +10,79 @@ HELPER float inner_product(CONST_FLOATS first, CONST_FLOATS second, Index count)
   return sum;
 }
 
-MAP crf_forward(CELL, FLOATS cost, CONST_FLOATS scores, CONST_FLOATS moves, FLOATS emissions,
-                FLOATS alphas, CONST_FLOATS odds, CONST_INTS labels, CONST_INTS starts,
-                CONST_FLOATS weights, Index classes) {
+TEAM crf_forward(TEAM_ROW, FLOATS cost, CONST_FLOATS scores, CONST_FLOATS moves, FLOATS emissions,
+                 FLOATS alphas, CONST_FLOATS odds, CONST_INTS labels, CONST_INTS starts,
+                 CONST_FLOATS weights, Index classes) {
   const Index begin = starts[row], end = starts[row + 1];
   float total = 0.0f;
   for (Index step = begin; step < end; ++step) {
     CONST_FLOATS score = scores + step * classes;
     FLOATS emission = emissions + step * classes;
     FLOATS alpha = alphas + step * classes;
-    float top = score[0];
-    for (Index i = 0; i < classes; ++i) top = fmaxf(top, score[i]);
-    for (Index i = 0; i < classes; ++i) {
+    float top = -INFINITY, sum = 0.0f;
+    SHARE_OUT(i, classes) top = fmaxf(top, score[i]);
+    TEAM_MAX(top);
+    if (step == begin) {
+      SHARE_OUT(i, classes) alpha[i] = odds[i];
+    } else {
+      multiply_row(alpha, false, alpha - classes, odds + 2 * classes, classes, classes);
+    }
+    SHARE_OUT(i, classes) {
       emission[i] = expf(score[i] - top);
-      alpha[i] = step == begin ? odds[i] : 0.0f;
+      alpha[i] *= emission[i];
     }
-    for (Index from = 0; step > begin && from < classes; ++from) {
-      const float before = alpha[from - classes];
-      for (Index i = 0; i < classes; ++i) alpha[i] += before * odds[(from + 2) * classes + i];
+    SHARE_OUT(i, classes) sum += alpha[i];
+    TEAM_SUM(sum);
+    SHARE_OUT(i, classes) alpha[i] /= sum;
+    if (MEMBER == 0) {
+      // Each step adds its own small share, rather than two large sums that nearly cancel.
+      const Index origin = step == begin ? 0 : labels[step - 1] + 2;
+      total += logf(sum) - (score[labels[step]] - top + moves[origin * classes + labels[step]]);
     }
-    for (Index i = 0; i < classes; ++i) alpha[i] *= emission[i];
-    // Each step adds its own small share, rather than two large sums that nearly cancel.
-    const Index origin = step == begin ? 0 : labels[step - 1] + 2;
-    const float labelled = score[labels[step]] - top + moves[origin * classes + labels[step]];
-    total += logf(scale_to_one(alpha, classes)) - labelled;
   }
-  if (begin < end) {
-    total += logf(inner_product(alphas + (end - 1) * classes, odds + classes, classes)) -
-             moves[classes + labels[end - 1]];
+  MEET;
+  if (MEMBER == 0) {
+    if (begin < end) {
+      total += logf(inner_product(alphas + (end - 1) * classes, odds + classes, classes)) -
+               moves[classes + labels[end - 1]];
+    }
+    cost[row] = total * (weights ? weights[row] : 1.0f);
   }
-  cost[row] = total * (weights ? weights[row] : 1.0f);
 }
 
 // Gives the slopes of the scores. For the transitions into each step, `emissions` becomes the
 // factor that turns the previous alpha and the odds into their probabilities, and `arrivals` marks
 // the label. All three carry the sequence's weight.
-MAP crf_backward(CELL, FLOATS slopes, FLOATS arrivals, float coefficient, FLOATS emissions,
-                 CONST_FLOATS alphas, CONST_FLOATS odds, CONST_INTS labels, CONST_INTS starts,
-                 CONST_FLOATS weights, Index classes) {
+TEAM crf_backward(TEAM_ROW, FLOATS slopes, FLOATS arrivals, float coefficient, FLOATS emissions,
+                  CONST_FLOATS alphas, CONST_FLOATS odds, CONST_INTS labels, CONST_INTS starts,
+                  CONST_FLOATS weights, Index classes) {
   const Index begin = starts[row], end = starts[row + 1];
   const float weight = coefficient * (weights ? weights[row] : 1.0f);
   for (Index step = end - 1; step >= begin; --step) {
     CONST_FLOATS alpha = alphas + step * classes;
     FLOATS beta = slopes + step * classes;  // until it is no longer needed
     FLOATS ahead = emissions + step * classes;
+    float sum = 0.0f, singles = 0.0f, pairs = 0.0f;
     if (step == end - 1) {
-      for (Index i = 0; i < classes; ++i) beta[i] = odds[classes + i];
+      SHARE_OUT(i, classes) beta[i] = odds[classes + i];
     }
-    scale_to_one(beta, classes);
-    for (Index i = 0; i < classes; ++i) ahead[i] *= beta[i];
-    float pair_scale = 0.0f;
+    SHARE_OUT(i, classes) sum += beta[i];
+    TEAM_SUM(sum);
+    SHARE_OUT(i, classes) {
+      beta[i] /= sum;
+      ahead[i] *= beta[i];
+    }
+    SHARE_OUT(i, classes) singles += alpha[i] * beta[i];
+    TEAM_SUM(singles);
     if (step > begin) {
-      for (Index from = 0; from < classes; ++from) {
+      SHARE_OUT(from, classes) {
         beta[from - classes] = inner_product(odds + (from + 2) * classes, ahead, classes);
+        pairs += alpha[from - classes] * beta[from - classes];
       }
-      pair_scale = weight / inner_product(alpha - classes, beta - classes, classes);
     }
-    const float scale = weight / inner_product(alpha, beta, classes);
-    for (Index i = 0; i < classes; ++i) {
+    TEAM_SUM(pairs);
+    const float scale = weight / singles, pair_scale = step > begin ? weight / pairs : 0.0f;
+    SHARE_OUT(i, classes) {
       const float labelled = i == labels[step] ? weight : 0.0f;
       ahead[i] *= pair_scale;
       arrivals[step * classes + i] = step > begin ? labelled : 0.0f;
@@ -94,14 +103,13 @@ HELPER int best_origin(CONST_FLOATS best, CONST_FLOATS moves, Index stride, Inde
   return origin;
 }
 
-MAP crf_decode(CELL, INTS path, FLOATS best, INTS origins, CONST_FLOATS scores, CONST_FLOATS moves,
-               CONST_INTS starts, Index classes) {
+TEAM crf_decode(TEAM_ROW, INTS path, FLOATS best, INTS origins, CONST_FLOATS scores,
+                CONST_FLOATS moves, CONST_INTS starts, Index classes) {
   const Index begin = starts[row], end = starts[row + 1];
-  if (begin == end) return;
   for (Index step = begin; step < end; ++step) {
     FLOATS own = best + step * classes;
     float top = -INFINITY;
-    for (Index i = 0; i < classes; ++i) {
+    SHARE_OUT(i, classes) {
       float arriving = moves[i];
       if (step > begin) {
         const int origin = best_origin(own - classes, moves + 2 * classes + i, classes, classes);
@@ -111,11 +119,15 @@ MAP crf_decode(CELL, INTS path, FLOATS best, INTS origins, CONST_FLOATS scores, 
       own[i] = arriving + scores[step * classes + i];
       top = fmaxf(top, own[i]);
     }
+    TEAM_MAX(top);
     // Only differences matter, and a long sequence's totals would round them away.
-    for (Index i = 0; i < classes; ++i) own[i] -= top;
+    SHARE_OUT(i, classes) own[i] -= top;
+    MEET;
   }
-  path[end - 1] = best_origin(best + (end - 1) * classes, moves + classes, 1, classes);
-  for (Index step = end - 1; step > begin; --step) {
-    path[step - 1] = origins[step * classes + path[step]];
+  if (MEMBER == 0 && begin < end) {
+    path[end - 1] = best_origin(best + (end - 1) * classes, moves + classes, 1, classes);
+    for (Index step = end - 1; step > begin; --step) {
+      path[step - 1] = origins[step * classes + path[step]];
+    }
   }
 }

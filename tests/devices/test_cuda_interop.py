@@ -1,16 +1,21 @@
 """Sharing CUDA memory with another library, whose streams run behind ours."""
 
 import ctypes
+import threading
 import weakref
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
 
 from paddle_compat import Feeder, dense_vector
 from paddle_compat._native import Matrix
+from paddle_compat.devices import pools
 from paddle_compat.devices.slots import tensor_of
-from support.back_ends import require_double
+from paddle_compat.devices.uploads import UploadQueue
+from paddle_compat.errors import DeviceError
+from support.back_ends import double_variable, require_double
 
 WIDTH = 64
 
@@ -21,9 +26,10 @@ def pycuda(cuda):
     import pycuda.driver
     import pycuda.gpuarray
 
-    cuda.driver.enter()
+    context = cuda.driver.keep(pycuda.driver.Device(cuda.index).retain_primary_context())
+    context.push()
     yield pycuda
-    cuda.driver.leave()
+    context.pop()
 
 
 class Consumer:
@@ -51,9 +57,11 @@ class Consumer:
         return (self.seen.get() == np.arange(self.rows)[:, None]).all()
 
 
-def rows_from_feeder(count):
+def rows_from_feeder(count, prefetch=0):
     samples = [(np.full(WIDTH, i, np.float32),) for i in range(count)]
-    for args in Feeder(samples, [dense_vector(WIDTH)], batch_size=1, device="cuda"):
+    for args in Feeder(
+        samples, [dense_vector(WIDTH)], batch_size=1, device="cuda", prefetch=prefetch
+    ):
         yield args[0]
 
 
@@ -102,14 +110,6 @@ def test_a_consumer_waits_for_our_queued_work(cuda, pycuda, monkeypatch, stream_
     assert consumer.saw_rows_in_order() == stream_is_ordered
 
 
-@contextmanager
-def double_variable(name, value):
-    variable = ctypes.c_int.in_dll(require_double(), name)
-    before, variable.value = variable.value, value
-    yield variable
-    variable.value = before
-
-
 @pytest.mark.parametrize("is_old", [False, True])
 def test_only_an_old_driver_makes_the_host_wait_for_an_unknown_stream(cuda, pycuda, is_old):
     with (
@@ -121,6 +121,67 @@ def test_only_an_old_driver_makes_the_host_wait_for_an_unknown_stream(cuda, pycu
         assert exports_stay_intact(cuda, pycuda, "own stream", rows_from_feeder)
         # One wait is the test's own.
         assert (waits.value > 1) == is_old
+
+
+def test_exports_of_prefetched_batches_stay_intact(cuda, pycuda):
+    cuda.release_spare_memory()
+    consumer, before = Consumer(pycuda, "own stream", 100), cuda.driver_allocations
+    for matrix in rows_from_feeder(100, prefetch=2):
+        consumer.take(matrix)
+    assert cuda.driver_allocations - before < 24, "exported blocks are reused"
+    cuda.synchronize()
+    assert consumer.saw_rows_in_order()
+
+
+@contextmanager
+def capturing_as_pytorch_does(stream):
+    """In the global mode, where unsafe calls on any thread spoil the capture."""
+    from paddle_compat.devices.cuda import api
+
+    graph = ctypes.c_void_p()
+    api.begin_capture(stream.handle, 0)
+    try:
+        yield
+    finally:
+        api.end_capture(stream.handle, ctypes.byref(graph))
+    api.destroy_graph(graph)
+
+
+def prefetch_during_a_capture(cuda, pycuda):
+    cuda.release_spare_memory()
+    consumer, queue = Consumer(pycuda, "own stream", 1), UploadQueue(cuda)
+    consumer.take(next(rows_from_feeder(1)))
+
+    def prefetch():
+        with suppress(DeviceError):
+            for _ in range(4):
+                queue.upload(queue.acquire(4 * WIDTH), 4 * WIDTH, order=False)
+
+    stream, thread = pycuda.driver.Stream(1), threading.Thread(target=prefetch)
+    with capturing_as_pytorch_does(stream):
+        thread.start()
+        thread.join()
+    return consumer.saw_rows_in_order()
+
+
+def test_prefetching_does_not_spoil_another_librarys_capture(cuda, pycuda):
+    assert prefetch_during_a_capture(cuda, pycuda)
+
+
+@pytest.mark.parametrize("fault", ["not relaxed", "follows the consumer"])
+def test_the_double_spoils_the_capture_without_that_care(cuda, pycuda, monkeypatch, fault):
+    require_double()
+    from paddle_compat.devices.cuda import api
+
+    # The failure may lose a block, so the device's own pool stays out of it.
+    monkeypatch.setattr(cuda, "upload_pool", pools.UploadPool(cuda.driver, lambda: None))
+    if fault == "not relaxed":
+        monkeypatch.setattr(cuda.driver, "call_aside", cuda.driver.call)
+    else:
+        exporter = threading.get_ident()
+        monkeypatch.setattr(pools, "threading", SimpleNamespace(get_ident=lambda: exporter))
+    with pytest.raises(api.Error, match="cuStreamEndCapture"):
+        prefetch_during_a_capture(cuda, pycuda)
 
 
 @pytest.mark.parametrize("stream", [0, -2, "default"])

@@ -1,6 +1,5 @@
 """Which device a name means, and what is said when there is none."""
 
-import ctypes
 import subprocess
 import sys
 
@@ -9,7 +8,7 @@ import pytest
 from paddle_compat import cli, devices, flags
 from paddle_compat.devices import back_end, get_device
 from paddle_compat.devices.discovery import DeviceInfo
-from paddle_compat.errors import DeviceError, DeviceMemoryError
+from paddle_compat.errors import DeviceError
 from support.back_ends import require_double
 
 
@@ -56,28 +55,14 @@ def test_a_second_card_has_its_own_memory_and_kernels(cuda):
     assert square.clone(cuda).read()[0, 0] == 16
 
 
+@pytest.mark.parametrize("variable", ["MPI_LOCALRANKID", "SLURM_LOCALID"])
 @pytest.mark.parametrize(("rank", "gpu_id", "index"), [(1, 0, 1), (2, 0, 0), (1, 1, 0)])
-def test_mpi_ranks_on_one_machine_take_the_cards_in_turn(cuda, monkeypatch, rank, gpu_id, index):
+def test_ranks_on_one_machine_take_cards_in_turn(cuda, monkeypatch, variable, rank, gpu_id, index):
     require_double()
     monkeypatch.setattr(devices, "_resolved", {})
-    monkeypatch.setenv("MPI_LOCALRANKID", str(rank))
+    monkeypatch.setenv(variable, str(rank))
     with flags.overridden(gpu_id=gpu_id):
         assert (get_device("gpu").index, get_device("cuda:0").index) == (index, 0)
-
-
-def test_spare_blocks_make_room_on_a_full_card(cuda, request):
-    capacity = ctypes.c_size_t.in_dll(require_double(), "double_memory_bytes")
-    request.addfinalizer(lambda whole=capacity.value: setattr(capacity, "value", whole))
-    cuda.release_spare_memory()
-    import pycuda.driver
-
-    free, total = cuda.driver.call(pycuda.driver.mem_get_info)
-    capacity.value = total - free + 10_000_000
-    first = cuda.allocate(6_000_000)
-    with pytest.raises(DeviceMemoryError, match="cuda:0 is out of memory"):
-        cuda.allocate(8_000_000)
-    del first
-    assert cuda.allocate(8_000_000).nbytes >= 8_000_000
 
 
 def test_the_command_lists_what_works(gpu, capsys):

@@ -5,8 +5,9 @@ import itertools
 import numpy as np
 import pytest
 
+from paddle_compat import flags
 from paddle_compat.devices import get_device
-from support.back_ends import skip_or_fail
+from support.back_ends import require_double, skip_or_fail
 
 
 def forget_blas(gpu, monkeypatch):
@@ -52,6 +53,18 @@ def test_products_keep_full_precision(gemm_device):
     out = gemm_device.empty(64, 64)
     gemm_device.gemm(*map(gemm_device.from_host, [np.full((64, 64), value), np.eye(64)]), out)
     assert (out.read() == value).all()
+
+
+def test_tf32_is_used_only_while_it_is_allowed(cuda):
+    require_double()  # cuBLAS may also decide against it.
+    value, out = cuda.from_host([[1 + 2.0**-20]]), cuda.empty(1, 1)
+    one = cuda.from_host([[1.0]])
+    plan = cuda.record(lambda: cuda.gemm(value, one, out))
+    for multiply in (lambda: cuda.gemm(value, one, out), plan.replay):
+        for allowed in (False, True, False):
+            flags.initPaddle(f"--allow_tf32={allowed:d}")
+            multiply()
+            assert out.read()[0, 0] == (1 if allowed else 1 + 2.0**-20)
 
 
 def test_a_missing_library_is_named_and_the_product_is_still_right(gpu, monkeypatch, tmp_path):

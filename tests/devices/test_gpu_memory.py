@@ -1,13 +1,17 @@
 """Allocation, copies and the caches behind them."""
 
+import ctypes
 import threading
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 
 import numpy as np
 import pytest
 
+import paddle_compat
 from paddle_compat.devices.pools import size_class
 from paddle_compat.errors import DeviceMemoryError
+from support.back_ends import double_variable, require_device, require_double
 
 
 @pytest.mark.parametrize("count", [0, 1, 1000, 1_500_001])
@@ -80,7 +84,7 @@ def test_threads_share_a_device(gpu):
 def test_spare_memory_is_released_only_after_its_work(gpu):
     kept = gpu.from_host([5.0] * 1000).clone()
     assert gpu.live_allocations > gpu.allocations_in_use
-    gpu.release_spare_memory()
+    paddle_compat.empty_cache()
     assert gpu.live_allocations == gpu.allocations_in_use
     assert (kept.read() == 5).all()
 
@@ -91,3 +95,45 @@ def test_the_device_goes_on_after_running_out_of_memory(gpu, nbytes):
     with pytest.raises(DeviceMemoryError, match=f"{gpu.name}.*{nbytes:,}"):
         gpu.allocate(nbytes)
     assert kept.clone().read().ravel().tolist() == [1, 2]
+
+
+@contextmanager
+def with_room_for(cuda, nbytes):
+    """The double, with an empty cache and only that much memory free."""
+    free, total = ctypes.c_size_t(), ctypes.c_size_t()
+    ask = require_double().cuMemGetInfo_v2
+    cuda.release_spare_memory()
+    cuda.driver.call(ask, ctypes.byref(free), ctypes.byref(total))
+    with double_variable("double_memory_bytes", total.value - free.value + nbytes, ctypes.c_size_t):
+        yield
+
+
+def test_spare_blocks_make_room_on_a_full_card(cuda):
+    with with_room_for(cuda, 10_000_000):
+        first = cuda.allocate(6_000_000)
+        with pytest.raises(DeviceMemoryError, match="cuda:0 is out of memory"):
+            cuda.allocate(8_000_000)
+        del first
+        assert cuda.allocate(8_000_000).nbytes >= 8_000_000
+
+
+def test_spare_blocks_make_room_for_a_module_and_for_cublas(cuda, monkeypatch):
+    value = cuda.from_host([[3.0]])
+    square = cuda.empty(1, 1)
+    cuda.gemm(value, value, square)
+    monkeypatch.setattr(cuda._library, "_programs", {})
+    monkeypatch.delitem(vars(cuda), "_blas")
+    with with_room_for(cuda, 2**22):
+        cuda.allocate(2**22)
+        cuda.load_kernel("fill")(1, 1, square, 5.0)
+        cuda.allocate(2**22)
+        assert cuda.why_no_blas() is None
+    assert square.read()[0, 0] == 5
+
+
+def test_opencl_fills_a_long_range_in_pieces(monkeypatch):
+    device = require_device("opencl")
+    monkeypatch.setattr("paddle_compat.devices.opencl.driver._LONGEST_FILL", 8)
+    tensor = device.from_host(np.ones(9))
+    tensor.view(1, 7, 1).zero()
+    assert tensor.read().ravel().tolist() == [1, *[0] * 7, 1]

@@ -127,6 +127,12 @@ def test_wrong_uses_are_refused(gpu):
     queue = UploadQueue(gpu)
     with pytest.raises(ValueError, match="cannot upload 513 bytes from a block of 512"):
         queue.upload(queue.acquire(10), 513)
+    assert batches_arrive_intact(gpu)
+
+
+def test_a_refusal_to_pin_is_a_lack_of_memory(gpu):
+    if gpu.kind == "cuda":
+        require_double()  # A real driver would try, and starve the machine.
     with pytest.raises(MemoryError, match="out of pinned host memory"):
-        queue.acquire(2**42)
+        UploadQueue(gpu).acquire(2**42)
     assert batches_arrive_intact(gpu)

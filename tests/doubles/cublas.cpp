@@ -1,5 +1,6 @@
 // The double of cuBLAS: a column-major product that is queued like any kernel.
 #include <algorithm>
+#include <cstring>
 
 #include "machine.h"
 
@@ -11,8 +12,22 @@ enum Status { kSuccess = 0, kNotInitialized = 1, kInvalidValue = 7 };
 
 struct Handle {
   CUcontext context;
-  CUstream stream;
+  CUstream stream = nullptr;
+  bool has_workspace = false;
+  bool allows_tf32 = false;
 };
+
+constexpr size_t kHandleBytes = 1 << 20;  // the room that it takes to create one
+
+// TF32 keeps ten bits of the mantissa.
+void cut_to_tf32(std::vector<float>& values) {
+  for (float& value : values) {
+    uint32_t bits;
+    memcpy(&bits, &value, sizeof bits);
+    bits &= ~uint32_t{0} << 13;
+    memcpy(&value, &bits, sizeof bits);
+  }
+}
 
 // A stored matrix, checked as cuBLAS checks it and against its allocation.
 float* matrix(const float* values, int rows, int cols, int stride) {
@@ -38,27 +53,45 @@ std::vector<float> gather(const float* values, int rows, int cols, size_t stride
 extern "C" {
 
 Status cublasCreate_v2(Handle** handle) {
-  return api([&] { *handle = new Handle{current_context(), nullptr}; }) ? kNotInitialized : kSuccess;
+  const CUresult status = api([&] {
+    require(room() >= kHandleBytes);
+    *handle = new Handle{current_context()};
+  });
+  return status ? kNotInitialized : kSuccess;
 }
 
 Status cublasSetStream_v2(Handle* handle, CUstream stream) {
   handle->stream = stream;
+  handle->has_workspace = false;
   return kSuccess;
 }
 
-Status cublasSetMathMode(Handle*, int mode) { return mode == 0 ? kSuccess : kInvalidValue; }
+Status cublasSetWorkspace_v2(Handle* handle, void* workspace, size_t size) {
+  const auto address = reinterpret_cast<CUdeviceptr>(workspace);
+  handle->has_workspace = address % 256 == 0 && !api([&] { device_bytes(address, size); });
+  return handle->has_workspace ? kSuccess : kInvalidValue;
+}
+
+Status cublasSetMathMode(Handle* handle, int mode) {
+  handle->allows_tf32 = mode == 3;
+  return mode == 0 || mode == 3 ? kSuccess : kInvalidValue;
+}
 
 Status cublasSgemm_v2(Handle* handle, int trans_a, int trans_b, int m, int n, int k,
                       const float* alpha_address, const float* a, int lda, const float* b, int ldb,
                       const float* beta_address, float* c, int ldc) {
   const CUresult status = api([&] {
     require(handle->context == current_context());
+    // The real one would put allocations into the graph.
+    require(handle->has_workspace || !resolve(handle->stream)->capture);
+    const bool allows_tf32 = handle->allows_tf32;
     matrix(a, trans_a ? k : m, trans_a ? m : k, lda);
     matrix(b, trans_b ? n : k, trans_b ? k : n, ldb);
     matrix(c, m, n, ldc);
     resolve(handle->stream)->enqueue([=, alpha = *alpha_address, beta = *beta_address] {
-      const std::vector<float> left = gather(a, m, k, lda, trans_a);
-      const std::vector<float> right = gather(b, k, n, ldb, trans_b);
+      std::vector<float> left = gather(a, m, k, lda, trans_a);
+      std::vector<float> right = gather(b, k, n, ldb, trans_b);
+      if (allows_tf32) cut_to_tf32(left), cut_to_tf32(right);
       std::vector<float> sums(m);
       for (size_t col = 0; col < size_t(n); ++col) {
         std::fill(sums.begin(), sums.end(), 0.0f);

@@ -13,6 +13,8 @@
 
 using namespace machine;
 
+constexpr size_t kModuleBytes = 1 << 20;  // the room that it takes to load one
+
 struct CUmod_st {
   void* library;
   CUcontext context;
@@ -28,6 +30,16 @@ extern "C" {
 // For tests: how often the host has waited for a whole card, and a driver from before CUDA 12.5.
 int double_context_synchronizations = 0;
 int double_is_old_driver = 0;
+int double_calls = 0, double_waits = 0;
+
+// How cuda-bindings finds every function. Of those that the double has, it wants the newest form.
+CUresult cuGetProcAddress(const char* name, void** function, int, cuuint64_t,
+                          CUdriverProcAddressQueryResult*) {
+  static void* const self = dlopen("libcuda.so.1", RTLD_NOW | RTLD_NOLOAD);
+  *function = dlsym(self, (std::string(name) + "_v2").c_str());
+  if (!*function) *function = dlsym(self, name);
+  return CUDA_SUCCESS;
+}
 
 CUresult cuInit(unsigned) {
   const char* visible = getenv("CUDA_VISIBLE_DEVICES");
@@ -50,13 +62,15 @@ CUresult cuGetErrorString(CUresult status, const char** text) {
     case CUDA_ERROR_INVALID_CONTEXT: *text = "invalid device context"; break;
     case CUDA_ERROR_INVALID_HANDLE: *text = "invalid resource handle"; break;
     case CUDA_ERROR_NOT_SUPPORTED: *text = "operation not supported by the double"; break;
+    case CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED: *text = "not permitted while capturing"; break;
+    case CUDA_ERROR_STREAM_CAPTURE_INVALIDATED: *text = "an earlier error during capture"; break;
     default: *text = "other error";
   }
   return CUDA_SUCCESS;
 }
 
 CUresult cuDriverGetVersion(int* version) {
-  *version = CUDA_VERSION;
+  *version = setting("CUDA_DOUBLE_VERSION", CUDA_VERSION);
   return CUDA_SUCCESS;
 }
 
@@ -76,9 +90,10 @@ CUresult cuDeviceGetName(char* name, int size, CUdevice) {
 }
 
 CUresult cuDeviceGetAttribute(int* value, CUdevice_attribute attribute, CUdevice) {
-  static const std::map<CUdevice_attribute, int> known = {
-      {CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR, 9},
-      {CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR, 0},
+  const int capability = setting("CUDA_DOUBLE_CAPABILITY", 90);
+  const std::map<CUdevice_attribute, int> known = {
+      {CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR, capability / 10},
+      {CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR, capability % 10},
       {CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_BLOCK, kMostThreads},
       {CU_DEVICE_ATTRIBUTE_WARP_SIZE, 32},
       {CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT, 1},
@@ -91,11 +106,9 @@ CUresult cuDeviceGetAttribute(int* value, CUdevice_attribute attribute, CUdevice
   });
 }
 
-CUresult cuDeviceComputeCapability(int* major, int* minor, CUdevice) {
-  return api([&] {
-    *major = 9;
-    *minor = 0;
-  });
+CUresult cuDeviceComputeCapability(int* major, int* minor, CUdevice device) {
+  cuDeviceGetAttribute(major, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR, device);
+  return cuDeviceGetAttribute(minor, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR, device);
 }
 
 CUresult cuDevicePrimaryCtxRetain(CUcontext* context, CUdevice device) {
@@ -118,14 +131,15 @@ CUresult cuCtxCreate(CUcontext* context, unsigned, CUdevice device) {
 }
 
 CUresult cuCtxPushCurrent(CUcontext context) {
-  return api([&] { context_stack.push_back(context); });
+  return api([&] { context_stack.push_back(context); }, 0);
 }
 
 CUresult cuCtxPopCurrent(CUcontext* context) {
-  return api([&] {
+  const auto pop = [&] {
     *context = current_context();
     context_stack.pop_back();
-  });
+  };
+  return api(pop, 0);
 }
 
 CUresult cuCtxGetCurrent(CUcontext* context) {
@@ -138,7 +152,9 @@ CUresult cuCtxGetDevice(CUdevice* device) {
 
 CUresult cuCtxSynchronize() {
   return api([&] {
+    require_no_capture(Conflict::kAlways);
     current_context()->finish();
+    ++double_waits;
     ++double_context_synchronizations;
   });
 }
@@ -156,7 +172,11 @@ CUresult cuStreamDestroy(CUstream stream) {
 }
 
 CUresult cuStreamSynchronize(CUstream stream) {
-  return api([&] { resolve(stream)->run_until(resolve(stream)->end()); });
+  return api([&] {
+    require_no_capture(resolve(stream)->capture ? Conflict::kAlways : Conflict::kUnlessRelaxed);
+    resolve(stream)->run_until(resolve(stream)->end());
+    ++double_waits;
+  });
 }
 
 CUresult cuStreamQuery(CUstream stream) {
@@ -187,17 +207,23 @@ CUresult cuCtxRecordEvent(CUcontext context, CUevent event) {
   return api([&] {
     require(!double_is_old_driver, CUDA_ERROR_NOT_SUPPORTED);
     require(event->context == context, CUDA_ERROR_INVALID_HANDLE);
+    require_no_capture(Conflict::kAlways);
     event->positions.clear();
     for (CUstream stream : context->streams) event->positions[stream] = stream->end();
   });
 }
 
 CUresult cuEventSynchronize(CUevent event) {
-  return api([&] { event->reach(); });
+  return api([&] {
+    require_no_capture(Conflict::kUnlessRelaxed);
+    event->reach();
+    ++double_waits;
+  });
 }
 
 CUresult cuEventQuery(CUevent event) {
   return api([&] {
+    require_no_capture(Conflict::kUnlessRelaxed);
     for (const auto& [stream, position] : event->positions) {
       require(stream->finished >= position, CUDA_ERROR_NOT_READY);
     }
@@ -213,6 +239,7 @@ CUresult cuModuleLoadDataEx(CUmodule* module, const void* image, unsigned count,
                                options[i] == CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES;
       if (is_log_size) values[i] = nullptr;
     }
+    require(room() >= kModuleBytes, CUDA_ERROR_OUT_OF_MEMORY);
     int64_t size;
     memcpy(&size, image, sizeof size);
     std::string path = P_tmpdir "/cuda-double-XXXXXX";
@@ -226,6 +253,10 @@ CUresult cuModuleLoadDataEx(CUmodule* module, const void* image, unsigned count,
   });
 }
 
+CUresult cuModuleLoadData(CUmodule* module, const void* image) {
+  return cuModuleLoadDataEx(module, image, 0, nullptr, nullptr);
+}
+
 CUresult cuModuleUnload(CUmodule) { return CUDA_SUCCESS; }
 
 CUresult cuModuleGetFunction(CUfunction* function, CUmodule module, const char* name) {
@@ -236,11 +267,13 @@ CUresult cuModuleGetFunction(CUfunction* function, CUmodule module, const char* 
   });
 }
 
-// One-dimensional grids, with the arguments packed in one buffer as PyCUDA passes them.
+// One-dimensional grids, with the arguments packed in one buffer.
 CUresult cuLaunchKernel(CUfunction function, unsigned blocks, unsigned grid_y, unsigned grid_z,
                         unsigned threads, unsigned block_y, unsigned block_z, unsigned,
-                        CUstream stream, void**, void** extra) {
+                        CUstream stream, void** parameters, void** extra) {
   return api([&] {
+    require(!parameters && extra[0] == CU_LAUNCH_PARAM_BUFFER_POINTER &&
+            extra[2] == CU_LAUNCH_PARAM_BUFFER_SIZE && extra[4] == CU_LAUNCH_PARAM_END);
     require(function->context == current_context(), CUDA_ERROR_INVALID_HANDLE);
     require(grid_y * grid_z * block_y * block_z == 1, CUDA_ERROR_NOT_SUPPORTED);
     require(blocks >= 1 && blocks <= INT32_MAX && threads >= 1 && threads <= kMostThreads);

@@ -1,4 +1,5 @@
 // The double of libcuda: allocations and copies. Every range is checked.
+#include <algorithm>
 #include <cstdlib>
 #include <cstring>
 #include <string>
@@ -9,7 +10,7 @@ using namespace machine;
 
 extern "C" {
 // For tests: the memory of each card.
-size_t double_memory_bytes = size_t{2} << 30;
+size_t double_memory_bytes = size_t(setting("CUDA_DOUBLE_GIB", 2)) << 30;
 }
 
 namespace {
@@ -23,10 +24,13 @@ void* allocate(size_t size, bool is_pinned) {
   CUcontext context = current_context();
   size_t& used = used_bytes[context->device];
   require(size > 0);
-  require(size + (is_pinned ? 0 : used) <= double_memory_bytes, CUDA_ERROR_OUT_OF_MEMORY);
+  require_no_capture(Conflict::kUnlessRelaxed);
+  // A real driver may answer like this when the system refuses to pin that much.
+  require(!is_pinned || size <= double_memory_bytes, CUDA_ERROR_INVALID_VALUE);
+  require(is_pinned || size <= room(), CUDA_ERROR_OUT_OF_MEMORY);
   void* bytes = nullptr;
   require(posix_memalign(&bytes, kAlignment, size) == 0, CUDA_ERROR_OUT_OF_MEMORY);
-  memset(bytes, kPoison, size);
+  if (!kIsIdle) memset(bytes, kPoison, size);
   allocations[reinterpret_cast<uintptr_t>(bytes)] = {size, context, is_pinned};
   if (!is_pinned) used += size;
   return bytes;
@@ -35,9 +39,11 @@ void* allocate(size_t size, bool is_pinned) {
 void release(void* bytes, bool is_pinned) {
   const auto found = allocations.find(reinterpret_cast<uintptr_t>(bytes));
   require(found != allocations.end() && found->second.is_pinned == is_pinned);
+  require_no_capture(Conflict::kUnlessRelaxed);
   const Allocation allocation = found->second;
   // CUDA does not promise to wait, so work that is still queued finds poison.
-  memset(bytes, kPoison, allocation.size);
+  if (!kIsIdle) memset(bytes, kPoison, allocation.size);
+  ++double_waits;
   allocation.context->finish();
   current_context()->finish();
   if (!is_pinned) used_bytes[allocation.context->device] -= allocation.size;
@@ -51,6 +57,10 @@ CUresult finish_default_stream(CUresult status) {
 
 }  // namespace
 
+size_t machine::room() {
+  return double_memory_bytes - std::min(double_memory_bytes, used_bytes[current_context()->device]);
+}
+
 extern "C" {
 
 CUresult cuDeviceTotalMem(size_t* bytes, CUdevice) {
@@ -59,7 +69,7 @@ CUresult cuDeviceTotalMem(size_t* bytes, CUdevice) {
 
 CUresult cuMemGetInfo(size_t* free_bytes, size_t* total_bytes) {
   return api([&] {
-    *free_bytes = double_memory_bytes - used_bytes[current_context()->device];
+    *free_bytes = room();
     *total_bytes = double_memory_bytes;
   });
 }

@@ -1,7 +1,9 @@
 """Which GPU back ends the tests can use, and what happens when one is missing."""
 
+import ctypes
 import functools
 import os
+from contextlib import contextmanager
 
 import pytest
 
@@ -48,3 +50,19 @@ def require_double():
         skip_or_fail("double", "the driver double needs a CUDA toolkit and a machine with no card")
     require_device("cuda")
     return cuda_double.activate()
+
+
+@contextmanager
+def double_variable(name, value, kind=ctypes.c_int):
+    """Give one of the double's variables another value for a while."""
+    variable = kind.in_dll(require_double(), name)
+    before, variable.value = variable.value, value
+    try:
+        yield variable
+    finally:
+        variable.value = before
+
+
+def double_count(name):
+    """How many `calls`, `waits` or `graphs` the double has counted."""
+    return ctypes.c_int.in_dll(require_double(), f"double_{name}").value

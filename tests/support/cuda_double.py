@@ -1,4 +1,4 @@
-"""Builds the doubles of the CUDA driver, cuBLAS and nvcc in `tests/doubles`, and puts them to use.
+"""Builds the doubles of the CUDA driver, cuBLAS and NVRTC in `tests/doubles`, and uses them.
 
 python tests/support/cuda_double.py COMMAND...    runs a command with the double as its GPU
 python tests/support/cuda_double.py --pycuda      prints the path of a PyCUDA wheel, built here
@@ -23,7 +23,9 @@ CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache", "paddle
 
 
 def has_real_card():
-    return any(map(os.path.exists, ["/dev/nvidiactl", "/dev/dxg"]))
+    """TEST_CUDA_DOUBLE=1 hides a card behind the double, and 0 keeps the double away."""
+    is_there = any(map(os.path.exists, ["/dev/nvidiactl", "/dev/dxg"]))
+    return is_there and os.environ.get("TEST_CUDA_DOUBLE") != "1"
 
 
 @functools.cache
@@ -64,8 +66,9 @@ def _build(folder):
     run("gcc", "-fPIC", "-c", "unsupported.c")
     link = ["g++", "-std=c++17", "-Wall", "-Wextra", "-shared", "-fPIC", "-pthread"]
     link += ["-isystem", toolkit() / "include"]
-    driver = ["driver.cpp", "memory.cpp", "unsupported.o", "-ldl", "-Wl,-soname,libcuda.so.1"]
-    run(*link, "-O1", *driver, "-o", "libcuda.so.1")
+    driver = ["driver.cpp", "graphs.cpp", "memory.cpp", "unsupported.o"]
+    run(*link, "-O1", *driver, "-ldl", "-Wl,-soname,libcuda.so.1", "-o", "libcuda.so.1")
+    run(*link, f'-DNVCC="{folder}/nvcc"', "nvrtc.cpp", "-o", "libnvrtc.so")
     run(*link, "-O3", "cublas.cpp", "libcuda.so.1", "-o", "libcublas.so")
     shutil.copy(folder / "libcuda.so.1", folder / "libcuda.so")
     # The version names this build, and so keys the cache of compiled kernels.
@@ -91,7 +94,7 @@ def build():
 
 def tool_variables():
     return {
-        "PADDLE_COMPAT_NVCC": str(build() / "nvcc"),
+        "PADDLE_COMPAT_NVRTC": str(build() / "libnvrtc.so"),
         "PADDLE_COMPAT_CUBLAS": str(build() / "libcublas.so"),
     }
 
@@ -104,7 +107,7 @@ def library_path():
 @functools.cache
 def activate():
     """Load the double into this process and return it; None with a card or without a toolkit."""
-    if has_real_card() or not toolkit():
+    if has_real_card() or not toolkit() or os.environ.get("TEST_CUDA_DOUBLE") == "0":
         return None
     os.environ.update(tool_variables())
     return ctypes.CDLL(str(build() / "libcuda.so.1"))

@@ -16,7 +16,8 @@ from typing import NamedTuple
 import numpy as np
 
 from paddle_compat.devices import back_end, get_device, pools
-from paddle_compat.devices.base import Kernels
+from paddle_compat.devices.base import Kernels, Variable
+from paddle_compat.devices.kernel_source import kernel_specs
 from paddle_compat.devices.tensor import ITEM_SIZE, Tensor
 
 MOST_CELLS = 20_000
@@ -60,6 +61,15 @@ def _snapshot(device, arguments):
     return blocks, saved
 
 
+def _present_values(name, arguments):
+    """With each variable of a plan as the number that it is now."""
+    types = ["Index", "Index", *(each.type for each in kernel_specs()[name].launch_parameters)]
+    return [
+        (float if type_ == "float" else int)(value) if isinstance(value, Variable) else value
+        for type_, value in zip(types, arguments, strict=False)
+    ]
+
+
 def _recording(device, target, name):
     launch = device.load_kernel(name)
     grids = set()
@@ -68,7 +78,7 @@ def _recording(device, target, name):
         grid = arguments[:2]
         is_wanted = len(grids) < GRIDS_PER_KERNEL and grid not in grids
         is_small = is_wanted and min(grid) > 0 and grid[0] * grid[1] <= MOST_CELLS
-        snapshot = _snapshot(device, arguments) if is_small else None
+        snapshot = _snapshot(device, _present_values(name, arguments)) if is_small else None
         launch(*arguments)  # A launch that is refused is not saved.
         if snapshot:
             grids.add(grid)

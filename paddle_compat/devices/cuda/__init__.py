@@ -1,52 +1,78 @@
-"""The CUDA back end, on PyCUDA."""
+"""The CUDA back end. It drives the card through PyCUDA, or else through NVIDIA's cuda-bindings."""
 
 from __future__ import annotations
 
+import os
+from collections.abc import Callable
 from typing import Any, cast
 
 from paddle_compat.devices.base import Device
+from paddle_compat.devices.cuda.binding import Binding
+from paddle_compat.devices.cuda.releases import Card, advice
 from paddle_compat.devices.discovery import BackEnd, DeviceInfo
 from paddle_compat.devices.gpu import GpuDevice
 from paddle_compat.errors import DeviceError
 
+_BINDING_VARIABLE = "PADDLE_COMPAT_CUDA_BINDING"
+_OR_PYCUDA = "or, with the CUDA toolkit, the `cuda` extra: pip install pycuda"
 
-def _import_pycuda() -> Any:
+
+def _pycuda() -> Binding:
+    from paddle_compat.devices.cuda import with_pycuda
+
+    return with_pycuda
+
+
+def _cuda_bindings() -> Binding:
+    from paddle_compat.devices.cuda import with_cuda_bindings
+
+    return with_cuda_bindings
+
+
+_BINDINGS: dict[str, Callable[[], Binding]] = {"pycuda": _pycuda, "cuda-bindings": _cuda_bindings}
+
+
+def _binding(card: Card) -> Binding:
+    """The first binding that loads, or the one that is asked for."""
+    chosen = os.environ.get(_BINDING_VARIABLE)
+    if chosen and chosen not in _BINDINGS:
+        raise DeviceError(
+            f"{_BINDING_VARIABLE} is {chosen!r}, but it must be 'pycuda' or 'cuda-bindings'"
+        )
+    problems = []
+    for name in [chosen] if chosen else _BINDINGS:
+        try:
+            return _BINDINGS[name]()
+        except ImportError as error:
+            problems.append(f"{name}: {error}")
+    raise DeviceError(
+        f"{card.model} ({card.software}) needs a Python binding ({'; '.join(problems)}); "
+        f"{advice(card.releases)}; {_OR_PYCUDA}"
+    )
+
+
+def _cards() -> list[Card]:
     try:
-        import pycuda.driver
-    except ModuleNotFoundError as error:
+        from paddle_compat.devices.cuda.cards import find_cards
+    except OSError as error:
         raise DeviceError(
-            f"PyCUDA cannot be imported ({error}); install the CUDA toolkit, and then the `cuda` "
-            "extra: pip install pycuda"
+            f"there is no driver ({error}); install NVIDIA's driver, and then the `cuda13` or "
+            f"`cuda12` extra, as `paddle-compat devices` will say; {_OR_PYCUDA}"
         ) from error
-    except ImportError as error:
-        raise DeviceError(
-            f"PyCUDA cannot load a library ({error}); install NVIDIA's driver"
-        ) from error
-    return pycuda.driver
+    return find_cards()
 
 
 def _find() -> list[DeviceInfo]:
-    cuda = _import_pycuda()
-    try:
-        cuda.init()
-        major, minor = divmod(cuda.get_driver_version(), 1000)
-        cards = [cuda.Device(index) for index in range(cuda.Device.count())]
-        software = f"CUDA {major}.{minor // 10}"
-        found = [DeviceInfo(card.name(), card.total_memory(), software, True) for card in cards]
-    except cuda.Error as error:
-        raise DeviceError(
-            f"the CUDA driver does not start ({error}); check that `nvidia-smi` shows a card and "
-            "that CUDA_VISIBLE_DEVICES does not hide it, and start child processes with spawn"
-        ) from error
-    if not found:
-        raise DeviceError("the CUDA driver shows no device; check CUDA_VISIBLE_DEVICES")
-    return found
+    cards = _cards()
+    _binding(min(cards, key=lambda card: card.capability))  # Its extra serves the others too.
+    return [DeviceInfo(card.model, card.memory_bytes, card.software, True) for card in cards]
 
 
 def _create(index: int) -> Device:
     from paddle_compat.devices.cuda.driver import CudaDriver
 
-    return GpuDevice("cuda", index, CudaDriver(index))
+    card = _cards()[index]
+    return GpuDevice("cuda", index, CudaDriver(index, card, _binding(card)))
 
 
 def device_of_pointer(pointer: int, default: Any) -> GpuDevice:

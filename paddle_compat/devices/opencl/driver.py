@@ -21,6 +21,8 @@ _DTYPES = {"f": np.float32, "i": np.int32, "q": np.int64, "I": np.uint32}
 _ZERO_WORD = np.zeros(1, np.uint32)
 _ZERO_BYTE = np.zeros(1, np.uint8)
 _WRITABLE = 0x200  # PyBUF_WRITE
+# NVIDIA's OpenCL can hang when it fills 2 GiB or more at once.
+_LONGEST_FILL = 1 << 30
 
 _memory_view = ctypes.PYFUNCTYPE(ctypes.py_object, ctypes.c_void_p, ctypes.c_ssize_t, ctypes.c_int)(
     ("PyMemoryView_FromMemory", ctypes.pythonapi)
@@ -53,22 +55,24 @@ class OpenClDriver(Driver):
             self.copies = cl.CommandQueue(self._context)
         except cl.Error as error:
             raise DeviceError(f"{name} ({device.name}) cannot be opened: {error}") from error
-        super().__init__(name, cl.Error)
+        super().__init__(name, device.global_mem_size, cl.Error)
         # No context is ever current in OpenCL.
         self.enter = self.leave = tuple
         self._largest_buffer = device.max_mem_alloc_size
-        self._memory_bytes = device.global_mem_size
         self.buffers: dict[int, Any] = {0: None}
         self._lock = threading.RLock()
         self._allocated_bytes = 0
         # PyOpenCL waits when the event of a transfer is dropped, so each is held until it is over.
         self._transfers: deque[Any] = deque()
 
+    def tools(self) -> list[str]:
+        return ["PyOpenCL"]
+
     def is_out_of_memory(self, error: Exception) -> bool:
         return isinstance(error, cl.MemoryError)
 
     def allocate(self, nbytes: int) -> Memory:
-        self._check_room(nbytes, self._memory_bytes - self._allocated_bytes)
+        self._check_room(nbytes, self.memory_bytes - self._allocated_bytes)
         buffer = cl.Buffer(self._context, cl.mem_flags.READ_WRITE, nbytes)
         # Drivers allocate on first use. Use it now, while a failure can still be handled.
         undefined = cl.mem_migration_flags.CONTENT_UNDEFINED
@@ -86,7 +90,7 @@ class OpenClDriver(Driver):
         buffer.release()
 
     def allocate_pinned(self, nbytes: int) -> Memory:
-        self._check_room(nbytes, self._memory_bytes)
+        self._check_room(nbytes, self.memory_bytes)
         flags = cl.mem_flags.READ_WRITE | cl.mem_flags.ALLOC_HOST_PTR
         buffer = cl.Buffer(self._context, flags, nbytes)
         access = cl.map_flags.READ | cl.map_flags.WRITE
@@ -131,7 +135,10 @@ class OpenClDriver(Driver):
 
     def zero(self, handle: int, offset: int, nbytes: int) -> None:
         pattern = _ZERO_BYTE if (offset | nbytes) % ITEM_SIZE else _ZERO_WORD
-        cl.enqueue_fill_buffer(self.compute, self.buffers[handle], pattern, offset, nbytes)
+        buffer, end = self.buffers[handle], offset + nbytes
+        for start in range(offset, end, _LONGEST_FILL):
+            length = min(_LONGEST_FILL, end - start)
+            cl.enqueue_fill_buffer(self.compute, buffer, pattern, start, length)
 
     def finish(self) -> None:
         self.copies.finish()

@@ -3,6 +3,9 @@
 Their inputs are already multiplied by the input weights. A time step is one product with the
 recurrent weights (two for the GRU) and one kernel, for all sequences together. That kernel reads
 the input and writes the output in the batch's own order, so neither is ever rearranged.
+
+On a GPU those launches would take longer than their work, so there one kernel runs all the steps
+of a small layer.
 """
 
 from __future__ import annotations
@@ -16,6 +19,12 @@ from paddle_compat.nn.layers.base import Layer
 from paddle_compat.nn.run import Run
 from paddle_compat.nn.schedule import Lane, Schedule
 from paddle_compat.nn.signals import Signal
+
+
+def _transposed(run: Run, matrix: Tensor) -> Tensor:
+    out = run.empty(matrix.cols, matrix.rows)
+    run.kernels.transpose_weights(*out.shape, out, matrix, matrix.cols)
+    return out
 
 
 class Recurrent(Layer):
@@ -85,7 +94,10 @@ class SimpleRecurrent(Recurrent, types=["recurrent"]):
         table, hidden = schedule.states(run, self.size)
         fixed = (hidden, out, value, self.bias_values(run), schedule.places, self._kind)
         states = []
-        for first, count, before in schedule.lanes[0].steps:
+        loop = None if self._unfused else schedule.time_loop(run, self._matrix.value)
+        if loop:
+            run.kernels.recurrent_loop(*loop, self.size, self._matrix.value, table, *fixed)
+        for first, count, before in [] if loop else schedule.lanes[0].steps:
             own = hidden.row_slice(first, first + count)
             run.gemm(table.row_slice(before, before + count), self._matrix.value, own)
             run.kernels.recurrent_step(count, self.size, first, *fixed)
@@ -99,18 +111,21 @@ class SimpleRecurrent(Recurrent, types=["recurrent"]):
             out.zero()
             run.kernels.add_to_picked_rows(*out.shape, out, hidden, schedule.places)
         signal = Signal(out, inputs[0].sequences)
-        signal.saved = (schedule, table, hidden, states)
+        signal.saved = (schedule, loop, table, hidden, states)
         return signal
 
     def backward(self, run: Run, inputs: list[Signal], output: Signal) -> None:
-        schedule, table, hidden, states = output.saved
+        schedule, loop, table, hidden, states = output.saved
         slopes, carried = run.empty(*hidden.shape), run.zeros(schedule.width, self.size)
         if self._unfused:  # The kernel omits the activation's slope, so the input's comes later.
             written = (run.scratch("unused gradient", *hidden.shape), 0)
         else:
             written = self.input_grad(run, inputs[0])
         fixed = (slopes, *written, carried, output.grad, hidden, schedule.places, self._kind)
-        for first, count, _ in reversed(schedule.lanes[0].steps):
+        if loop:
+            transposed = _transposed(run, self._matrix.value)
+            run.kernels.recurrent_loop_backward(*loop, self.size, transposed, *fixed)
+        for first, count, _ in [] if loop else reversed(schedule.lanes[0].steps):
             run.kernels.recurrent_step_backward(count, self.size, first, *fixed)
             own = slopes.row_slice(first, first + count)
             if self._unfused:
@@ -145,14 +160,17 @@ class Lstm(Recurrent, types=["lstmemory"]):
                 queue.gemm(previous, self._matrix.value, gates.row_slice(first, first + count))
                 queue.kernels.lstm_step(count, self.size, first, before, *fixed)
 
-        schedule.for_each_lane(run, step_through)
+        if loop := schedule.time_loop(run, self._matrix.value):
+            run.kernels.lstm_loop(*loop, self.size, self._matrix.value, table, *fixed)
+        else:
+            schedule.for_each_lane(run, step_through)
         signal = Signal(out, inputs[0].sequences)
-        signal.saved = (schedule, table, cell_table, cells, gates, bias)
+        signal.saved = (schedule, loop, table, cell_table, cells, gates, bias)
         return signal
 
     def backward(self, run: Run, inputs: list[Signal], output: Signal) -> None:
         # Each step replaces its gates with their gradients.
-        schedule, table, cell_table, cells, gates, bias = output.saved
+        schedule, loop, table, cell_table, cells, gates, bias = output.saved
         carried, carried_cells = (run.zeros(schedule.width, self.size) for _ in range(2))
         bias_parts = run.zeros(schedule.width, bias.cols)
         written = (gates, *self.input_grad(run, inputs[0]))
@@ -167,7 +185,12 @@ class Lstm(Recurrent, types=["lstmemory"]):
                 slopes = gates.row_slice(first, first + count)
                 queue.gemm(slopes, self._matrix.value, own_carried.row_slice(0, count), False, True)
 
-        schedule.for_each_lane(run, step_back)
+        if loop:
+            matrix = _transposed(run, self._matrix.value)
+            passed_on = (carried_cells, bias_parts, carried)
+            run.kernels.lstm_loop_backward(*loop, self.size, matrix, *written, *passed_on, *read)
+        else:
+            schedule.for_each_lane(run, step_back)
         if self._matrix.grad is not None:
             run.gemm(schedule.previous(run, table), gates, self._matrix.grad, True, beta=1.0)
         self.add_bias_grad(run, bias_parts)
@@ -208,14 +231,19 @@ class Gru(Recurrent, types=["gated_recurrent"]):
                 queue.gemm(reset, candidate_matrix, candidates.row_slice(*rows))
                 queue.kernels.gru_output(*grid, candidates, hidden, out, gates, *read, kind)
 
-        schedule.for_each_lane(run, step_through)
+        if loop := schedule.time_loop(run, self._matrix.value):
+            matrices = (gate_matrix, candidate_matrix)
+            written = (gates, after_reset, candidates, hidden, out)
+            run.kernels.gru_loop(*loop, size, *matrices, *written, *read, kind, gate_kind)
+        else:
+            schedule.for_each_lane(run, step_through)
         signal = Signal(out, inputs[0].sequences)
-        signal.saved = (schedule, table, gates, candidates, after_reset)
+        signal.saved = (schedule, loop, table, gates, candidates, after_reset)
         return signal
 
     def backward(self, run: Run, inputs: list[Signal], output: Signal) -> None:
         # Each step replaces its gates and candidates with their gradients.
-        schedule, table, gates, candidates, after_reset = output.saved
+        schedule, loop, table, gates, candidates, after_reset = output.saved
         size, (gate_matrix, candidate_matrix) = self.size, self._split(self._matrix.value)
         carried, reset_grad = run.zeros(schedule.width, size), run.empty(schedule.width, size)
         input_grad = self.input_grad(run, inputs[0])
@@ -233,7 +261,14 @@ class Gru(Recurrent, types=["gated_recurrent"]):
                 target = own_carried.row_slice(0, count)
                 queue.gemm(gates.row_slice(*rows), gate_matrix, target, False, True, 1.0, 1.0)
 
-        schedule.for_each_lane(run, step_back)
+        if loop:
+            matrices = (_transposed(run, gate_matrix), _transposed(run, candidate_matrix))
+            written = (gates, *input_grad, carried, reset_grad, candidates)
+            run.kernels.gru_loop_backward(
+                *loop, size, *matrices, *written, output.grad, *read, *kinds
+            )
+        else:
+            schedule.for_each_lane(run, step_back)
         if self._matrix.grad is not None:
             gate_grad, candidate_grad = self._split(self._matrix.grad)
             run.gemm(schedule.previous(run, table), gates, gate_grad, True, beta=1.0)
