@@ -14,6 +14,10 @@ _NEW_NAMES = {
     "nn.configs": "api.configs",
     "nn.machine": "api.machine",
 }
+# Classes that have since left such a module.
+_NEW_HOMES = {
+    ("paddle_compat.python2.runtime.ordering", "Set"): "paddle_compat.python2.runtime.sets",
+}
 
 
 class _Finder:
@@ -29,7 +33,13 @@ class _Finder:
 
     def exec_module(self, module: ModuleType) -> None:
         home = importlib.import_module(module.__spec__.loader_state)  # type: ignore[union-attr]
-        vars(module)["__getattr__"] = lambda name: getattr(home, name)
+
+        def look_up(name: str) -> object:
+            if new := _NEW_HOMES.get((home.__name__, name)):
+                return getattr(importlib.import_module(new), name)
+            return getattr(home, name)
+
+        vars(module)["__getattr__"] = look_up
 
 
 def install() -> None:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import io
 import os
+import re
 import sys
 import warnings
 from dataclasses import dataclass, field
@@ -14,9 +15,11 @@ from paddle_compat.python2 import program
 
 USAGE = """\
 usage: paddle-compat run [--cpu] [--python3] [-u] (SCRIPT | -m MODULE | -c SOURCE | -) [ARGUMENTS]
+       paddle-compat run [--cpu] [--python3] COMMAND [ARGUMENTS]
 
 Runs a Python 2 script and the modules beside it, unchanged; `paddle` means the 0.11 interface.
 SCRIPT may be a shell script: its `paddle train`, `paddle_trainer` and `python` lead here.
+So do those of a COMMAND, such as `python train.py`, `sh train.sh`, `paddle train` or `make`.
 
   --cpu      use the CPU wherever the program asks for a GPU (PADDLE_COMPAT_DEVICE=cpu)
   --python3  run Python files as they are, with no translation
@@ -24,6 +27,7 @@ SCRIPT may be a shell script: its `paddle train`, `paddle_trainer` and `python` 
 
 # Options of Python 2 that change no result here.
 _IGNORED_LETTERS = "BEORdsStv3"
+_SHELL_SWITCH = re.compile(r"-[euvx]+")
 
 
 @dataclass
@@ -36,8 +40,8 @@ class _Request:
     words: list[str] = field(default_factory=list)
 
 
-def _parse(argv: list[str]) -> _Request:
-    request = _Request(words=list(argv))
+def _parse(request: _Request) -> None:
+    """Takes the options off the front of its words."""
     words = request.words
     while request.kind == "script" and words and words[0].startswith("-") and words[0] != "-":
         option = words.pop(0)
@@ -64,7 +68,38 @@ def _parse(argv: list[str]) -> _Request:
             words[:0] = ["-" + option[2:]] if option[2:] else []
         else:
             raise ValueError(f"unknown option {option}")
-    return request
+    if request.kind == "script" and not request.as_python and words and _is_python(words[0]):
+        request.as_python = True
+        request.translate &= not os.path.basename(words.pop(0)).startswith("python3")
+        _parse(request)
+
+
+def _is_script(word: str) -> bool:
+    if os.path.isdir(word):
+        return os.path.exists(os.path.join(word, "__main__.py"))
+    if not os.path.isfile(word):
+        return os.path.exists(word)  # a pipe
+    with open(word, "rb") as file:
+        return file.read(4) != b"\x7fELF"
+
+
+def _is_python(word: str) -> bool:
+    """Also `/usr/bin/python2`, whether or not there is one."""
+    is_named_so = re.fullmatch(r"python([23](\.\d+)?)?", os.path.basename(word))
+    return bool(is_named_so) and (os.sep in word or not _is_script(word))
+
+
+def _hand_to_the_shell(words: list[str]) -> None:
+    """Returns only if the words are a Python script and its arguments."""
+    if shell.is_shell_script(Path(words[0])):
+        shell.run_shell_script(words[0], words[1:])
+    if _is_script(words[0]):
+        return
+    if os.path.basename(words[0]) in ("sh", "bash"):
+        count = next((n for n in range(1, len(words)) if not _SHELL_SWITCH.fullmatch(words[n])), 0)
+        if count and os.path.isfile(words[count]):
+            shell.run_shell_script(words[count], words[count + 1 :], words[:count])
+    shell.run_command(words)
 
 
 def _script_path(path: str) -> str:
@@ -76,7 +111,6 @@ def _script_path(path: str) -> str:
 
 def _start(request: _Request, folder: str, argv: list[str]) -> None:
     launch.start([folder], request.translate)
-    shell.put_commands_on_path(request.translate)
     sys.argv = argv
     if request.unbuffered and isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(line_buffering=True)
@@ -85,7 +119,8 @@ def _start(request: _Request, folder: str, argv: list[str]) -> None:
 
 
 def main(argv: list[str]) -> int:
-    request = _parse(argv)
+    request = _Request(words=list(argv))
+    _parse(request)
     if request.kind == "--version":
         print("Python", "2.7.18" if request.translate else sys.version.split()[0], file=sys.stderr)
         return 0
@@ -95,11 +130,12 @@ def main(argv: list[str]) -> int:
     if not request.words and not request.as_python:
         print(USAGE, file=sys.stderr)
         return 2
+    shell.put_commands_on_path(request.translate)
     target, *arguments = request.words or ["-"]
     if request.kind == "script" and target != "-":
+        if not request.as_python:
+            _hand_to_the_shell(request.words)
         path = _script_path(target)
-        if not request.as_python and shell.is_shell_script(Path(path)):
-            shell.run_shell_script(path, arguments, request.translate)
         _start(request, os.path.dirname(os.path.realpath(path)), [target, *arguments])
         return program.run_script(path)
     _start(request, os.getcwd(), ["-" if target == "-" else request.kind, *arguments])

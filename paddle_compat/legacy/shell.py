@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import atexit
+import codecs
 import functools
 import hashlib
 import os
@@ -12,6 +13,7 @@ import shutil
 import signal
 import sys
 import tempfile
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import NoReturn
 
@@ -23,6 +25,13 @@ _LEGACY_COMMAND = re.compile(
     rb"^\s*(paddle (train|version)|paddle_trainer |python2? \S|set -e)", re.M
 )
 
+_SCRIPT_CALL = re.compile(  # with the end of the path, after any variable
+    rb"""(?:^|[;&|(]|\bthen|\bdo|\bnohup)[ \t]*(?:(?:source|\.|(?:ba)?sh(?:[ \t]+-\w+)*)[ \t]+)"""
+    rb"""[^\n#;&|]*?([-\w./]+\.sh)\b""",
+    re.M,
+)
+_LONGEST_SCRIPT = 1 << 17  # Linux's limit for one argument
+
 # A file, not `-m`, which would put the program's folder before the standard library.
 _LAUNCHER = "import sys\nfrom paddle_compat.cli import main\n\nsys.exit(main())\n"
 _PADDLE = """\
@@ -31,9 +40,11 @@ command=$1
 case "$command" in
   train) exec {launch} train {option} "$@" ;;
   dump_config) exec {launch} run {option} -m paddle.utils.dump_config "$@" ;;
+  make_diagram) exec {launch} run {option} -m paddle.utils.make_model_diagram "$@" ;;
   usage) exit 0 ;;
   version) echo "PaddlePaddle {version}, as reproduced by paddle-compat" ;;
-  "" | -h | --help) echo "usage: paddle (train | dump_config | version) [ARGUMENTS]" ;;
+  "" | -h | --help)
+    echo "usage: paddle (train | dump_config | make_diagram | version) [ARGUMENTS]" ;;
   *) echo "paddle-compat: 'paddle $command' is not supported" >&2; exit 1 ;;
 esac"""
 
@@ -88,20 +99,61 @@ def put_commands_on_path(translate: bool) -> None:
 def is_shell_script(path: Path) -> bool:
     if path.suffix in (".py", ".py2") or not path.is_file():
         return False
-    contents = path.read_bytes()
-    if contents.startswith(b"#!"):
-        return _SHEBANG.match(contents) is not None
-    return path.suffix in (".sh", ".bash") or _LEGACY_COMMAND.search(contents) is not None
+    with path.open("rb") as file:
+        start = file.read(_LONGEST_SCRIPT).removeprefix(codecs.BOM_UTF8)
+    if start.startswith(b"#!"):
+        return _SHEBANG.match(start) is not None
+    is_text = b"\0" not in start
+    return path.suffix in (".sh", ".bash") or (is_text and bool(_LEGACY_COMMAND.search(start)))
 
 
-def run_shell_script(path: str, arguments: list[str], translate: bool) -> NoReturn:
-    put_commands_on_path(translate)
-    shebang = _SHEBANG.match(Path(path).read_bytes())
-    name, options = (shebang[1].decode(), shebang[2].decode().split()) if shebang else ("sh", [])
+def saved_on_windows(text: bytes) -> bool:
+    """A shell would take the byte order mark and each carriage return for a part of a word."""
+    return text.startswith(codecs.BOM_UTF8) or b"\r\n" in text
+
+
+def _scripts_called(path: Path, seen: set[Path]) -> Iterator[Path]:
+    for call in _SCRIPT_CALL.finditer(path.read_bytes()):
+        name = os.fsdecode(call[1])
+        for called in (Path(name).resolve(), (path.parent / name.lstrip("/")).resolve()):
+            if called not in seen and called.is_file():
+                seen.add(called)
+                yield called
+                yield from _scripts_called(called, seen)
+
+
+def _script_arguments(path: str) -> list[str]:
+    """What makes a shell run the script. One from Windows is mended in memory."""
+    for called in _scripts_called(Path(path), {Path(path).resolve()}):
+        if saved_on_windows(called.read_bytes()):
+            raise ValueError(
+                f"{path} calls a script with Windows line ends (CRLF) or a byte order mark, which "
+                f"a shell takes for a part of its words. Run: dos2unix {shlex.quote(str(called))}"
+            )
+    text = Path(path).read_bytes()
+    if not saved_on_windows(text):
+        return [path]
+    if len(text) >= _LONGEST_SCRIPT:
+        raise ValueError(f"{path} has Windows line ends (CRLF). Run: dos2unix {shlex.quote(path)}")
+    text = re.sub(rb"\r+(\n|$)", rb"\1", text.removeprefix(codecs.BOM_UTF8))
+    # With `-c` only `$0` has the script's name.
+    return ["-c", os.fsdecode(re.sub(rb"(\$\{?)BASH_SOURCE\b(\[0\])?", rb"\g<1>0", text)), path]
+
+
+def run_shell_script(path: str, arguments: list[str], shell: Sequence[str] = ()) -> NoReturn:
+    """`shell` is its name and its options; by default, those after the script's `#!`."""
+    if not shell:
+        shebang = _SHEBANG.match(Path(path).read_bytes().removeprefix(codecs.BOM_UTF8))
+        shell = os.fsdecode(shebang[1] + shebang[2]).split() if shebang else ["sh"]
+    run_command([*shell, *_script_arguments(path), *arguments])
+
+
+def run_command(words: list[str]) -> NoReturn:
+    """Replaces this process. The legacy commands must be on the path."""
     # Where these scripts were written, `sh` was often bash.
-    shell = (name == "sh" and shutil.which("bash")) or shutil.which(name)
-    if shell is None:
-        raise FileNotFoundError(f"{path} needs {name}, which is not installed")
+    program = (words[0] == "sh" and shutil.which("bash")) or shutil.which(words[0])
+    if program is None:
+        raise FileNotFoundError(f"there is no script {words[0]!r}")
     for ignored_by_python in (signal.SIGPIPE, signal.SIGXFSZ):
         signal.signal(ignored_by_python, signal.SIG_DFL)
-    os.execv(shell, [shell, *options, path, *arguments])
+    os.execv(program, [program, *words[1:]])

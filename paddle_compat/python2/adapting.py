@@ -39,8 +39,12 @@ MOVED = {
     "httplib": "http.client",
     "imp": "importlib",
     "md5": "hashlib",
+    "scipy.misc": "scipy.special",
     "sets": "builtins",
     "sha": "hashlib",
+    "sklearn.cross_validation": "sklearn.model_selection",
+    "sklearn.externals.joblib": "joblib",
+    "sklearn.grid_search": "sklearn.model_selection",
     "thread": "_thread",
     "urllib2": "urllib.request",
     "urlparse": "urllib.parse",
@@ -65,6 +69,8 @@ class _AdaptedModule(ModuleType):
     _overridden: frozenset[str]
 
     def __getattr__(self, name: str) -> Any:
+        if f"{self.__name__}.{name}" in MOVED:
+            return adapted(f"{self.__name__}.{name}")
         value = adapted_if_known(getattr(self._real, name))
         if isinstance(value, ModuleType) or self.__name__ in ("math", "numpy"):
             vars(self)[name] = value  # it will not change, and coming here is slow
@@ -89,7 +95,8 @@ class _AdaptedModule(ModuleType):
 
 def _copies(module: ModuleType) -> dict[str, Any]:
     """Its functions and classes, which `__getattr__` would find only slowly."""
-    return {name: value for name, value in vars(module).items() if callable(value)}
+    names = vars(module).items()
+    return {name: value for name, value in names if callable(value) and name != "__getattr__"}
 
 
 @functools.cache

@@ -12,31 +12,37 @@ from collections.abc import Collection, Iterator, Sequence
 from importlib.machinery import ModuleSpec, PathFinder, SourceFileLoader
 from pathlib import Path
 from types import CodeType, ModuleType
+from typing import Any
 
-from paddle_compat.python2.scope import prepare
+from paddle_compat.python2.scope import prepare, self_preparing
 
 # This distribution is Python 3, even when its source folder is on the program's path.
 _OWN_PACKAGES = ("paddle_compat", "py_paddle", "_paddle_compat_hook")
+_OWN_FOLDER = Path(__file__).parents[1]
 
 
 class Python2Loader(SourceFileLoader):
-    def get_code(self, fullname: str) -> CodeType:
+    def bare_code(self) -> CodeType:
+        """It needs a namespace that `prepare` has seen."""
         from paddle_compat.python2.translate.compiler import compile_file
 
         return compile_file(self.path)
 
+    def get_code(self, fullname: str) -> CodeType:
+        return self_preparing(self.bare_code())
+
     def exec_module(self, module: ModuleType) -> None:
-        code = self.get_code(module.__name__)
+        code = self.bare_code()
         prepare(vars(module), code)
         exec(code, vars(module))
 
 
 class _LastResortLoader(Python2Loader):
-    def get_code(self, fullname: str) -> CodeType:
+    def bare_code(self) -> CodeType:
         try:
-            return SourceFileLoader.get_code(self, fullname)  # type: ignore[return-value]
+            return SourceFileLoader.get_code(self, self.name)  # type: ignore[return-value]
         except SyntaxError:
-            return super().get_code(fullname)
+            return super().bare_code()
 
 
 def library_folders(own_folders: Collection[str]) -> list[str]:
@@ -45,7 +51,9 @@ def library_folders(own_folders: Collection[str]) -> list[str]:
     PYTHONPATH, and what the program adds later, lead to more of the program.
     """
     always = {sysconfig.get_path("stdlib"), sysconfig.get_path("platstdlib")}
-    given = [*own_folders, *filter(None, os.environ.get("PYTHONPATH", "").split(os.pathsep))]
+    given = list(own_folders)
+    if listed := os.environ.get("PYTHONPATH"):
+        given += listed.split(os.pathsep)  # an empty entry is the current folder
     if not getattr(sys.flags, "safe_path", False):
         given.append(sys.path[0])  # where Python itself was started
     others = set(map(os.path.abspath, sys.path)) - set(map(os.path.abspath, given))
@@ -96,6 +104,21 @@ def install(libraries: Collection[str]) -> None:
 
 def is_installed() -> bool:
     return _active is not None
+
+
+def is_in_program(path: Any) -> bool:
+    """Whether a file is the program's: the nearest folder above it on `sys.path` decides."""
+    if _active is None or not isinstance(path, str | os.PathLike) or str(path).startswith("<"):
+        return False
+    on_path = set(map(os.path.abspath, sys.path))
+    for folder in Path(os.path.abspath(path)).parents:
+        if folder == _OWN_FOLDER or str(folder) in _active.libraries:
+            return False
+        if _holds_installed_packages(folder):
+            return False
+        if str(folder) in on_path:
+            break
+    return True
 
 
 def find_in_program(name: str) -> ModuleSpec | None:

@@ -71,7 +71,8 @@ def import_module(
         builtins.__import__(MOVED.get(name, name), fromlist=fromlist)  # they may be submodules
         return adapted(name)
     if name in MOVED:
-        return adapted(name)
+        module = adapted(name)
+        return adapted(top) if dot else module
     return adapted_if_known(builtins.__import__(name, globals, locals, fromlist))
 
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import builtins
+import collections
 import functools
 import importlib
 import itertools
@@ -19,10 +20,12 @@ from paddle_compat.python2.marks import helper_name
 from paddle_compat.python2.runtime import (
     attributes,
     classes,
+    indexing,
     operators,
     ordering,
     printing,
     promotion,
+    sets,
     strings,
 )
 from paddle_compat.python2.runtime.files import File
@@ -75,8 +78,8 @@ def _flattened(kinds: Any) -> list[Any]:
 
 def _type(value: Any) -> Any:
     kind = type(value)
-    if kind is set:
-        return ordering.Set
+    if kind is set or kind is frozenset:
+        return sets.Set if kind is set else sets.FrozenSet
     return Unicode if kind is str and strings.is_text(value) else kind
 
 
@@ -164,11 +167,12 @@ def _exception(kind: Any, value: Any, traceback: Any = None) -> BaseException:
     return error if traceback is None else error.with_traceback(traceback)
 
 
-def _one_element(value: Any) -> Any:
-    """Called when storing `value` in an array has failed."""
-    if not isinstance(value, np.ndarray) or value.size != 1:
-        raise
-    return value.item()
+def _dict(*args: Any, **options: Any) -> dict[Any, Any]:
+    if len(args) == 1 and type(args[0]) in (dict, collections.Counter, collections.defaultdict):
+        made = ordering.copy_of(args[0])
+        made.update(options)
+        return made
+    return dict(*args, **options)
 
 
 # These names must stay the real types, so only their calls are diverted.
@@ -179,6 +183,7 @@ CALLS: dict[str, Callable[..., Any]] = {
     "long": operators.to_int,
     "float": operators.to_float,
     "type": _type,
+    "dict": _dict,
     "bytearray": _bytearray,
     "memoryview": lambda data: memoryview(strings.to_bytes(data)),
 }
@@ -215,17 +220,19 @@ _HELPERS: dict[str, Any] = {
     "modulo_in_place": printing.modulo_in_place,
     "multiply": promotion.promoting(operator.mul),
     "not_equal": strings.not_equal,
-    "one_element": _one_element,
+    "storable": lambda value: indexing.storable(value, sys.exc_info()[1]),
+    "indexed": indexing.indexed,
+    "wrapping_around": indexing.wrapping_around,
     "print_item": printing.print_item,
     "print_newline": printing.print_newline,
     "repr": printing.to_repr,
     "restore_hash": classes.restore_hash,
-    "set": ordering.Set,
+    "set": sets.Set,
     "shift_left": promotion.promoting(operator.lshift),
     "subtract": promotion.promoting(operator.sub),
     "unicode": Unicode,
     **{f"call_{name}": function for name, function in CALLS.items()},
-    **{f"get_{name}": get for name, get in (attributes.GETTERS | attributes.MIXING).items()},
+    **{f"get_{name}": get for name, get in attributes.ALL.items()},
 }
 HELPERS.update({helper_name(name): helper for name, helper in _HELPERS.items()})
 
@@ -275,6 +282,7 @@ BUILTINS.update(
     print=printing.print_function,
     raw_input=_raw_input,
     repr=printing.to_repr,
-    set=ordering.Set,
+    set=sets.Set,
+    frozenset=sets.FrozenSet,
     sum=operators.add_up,
 )

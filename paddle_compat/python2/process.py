@@ -40,12 +40,13 @@ def inherit() -> None:
 def _adapt_process() -> None:
     import numpy as np
 
-    from paddle_compat.python2 import stdlib  # noqa: F401
+    from paddle_compat.python2 import loaders, stdlib  # noqa: F401
     from paddle_compat.python2.runtime import files, printing
 
     warnings.simplefilter("ignore", BytesWarning)  # each translated module turns it on for itself
     if not np.__version__.startswith("1."):
         np.set_printoptions(legacy="1.25")  # type: ignore[arg-type]
+    loaders.install()
     files.open_standard_streams()
     atexit.register(printing.finish_line)
 

@@ -6,6 +6,8 @@ import importlib.util
 import os
 import sys
 import traceback
+import zipfile
+import zipimport
 from collections.abc import Callable
 from pathlib import Path
 from types import CodeType, ModuleType
@@ -15,6 +17,7 @@ from paddle_compat.python2 import finder, scope
 from paddle_compat.python2.marks import is_translated
 
 _MACHINERY = (str(Path(__file__).parent) + os.sep, "<frozen importlib")
+_RUNNERS = ("cProfile", "pdb", "profile", "trace")
 _BYTES_HINT = (
     "paddle-compat: a Python 3 library gave `bytes` here, which never equal a string. "
     "Pass them through str() first."
@@ -34,9 +37,13 @@ def run_source(source: bytes, filename: str) -> int:
 
 
 def run_script(path: str) -> int:
+    if zipfile.is_zipfile(path):
+        sys.path.insert(0, path)
+        return _run_main(lambda: zipimport.zipimporter(path).get_code("__main__"), {})
+
     def load() -> CodeType:
         if finder.is_installed():
-            return finder.Python2Loader("__main__", path).get_code("__main__")
+            return finder.Python2Loader("__main__", path).bare_code()
         return _compile(Path(path).read_bytes(), path)
 
     return _run_main(load, {"__file__": path})
@@ -50,6 +57,12 @@ def run_module(name: str) -> int:
         raise ImportError(f"there is no module {name!r} that can be run")
     sys.argv[0] = spec.origin
     names = {"__file__": spec.origin, "__package__": spec.parent, "__spec__": spec}
+    if isinstance(spec.loader, finder.Python2Loader):
+        return _run_main(spec.loader.bare_code, names)
+    if finder.is_installed() and name in _RUNNERS:
+        from paddle_compat.python2 import loaders
+
+        names["__builtins__"] = loaders.builtins_for_runner()
     return _run_main(lambda: spec.loader.get_code(spec.name), names)
 
 

@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+import functools
+import os
+import shutil
 from types import ModuleType
 
 _TRUTHS = {
@@ -16,6 +19,13 @@ def strtobool(val: str) -> int:
     return _TRUTHS[val.lower()]
 
 
-DISTUTILS = {name: ModuleType(name) for name in ("distutils", "distutils.util")}
-vars(DISTUTILS["distutils"]).update(util=DISTUTILS["distutils.util"])
-vars(DISTUTILS["distutils.util"]).update(strtobool=strtobool)
+_NAMES = {
+    "dir_util": {"mkpath": functools.partial(os.makedirs, exist_ok=True)},
+    "spawn": {"find_executable": lambda name, path=None: shutil.which(name, path=path)},
+    "util": {"strtobool": strtobool},
+}
+DISTUTILS = {"distutils": ModuleType("distutils")}
+for _part, _names in _NAMES.items():
+    _module = DISTUTILS[f"distutils.{_part}"] = ModuleType(f"distutils.{_part}")
+    vars(_module).update(_names)  # type: ignore[call-overload]
+    setattr(DISTUTILS["distutils"], _part, _module)

@@ -6,6 +6,7 @@ They stand apart because several of them, such as `eval` and `__import__`, hand 
 from __future__ import annotations
 
 import re
+import sys
 import warnings
 from types import CodeType, ModuleType
 from typing import Any
@@ -26,6 +27,21 @@ def prepare(namespace: dict[str, Any], code: CodeType) -> None:
         module = re.escape(namespace.get("__name__", "<string>")) + "$"
         warnings.filterwarnings("error", category=BytesWarning, module=module)
         warnings.filterwarnings("ignore", category=DeprecationWarning, module=module)
+
+
+def _run_in_caller(code: CodeType) -> None:
+    caller = sys._getframe(1)
+    prepare(caller.f_globals, code)
+    exec(code, caller.f_globals, caller.f_locals)
+
+
+def self_preparing(code: CodeType) -> CodeType:
+    """Code that runs `code` in any namespace. It takes two: a frame cannot change its builtins."""
+    if not is_translated(code):
+        return code
+    source = f"__import__('sys').modules[{__name__!r}]._run_in_caller(...)"
+    outer = compile(source, __file__, "exec")
+    return outer.replace(co_consts=tuple(code if it is ... else it for it in outer.co_consts))
 
 
 def strings_for(module: object, texts: list[str]) -> list[str]:

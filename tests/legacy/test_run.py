@@ -1,3 +1,5 @@
+import os
+
 import pytest
 
 from support.legacy import output, python, run, write
@@ -162,6 +164,80 @@ def test_a_shell_script_finds_the_legacy_commands(tmp_path):
     assert result.stdout.splitlines() == ["PaddlePaddle 0.11.0", "a b 3", "3", "  size: 3"]
     assert result.returncode == 1
     assert "'paddle merge_model' is not supported" in result.stderr
+
+
+@pytest.mark.parametrize(
+    ("words", "shown"),
+    [
+        ("python -u half.py a", "3"),
+        ("/opt/none/python2.7 half.py a", "3"),
+        ("python3 half.py a", "3.5"),
+        ("sh -e half.sh a", "3"),
+        ("env A=1 python half.py a", "3"),
+        ("paddle version", "PaddlePaddle 0.11.0, as reproduced by paddle-compat"),
+    ],
+)
+def test_it_goes_in_front_of_any_command(tmp_path, words, shown):
+    half = "import sys\nassert sys.argv[1:] == ['a']\nprint(7 / 2)"
+    write(tmp_path, {"half.py": half, "half.sh": 'python half.py "$1"', "paddle/data": ""})
+    assert output(run(tmp_path, *words.split())) == shown + "\n"
+
+
+@pytest.mark.parametrize("shell", [[], ["bash"]])
+def test_a_shell_script_from_windows_runs_like_a_clean_one(tmp_path, shell):
+    lines = [
+        "\ufeff#!/bin/bash -e",
+        "out=out",
+        "mkdir \\",
+        '  "$out$1"',
+        "echo $0 ${BASH_SOURCE[0]}",
+    ]
+    write(tmp_path, {"a.sh": "\r\n".join([*lines, ""]).encode()})
+    assert output(run(tmp_path, *shell, "a.sh", "1")) == "a.sh a.sh\n"
+    assert sorted(path.name for path in tmp_path.iterdir()) == ["a.sh", "out1"]
+
+
+def test_a_script_that_calls_one_from_windows_is_refused_before_it_starts(tmp_path):
+    calls = 'touch started\nsource "$(dirname $0)/b.sh"'
+    write(tmp_path, {"in/a.sh": calls, "in/b.sh": "sh -x in/c.sh", "in/c.sh": b"mkdir out\r\n"})
+    result = run(tmp_path, "in/a.sh")
+    assert result.returncode == 1
+    assert f"dos2unix {tmp_path / 'in/c.sh'}" in result.stderr
+    assert not (tmp_path / "started").exists()
+
+
+def test_no_way_of_loading_a_file_skips_the_translation(tmp_path):
+    source = """
+        import imp, pkgutil, runpy, sys, zipfile, modern
+        with zipfile.ZipFile('packed.zip', 'w') as archive:
+            archive.write('lib/old.py', 'zipped.py')
+        sys.path[:0] = ['lib', 'packed.zip']
+        import zipped
+        print runpy.run_path('lib/old.py')['x'], runpy.run_path('folder')['x'], zipped.x,
+        print runpy.run_module('old')['x'], imp.load_module('a', *imp.find_module('old')).x,
+        print imp.load_package('b', 'folder').x, modern.load('lib/old.py'),
+        print modern.load('lib/site-packages/installed.py'),
+        print modern.runpy.run_path('lib/old.py')['x']
+    """
+    modern = """
+        import importlib.util, runpy
+        def load(path: str):
+            spec = importlib.util.spec_from_file_location("loaded", path)
+            module = importlib.util.module_from_spec(spec)
+            spec.loader.exec_module(module)
+            return module.x
+    """
+    places = ("lib/old", "folder/__main__", "folder/__init__", "lib/site-packages/installed")
+    files = {f"{place}.py": "x = (lambda: 7 / 2)()" for place in places}
+    write(tmp_path, {"main.py": source, "modern.py": modern, "show.py": "print 7 / 2", **files})
+    assert output(run(tmp_path, "main.py")) == "3 3 3 3 3 3 3 3.5 3\n"
+    assert output(run(tmp_path, "-m", "cProfile", "-o", "profile", "show.py")) == "3\n"
+
+
+def test_an_empty_entry_in_pythonpath_is_a_folder_of_the_program(tmp_path):
+    write(tmp_path, {"tools/main.py": "import helper\nprint helper.x", "helper.py": "x = 7 / 2"})
+    path = os.pathsep + os.environ.get("PYTHONPATH", "none")
+    assert output(run(tmp_path, "tools/main.py", PYTHONPATH=path)) == "3\n"
 
 
 def test_workers_keep_python_2_meaning(tmp_path):

@@ -14,7 +14,15 @@ from typing import Any
 
 import numpy as np
 
-from paddle_compat.python2.runtime import boundary, operators, printing, strings
+from paddle_compat.python2.runtime import (
+    boundary,
+    frames,
+    indexing,
+    operators,
+    ordering,
+    printing,
+    strings,
+)
 from paddle_compat.python2.runtime.boundary import Getter
 from paddle_compat.python2.runtime.ordering import iterable, ordered
 
@@ -129,6 +137,30 @@ def _array_function(function: Callable[..., Any]) -> Getter:
     return bind
 
 
+def _of_library(library: str, get: Getter) -> Getter:
+    """A substitute that only the objects of `library` have."""
+
+    def substitute(owner: Any) -> Any:
+        if not any(kind.__module__.partition(".")[0] == library for kind in type(owner).__mro__):
+            raise AttributeError
+        return get(owner)
+
+    return substitute
+
+
+def _pandas_method(name: str) -> Getter:
+    method = frames.METHODS[name]
+    return _or_else(name, _of_library("pandas", lambda table: MethodType(method, table)))
+
+
+def _copy(owner: Any) -> Any:
+    return MethodType(ordering.copy_of, owner) if type(owner) is dict else owner.copy
+
+
+def _fill(owner: Any) -> Any:
+    return indexing.wrapping_around(owner.fill) if isinstance(owner, np.ndarray) else owner.fill
+
+
 def _itemset(array: Any, *args: Any) -> None:
     *index, value = args
     if len(index) > 1 or (index and isinstance(index[0], tuple)):
@@ -179,6 +211,10 @@ REMOVED: dict[str, Getter] = {
     "getchildren": _or_else("getchildren", lambda node: node.tag and (lambda: list(node))),
     "decode": _of_type(str, "decode", strings.decode),
     "itemset": _or_else("itemset", _array_function(_itemset)),
+    "A": _or_else("A", _of_library("scipy", lambda matrix: matrix.toarray())),
+    "H": _or_else("H", _of_library("scipy", lambda matrix: matrix.conj().T)),
+    "ix": _or_else("ix", _of_library("pandas", frames.MixedIndexer)),
+    **{name: _pandas_method(name) for name in frames.METHODS.keys() - {"append"}},
     "ptp": _or_else("ptp", _array_function(np.ptp)),
     "newbyteorder": _or_else(
         "newbyteorder",
@@ -190,6 +226,9 @@ GETTERS: dict[str, Getter] = {
     **REMOVED,
     **{name: _listing(name) for name in ("keys", "values", "items")},
     **boundary.GETTERS,
+    "copy": _copy,
+    "fill": _fill,
+    "fromkeys": lambda owner: ordering.from_keys if owner is dict else owner.fromkeys,
     "resize": _resize,
     "scatter": _scatter,
     "most_common": _most_common,
@@ -208,3 +247,11 @@ MIXING: dict[str, Getter] = {
         *("rfind", "rindex", "rpartition", "rsplit", "rstrip", "split", "startswith", "strip"),
     )
 }
+
+# Too hot as well: only in a file that imports the library.
+BY_LIBRARY: dict[str, dict[str, Getter]] = {
+    "pandas": {"append": _pandas_method("append")},
+    "h5py": {"value": _or_else("value", _of_library("h5py", lambda dataset: dataset[()]))},
+}
+
+ALL = functools.reduce(dict.__or__, BY_LIBRARY.values(), GETTERS | MIXING)

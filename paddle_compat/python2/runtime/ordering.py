@@ -10,7 +10,8 @@ import functools
 import itertools
 import math
 import operator
-from collections.abc import Iterable, Iterator
+from collections import OrderedDict
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -26,9 +27,12 @@ _LARGE = 1000  # keys; few orders longer than this are remembered
 PRESIZED = 8
 _display_sizes: dict[tuple[Any, ...], int] = {}
 _MOST_DISPLAYS = 10_000
+# So did a copy. For the latest ones, by address: the first keys, which tell whether the address is
+# still theirs; the room; and the number of keys that were copied.
+_rooms: OrderedDict[int, tuple[tuple[Any, ...], int, int]] = OrderedDict()
 
 
-class _AddressHash(Exception):
+class AddressHash(Exception):
     """The hash was an address, so no order can be relied on."""
 
 
@@ -58,20 +62,29 @@ def _number_hash(number: Any) -> int:
 def _tuple_hash(items: tuple[Any, ...]) -> int:
     value, multiplier = 0x345678, 1000003
     for left, item in zip(range(len(items) - 1, -1, -1), items, strict=True):
-        value = (value ^ _unsigned_hash(item)) * multiplier & _MASK
+        value = (value ^ unsigned_hash(item)) * multiplier & _MASK
         multiplier += 82520 + 2 * left
     return value + 97531
 
 
-def _unsigned_hash(key: Any) -> int:
+def _frozenset_hash(items: frozenset[Any]) -> int:
+    value = 1927868237 * (len(items) + 1)
+    for item in map(unsigned_hash, frozenset.__iter__(items)):
+        value ^= (item ^ item << 16 ^ 89869747) * 3644798167
+    return value * 69069 + 907133923
+
+
+def unsigned_hash(key: Any) -> int:
     if isinstance(key, str):
         value = _string_hash(key)
     elif isinstance(key, int | float | np.integer | np.floating):
         value = _number_hash(key)
     elif isinstance(key, tuple):
         value = _tuple_hash(key)
+    elif isinstance(key, frozenset):
+        value = _frozenset_hash(key)
     else:
-        raise _AddressHash
+        raise AddressHash
     value &= _MASK
     return _MASK - 1 if value == _MASK else value
 
@@ -79,8 +92,8 @@ def _unsigned_hash(key: Any) -> int:
 def hash_of(value: Any) -> int:
     native = hash(value)
     try:
-        unsigned = _unsigned_hash(value)
-    except _AddressHash:
+        unsigned = unsigned_hash(value)
+    except AddressHash:
         return native
     return unsigned - 2**64 if unsigned >= 2**63 else unsigned
 
@@ -94,22 +107,30 @@ def _insert(table: list[int], position: int, key_hash: int) -> None:
     table[slot] = position
 
 
-def _empty_table(room: int) -> list[int]:
-    return [-1] * max(_SMALLEST_TABLE, 1 << room.bit_length())
+def table_size(room: int) -> int:
+    return max(_SMALLEST_TABLE, 1 << room.bit_length())
 
 
-def _replay(keys: tuple[Any, ...], room: int) -> list[int]:
-    """The positions in `keys`, in the order of a table that they were put in one by one."""
+def grown(used: int) -> int:
+    """The room that a crowded table with this many keys asked for."""
+    return used * (2 if used > 50_000 else 4)
+
+
+def _replay(keys: tuple[Any, ...], room: int, merged: int) -> list[int]:
+    """The positions in `keys`, in the order of a table that they were put in one by one.
+
+    The table began with `room`, and did not grow while it took the first `merged` keys.
+    """
     try:
-        hashes = [_unsigned_hash(key) for key in keys]
-    except _AddressHash:
+        hashes = [unsigned_hash(key) for key in keys]
+    except AddressHash:
         return list(range(len(keys)))
-    table = _empty_table(room)
+    table = [-1] * table_size(room)
     for position, key_hash in enumerate(hashes):
         _insert(table, position, key_hash)
         used = position + 1
-        if used * 3 >= len(table) * 2:
-            old, table = table, _empty_table(used * (2 if used > 50_000 else 4))
+        if used * 3 >= len(table) * 2 and used > merged:
+            old, table = table, [-1] * table_size(grown(used))
             for moved in old:
                 if moved >= 0:
                     _insert(table, moved, hashes[moved])
@@ -120,11 +141,13 @@ _replay_small = functools.lru_cache(maxsize=512)(_replay)
 _replay_large = functools.lru_cache(maxsize=4)(_replay)
 
 
-def _in_table_order(keys: tuple[Any, ...], values: tuple[Any, ...], room: int = 0) -> list[Any]:
+def _in_table_order(
+    keys: tuple[Any, ...], values: tuple[Any, ...], room: int = 0, merged: int = 0
+) -> list[Any]:
     if len(keys) < 2:
         return list(values)
     replay = _replay_large if len(keys) > _LARGE else _replay_small
-    return list(operator.itemgetter(*replay(keys, room))(values))
+    return list(operator.itemgetter(*replay(keys, room, merged))(values))
 
 
 def note_display(display: dict[Any, Any]) -> dict[Any, Any]:
@@ -136,7 +159,10 @@ def note_display(display: dict[Any, Any]) -> dict[Any, Any]:
 def ordered(mapping: dict[Any, Any], view: Iterable[Any]) -> list[Any]:
     """`view` (the keys, values or items of `mapping`) as Python 2 listed it."""
     keys = tuple(dict.keys(mapping))
-    return _in_table_order(keys, tuple(view), _display_sizes.get(keys[:PRESIZED], 0))
+    first, room, merged = _rooms.get(id(mapping), ((), 0, 0))
+    if not room or keys[: len(first)] != first:
+        room, merged = _display_sizes.get(keys[:PRESIZED], 0), 0
+    return _in_table_order(keys, tuple(view), room, merged)
 
 
 def iterable(value: Any) -> Any:
@@ -152,51 +178,20 @@ def iterable(value: Any) -> Any:
     return value
 
 
-class _AnySet(type):
-    def __instancecheck__(cls, instance: object) -> bool:
-        return isinstance(instance, set) if cls is Set else super().__instancecheck__(instance)
+def _presized(mapping: dict[Any, Any], room: int) -> dict[Any, Any]:
+    if room >= _SMALLEST_TABLE:
+        if len(_rooms) >= _MOST_DISPLAYS:
+            _rooms.popitem(last=False)
+        _rooms[id(mapping)] = tuple(itertools.islice(mapping, PRESIZED)), room, len(mapping)
+    return mapping
 
 
-class Set(set[Any], metaclass=_AnySet):
-    """A set that remembers the order of arrival, which decides between keys that collide."""
+def copy_of(mapping: dict[Any, Any]) -> dict[Any, Any]:
+    """A copy went through the old table in order, into a new one that was sized for it."""
+    is_crowded = len(mapping) * 3 >= _SMALLEST_TABLE * 2
+    return _presized(dict(ordered(mapping, dict.items(mapping))), len(mapping) * 2 * is_crowded)
 
-    def __new__(cls, *args: Any, **kwargs: Any) -> Set:
-        self = super().__new__(cls)
-        self._arrivals = {}
-        return self
 
-    def __init__(self, items: Iterable[Any] = ()) -> None:
-        self._arrivals: dict[Any, None] = dict.fromkeys(iterable(items))
-        super().__init__(self._arrivals)
-
-    def add(self, item: Any) -> None:
-        self._arrivals[item] = None
-        set.add(self, item)
-
-    def update(self, *others: Iterable[Any]) -> None:
-        for other in others:
-            arrivals = dict.fromkeys(iterable(other))
-            self._arrivals.update(arrivals)
-            set.update(self, arrivals)
-
-    def remove(self, item: Any) -> None:
-        set.remove(self, item)
-        self._arrivals.pop(item, None)
-
-    def discard(self, item: Any) -> None:
-        set.discard(self, item)
-        self._arrivals.pop(item, None)
-
-    def clear(self) -> None:
-        set.clear(self)
-        self._arrivals.clear()
-
-    def __iter__(self) -> Iterator[Any]:
-        # The other methods of `set` change it behind the back of `_arrivals`.
-        known = filter(self.__contains__, self._arrivals)
-        self._arrivals = dict.fromkeys(itertools.chain(known, set.__iter__(self)))
-        keys = tuple(self._arrivals)
-        return iter(_in_table_order(keys, keys))
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        return type(self), (list(self),)
+def from_keys(keys: Iterable[Any], value: Any = None) -> dict[Any, Any]:
+    room = len(keys) // 2 * 3 if isinstance(keys, dict | set | frozenset) else 0
+    return _presized(dict.fromkeys(iter(iterable(keys)), value), room)

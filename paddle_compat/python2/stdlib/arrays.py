@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 
 from paddle_compat.python2.adapting import adapted, adapts
-from paddle_compat.python2.runtime import operators
+from paddle_compat.python2.runtime import indexing, operators
 from paddle_compat.python2.runtime.files import File, binary_stream
 from paddle_compat.python2.runtime.strings import to_bytes
 from paddle_compat.python2.stdlib import pickles
@@ -202,14 +202,16 @@ def adapt_numpy(numpy: Any) -> Names:
         NZERO=-0.0,
         PZERO=0.0,
         alen=len,
-        array=_with_ragged_rows(np.array),
-        asarray=_with_ragged_rows(np.asarray),
+        array=_with_ragged_rows(indexing.wrapping_around(np.array)),
+        asarray=_with_ragged_rows(indexing.wrapping_around(np.asarray)),
         asfarray=lambda a, dtype=float: np.asarray(a, np.promote_types(dtype, np.float16)),
         asscalar=lambda a: a.item(),
         divide=_divide,
         frombuffer=_frombuffer,
         fromfile=_fromfile,
         fromstring=_fromstring,
+        full=indexing.wrapping_around(np.full, 1),
+        full_like=indexing.wrapping_around(np.full_like, 1),
         genfromtxt=_reading_text(np.genfromtxt),
         in1d=lambda a, b, **options: np.isin(np.ravel(a), b, **options),
         linspace=_linspace,

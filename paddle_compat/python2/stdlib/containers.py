@@ -9,7 +9,8 @@ from paddle_compat.python2.adapting import adapts
 from paddle_compat.python2.namespace import BaseString, Unicode
 from paddle_compat.python2.runtime import operators, printing
 from paddle_compat.python2.runtime.files import File
-from paddle_compat.python2.runtime.ordering import Set, iterable
+from paddle_compat.python2.runtime.ordering import copy_of, iterable
+from paddle_compat.python2.runtime.sets import FrozenSet, Set
 from paddle_compat.python2.stdlib.wrapping import Function, Names, each
 
 
@@ -24,6 +25,11 @@ def adapt_collections(module: Any) -> Names:
         for name in collections.abc.__all__
         if name != "ByteString"
     }
+
+
+@adapts("copy")
+def adapt_copy(copy: Any) -> Names:
+    return {"copy": lambda x: copy_of(x) if type(x) is dict else copy.copy(x)}
 
 
 @adapts("heapq")
@@ -63,7 +69,7 @@ def adapt_operator(operator: Any) -> Names:
 
 @adapts("sets")
 def adapt_sets(module: Any) -> Names:
-    return {"Set": Set, "ImmutableSet": frozenset, "__all__": ["Set", "ImmutableSet"]}
+    return {"Set": Set, "ImmutableSet": FrozenSet, "__all__": ["Set", "ImmutableSet"]}
 
 
 @adapts("UserDict")

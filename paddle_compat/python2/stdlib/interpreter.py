@@ -5,8 +5,10 @@ from __future__ import annotations
 import collections
 import importlib
 import importlib.util
+import os
 import sys
 from collections.abc import Iterator
+from importlib.machinery import PathFinder
 from types import ModuleType
 from typing import Any
 
@@ -20,6 +22,8 @@ from paddle_compat.python2.stdlib.wrapping import Names
 
 _Version = collections.namedtuple("_Version", "major minor micro releaselevel serial")
 _ArgSpec = collections.namedtuple("_ArgSpec", "args varargs keywords defaults")
+
+_SOURCE, _EXTENSION, _PACKAGE = 1, 3, 5  # the kinds of module in `imp`
 
 _OLD_ASSERTIONS = {
     "assertAlmostEqual": "assertAlmostEquals failUnlessAlmostEqual",
@@ -82,16 +86,48 @@ def adapt_importlib(module: Any) -> Names:
     return {"import_module": import_module}
 
 
+def _load(name: str, spec: Any) -> ModuleType:
+    sys.modules[name] = importlib.util.module_from_spec(spec)
+    spec.loader.exec_module(sys.modules[name])
+    return sys.modules[name]
+
+
+def _load_source(name: str, path: str, file: Any = None) -> ModuleType:
+    loader = finder.Python2Loader(name, path)
+    return _load(name, importlib.util.spec_from_file_location(name, path, loader=loader))
+
+
+def _load_module(name: str, file: Any, path: str, description: Any) -> ModuleType:
+    if description[2] == _PACKAGE:
+        path = os.path.join(path, "__init__.py")
+    elif description[2] == _SOURCE and not path.endswith(".py"):
+        return _load_source(name, path)
+    return _load(name, importlib.util.spec_from_file_location(name, path))
+
+
+def _find_module(name: str, path: list[str] | None = None) -> tuple[Any, str, tuple[str, str, int]]:
+    spec = PathFinder.find_spec(name, path)
+    if spec is None or spec.origin is None:
+        raise ImportError(f"No module named {name}")
+    if spec.submodule_search_locations:
+        return None, os.path.dirname(spec.origin), ("", "", _PACKAGE)
+    kind = (".py", "U", _SOURCE) if spec.origin.endswith(".py") else (".so", "rb", _EXTENSION)
+    return File(spec.origin), spec.origin, kind
+
+
 @adapts("imp")
 def adapt_imp(module: Any) -> Names:
-    def load_source(name: str, path: str, file: Any = None) -> ModuleType:
-        loader = finder.Python2Loader(name, path)
-        spec: Any = importlib.util.spec_from_file_location(name, path, loader=loader)
-        sys.modules[name] = importlib.util.module_from_spec(spec)
-        loader.exec_module(sys.modules[name])
-        return sys.modules[name]
-
-    return {"load_source": load_source, "new_module": ModuleType, "reload": BUILTINS["reload"]}
+    return {
+        "C_EXTENSION": _EXTENSION,
+        "PKG_DIRECTORY": _PACKAGE,
+        "PY_SOURCE": _SOURCE,
+        "find_module": _find_module,
+        "load_module": _load_module,
+        "load_package": lambda name, path: _load_module(name, None, path, ("", "", _PACKAGE)),
+        "load_source": _load_source,
+        "new_module": ModuleType,
+        "reload": BUILTINS["reload"],
+    }
 
 
 @adapts("multiprocessing")

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import os
 from typing import Any
 
@@ -19,7 +20,9 @@ def _taking_path(function: Function) -> Function:
 
 @adapts("cv2")
 def adapt_cv2(cv2: Any) -> Names:
-    return each(_taking_path, cv2, "imread imwrite")
+    flags = {"COLOR": 1, "GRAYSCALE": 0, "UNCHANGED": -1}  # OpenCV 2's names
+    old_names = {f"CV_LOAD_IMAGE_{name}": value for name, value in flags.items()}
+    return each(_taking_path, cv2, "imread imwrite") | old_names
 
 
 def _taking_sentence(function: Function) -> Function:
@@ -43,6 +46,9 @@ def _as_byte_string(cell: Any) -> Any:
 
 @adapts("pandas")
 def adapt_pandas(pandas: Any) -> Names:
+    with contextlib.suppress(KeyError):  # before pandas 2.1 there is nothing to turn off
+        pandas.set_option("future.infer_string", False)  # Arrow's strings cannot hold any bytes
+
     def with_byte_strings(table: Any) -> Any:
         for name in table.select_dtypes(include=["object", "string"]):
             table[name] = pandas.Series(map(_as_byte_string, table[name]), table.index, object)

@@ -13,13 +13,13 @@ import numpy as np
 
 from paddle_compat.python2.adapting import adapts
 from paddle_compat.python2.runtime.files import binary_stream
-from paddle_compat.python2.runtime.ordering import Set
+from paddle_compat.python2.runtime.sets import FrozenSet, Set
 from paddle_compat.python2.runtime.strings import from_bytes, to_bytes
 from paddle_compat.python2.stdlib.wrapping import Names
 
 _BYTE_STRINGS: dict[str, Any] = {"encoding": "ascii", "errors": "surrogateescape"}
 _NEWEST_PROTOCOL = 2
-_SET = ("__builtin__", "set")
+_SETS = {("__builtin__", "set"): Set, ("__builtin__", "frozenset"): FrozenSet}
 
 
 class _HoldsBinaryState(Exception):
@@ -30,7 +30,7 @@ class _QuickUnpickler(pickle.Unpickler):
     def find_class(self, module: str, name: str) -> Any:
         if module.partition(".")[0] in ("numpy", "datetime", "array"):
             raise _HoldsBinaryState
-        return Set if (module, name) == _SET else super().find_class(module, name)
+        return _SETS.get((module, name)) or super().find_class(module, name)
 
 
 class _CarefulUnpickler(pickle._Unpickler):
@@ -41,7 +41,7 @@ class _CarefulUnpickler(pickle._Unpickler):
     def find_class(self, module: str, name: str) -> Any:
         if module.startswith("numpy.core") and hasattr(np, "_core"):
             module = module.replace(".core", "._core", 1)
-        return Set if (module, name) == _SET else super().find_class(module, name)
+        return _SETS.get((module, name)) or super().find_class(module, name)
 
     def load_reduce(self) -> None:
         function, arguments = self.stack[-2:]
@@ -82,7 +82,10 @@ def loads(data: Any) -> Any:
 def dump(obj: Any, file: Any, protocol: int | None = None) -> None:
     protocol = _NEWEST_PROTOCOL if protocol is not None and protocol < 0 else int(protocol or 0)
     pickler = pickle.Pickler(binary_stream(file), protocol)
-    plain_sets = {Set: lambda items: (set, (list(items),))}  # so that any Python can load them
+    plain_sets = {  # so that any Python can load them
+        Set: lambda items: (set, (list(items),)),
+        FrozenSet: lambda items: (frozenset, (list(items),)),
+    }
     pickler.dispatch_table = copyreg.dispatch_table | plain_sets  # type: ignore[misc,operator]
     pickler.dump(obj)
 

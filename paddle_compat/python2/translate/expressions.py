@@ -3,16 +3,19 @@
 from __future__ import annotations
 
 import ast
+import re
 from collections.abc import Collection
 from typing import Any
 
 from paddle_compat.python2.marks import helper_name
 from paddle_compat.python2.runtime import attributes
 from paddle_compat.python2.runtime.ordering import PRESIZED
+from paddle_compat.python2.translate.indices import ListIndices
 from paddle_compat.python2.translate.trees import (
     SCOPES,
     bound_names,
     call_helper,
+    imported_packages,
     is_call_of,
     load,
 )
@@ -27,6 +30,7 @@ _STRING_TESTS = {ast.Eq: "equal", ast.NotEq: "not_equal", ast.In: "is_in", ast.N
 _ARITHMETIC = {ast.Add: "add", ast.Sub: "subtract", ast.Mult: "multiply", ast.LShift: "shift_left"}
 _NARROW_INTEGERS = ("uint8", "ubyte", "int8", "u1", "uint16", "int16")
 _TYPES_CALLED = ("str", "bytes", "int", "long", "float", "type", "bytearray", "memoryview")
+_SIZED_INTEGER = re.compile(r"u?int(8|16|32|64)|ubyte")
 _ITERATING_BUILTINS = ("enumerate", "iter", "list", "tuple")
 _ITERATING_METHODS = ("extend", "join", "writelines")
 
@@ -68,10 +72,12 @@ class RemovedAttributes(ast.NodeTransformer):
 
 
 class Expressions(RemovedAttributes):
-    names = attributes.GETTERS
-
     def __init__(self, tree: ast.AST, futures: Collection[str]) -> None:
         self._true_division = "division" in futures
+        self.names = set(attributes.GETTERS).union(
+            *(attributes.BY_LIBRARY.get(package, ()) for package in imported_packages(tree))
+        )
+        self._list_indices = ListIndices(tree)
         self._bound = bound_names(ast.walk(tree))
         self._defined = bound_names(n for n in ast.walk(tree) if isinstance(n, SCOPES))
         # Diverting all arithmetic is slow, so it is done only where bytes may overflow.
@@ -155,6 +161,8 @@ class Expressions(RemovedAttributes):
                 node.args[:1] = map(_in_python2_order, node.args[:1])
             elif function.id == "type" and len(node.args) != 1:
                 pass  # it makes a class, which takes its module from the caller
+            elif function.id == "dict" and node.args and "dict" not in self._bound:
+                node.func = load(helper_name("call_dict"))
             elif function.id in _TYPES_CALLED and function.id in self._bound:
                 node.func = call_helper("callee", function)
             elif function.id in _TYPES_CALLED:
@@ -162,8 +170,17 @@ class Expressions(RemovedAttributes):
         elif isinstance(function, ast.Attribute):
             if function.attr in _ITERATING_METHODS and len(node.args) == 1:
                 node.args[0] = _in_python2_order(node.args[0])
+            if _SIZED_INTEGER.fullmatch(function.attr) and len(node.args) == 1:
+                node.func = call_helper("wrapping_around", function)
             if function.attr in attributes.MIXING and node.args and self._may_mix(*node.args):
                 node.func = call_helper(f"get_{function.attr}", function.value)
+        return node
+
+    def visit_Subscript(self, node: ast.Subscript) -> ast.expr:
+        may_be_list = self._list_indices.may_list_axes(node.slice)
+        self.generic_visit(node)
+        if may_be_list and not isinstance(node.ctx, ast.Del):
+            node.value = call_helper("indexed", node.value)
         return node
 
     def visit_For(self, node: Any) -> Any:

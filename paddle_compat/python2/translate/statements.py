@@ -26,7 +26,12 @@ from paddle_compat.python2.translate.trees import (
 _OWNER, _INDEX, _VALUE, _STREAM, _ERROR = map(
     helper_name, ("owner", "key", "value", "stream", "error")
 )
-_NEVER_ARRAYS = (ast.Constant, ast.List, ast.Tuple, ast.Dict, ast.ListComp, ast.Lambda)
+
+
+def _always_fits(value: ast.expr) -> bool:
+    if isinstance(value, ast.Constant):
+        return type(value.value) is not int or value.value < 128
+    return isinstance(value, ast.Dict | ast.Lambda) or getattr(value, "elts", None) == []
 
 
 def _delete(*names: str) -> ast.stmt:
@@ -107,16 +112,20 @@ class Statements(ast.NodeTransformer):
         ]
 
     def visit_Assign(self, node: ast.Assign) -> Any:
-        """Old NumPy stored a one-element array in a cell. Trying first costs the others nothing."""
+        """Old NumPy stored a one-element array in a cell, and let a number wrap around in it.
+
+        Trying first costs the other assignments nothing.
+        """
         self.generic_visit(node)
         target = node.targets[0]
         if len(node.targets) > 1 or not isinstance(target, ast.Subscript):
             return node
         has_effects = any(isinstance(part, ast.Call | ast.Yield) for part in ast.walk(target))
-        if has_effects or isinstance(node.value, _NEVER_ARRAYS):
+        if has_effects or _always_fits(node.value):
             return node
-        retry = assign(copy.deepcopy(target), call_helper("one_element", load(_VALUE)))
-        handler = ast.ExceptHandler(load("ValueError"), None, [retry])
+        retry = assign(copy.deepcopy(target), call_helper("storable", load(_VALUE)))
+        errors = ast.Tuple([load("ValueError"), load("OverflowError")], ast.Load())
+        handler = ast.ExceptHandler(errors, None, [retry])
         attempt = ast.Try([assign(target, load(_VALUE))], [handler], [], [])
         return [assign(store(_VALUE), node.value), attempt, _delete(_VALUE)]
 

@@ -81,3 +81,13 @@ def bound_names(nodes: Iterable[ast.AST]) -> set[str]:
 
 def read_names(nodes: Iterable[ast.AST]) -> list[str]:
     return [n.id for n in nodes if isinstance(n, ast.Name) and isinstance(n.ctx, ast.Load)]
+
+
+def imported_packages(tree: ast.AST) -> set[str]:
+    modules = []
+    for node in ast.walk(tree):
+        if isinstance(node, ast.Import):
+            modules += [alias.name for alias in node.names]
+        elif isinstance(node, ast.ImportFrom) and node.module:
+            modules.append(node.module)
+    return {module.partition(".")[0] for module in modules}

@@ -15,7 +15,7 @@ from paddle_compat.datasets.source import Source
 from paddle_compat.legacy.v2.dataset import _files, common
 from paddle_compat.legacy.v2.dataset.common import Reader, convert
 from paddle_compat.python2 import finder
-from paddle_compat.python2.runtime import ordering, strings
+from paddle_compat.python2.runtime import sets, strings
 
 __all__ = [
     "age_table",
@@ -97,7 +97,7 @@ def _records(path: str, name: str, make: Callable[..., Record]) -> Iterator[Reco
 def _numbered_as_in_a_set(words: Iterable[str]) -> dict[str, int]:
     """0.11 numbered them in the order of a Python 2 set, and saved models depend on it."""
     by_bytes = {strings.from_bytes(word.encode(*_codec())): word for word in words}
-    return {by_bytes[key]: number for number, key in enumerate(ordering.Set(list(by_bytes)))}
+    return {by_bytes[key]: number for number, key in enumerate(sets.Set(list(by_bytes)))}
 
 
 def _load() -> str:
