@@ -8,6 +8,7 @@ import os
 from collections.abc import Iterator, Sequence
 from typing import get_args
 
+from paddle_compat.commands.tables import layer_table
 from paddle_compat.config import language, messages
 from paddle_compat.config.drafts import STAND_IN
 from paddle_compat.config.registry import Kind
@@ -89,9 +90,7 @@ def _unsupported_sources(config: messages.TrainerConfig) -> Iterator[str]:
 
 def _describe(config: messages.TrainerConfig) -> Iterator[str]:
     model, optimizer = config.model_config, config.opt_config
-    yield from _aligned(
-        [("Layer", "Type", "Shape", "Activation", "Parameters", "Inputs"), *_layer_rows(model)]
-    )
+    yield from layer_table(model)
     total = sum(parameter.size for parameter in model.parameters)
     static = sum(parameter.size for parameter in model.parameters if parameter.is_static)
     yield ""
@@ -105,36 +104,6 @@ def _describe(config: messages.TrainerConfig) -> Iterator[str]:
             f"Optimizer: {optimizer.learning_method}, learning rate {optimizer.learning_rate:g}, "
             f"batches of {optimizer.batch_size}"
         )
-
-
-def _layer_rows(model: messages.ModelConfig) -> Iterator[tuple[str, ...]]:
-    sizes = {parameter.name: parameter.size for parameter in model.parameters}
-    guessed = set()
-    for layer in model.layers:
-        inputs = dict.fromkeys(link.input_layer_name for link in layer.inputs)
-        used = {layer.bias_parameter_name, *(link.input_parameter_name for link in layer.inputs)}
-        count = sum(sizes.get(name, 0) for name in used)
-        shape = _shape(layer)
-        if layer.type == STAND_IN:
-            guessed.add(layer.name)
-            shape = "?"
-        values = "?" if count and not guessed.isdisjoint(inputs) else f"{count:,}"
-        yield layer.name, layer.type, shape, layer.active_type, values, ", ".join(inputs)
-
-
-def _shape(layer: messages.LayerConfig) -> str:
-    pixels = layer.height * layer.width
-    if pixels and layer.size % pixels == 0:
-        return f"{layer.size // pixels}x{layer.height}x{layer.width}"
-    return str(layer.size or 1)
-
-
-def _aligned(rows: Sequence[Sequence[str]]) -> Iterator[str]:
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    sides = "<<><><"  # numbers go to the right
-    for row in rows:
-        cells = zip(row, sides, widths, strict=True)
-        yield "  ".join(f"{cell:{side}{width}}" for cell, side, width in cells).rstrip()
 
 
 def names_table() -> str:

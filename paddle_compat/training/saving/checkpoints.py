@@ -184,11 +184,11 @@ class Checkpoints:
 
     def save(self, folder: str, updates: Updates, state: State) -> None:
         self.check_ahead()
-        self.claim()
         values, trained = self._values_to_save(updates)
         when = f" after batch {state['last_batch']}"
         for weights in self._network.weights:
             parameter_file.require_sound(weights.config, values[weights.name], folder, when)
+        self.claim()
         identity = {"fingerprint": self._fingerprint, "origin": self._origin}
         pass_folders.write_folder(
             folder, values, self._configs, {**state, **identity, "trained": trained}
