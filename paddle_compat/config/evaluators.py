@@ -121,3 +121,47 @@ def column_sum_evaluator(
 ) -> None:
     """The mean of a layer's last column."""
     evaluator_base(input, "last-column-sum", weight=weight, name=name)
+
+
+@define("evaluator")
+def pnpair_evaluator(
+    input: LayerOutput,
+    label: LayerOutput,
+    query_id: LayerOutput,
+    weight: LayerOutput | None = None,
+    name: str = AUTO_NAME,
+) -> None:
+    """Among the items of each query, the pairs in the right order over those in the wrong one."""
+    evaluator_base([input, label, query_id], "pnpair", weight=weight, name=name)
+
+
+@define("evaluator")
+def ctc_error_evaluator(input: LayerOutput, label: LayerOutput, name: str = AUTO_NAME) -> None:
+    """The edit distance from the best path to the labels. The last class is the blank."""
+    evaluator_base(input, "ctc_edit_distance", label, name=name)
+
+
+@define("evaluator")
+def detection_map_evaluator(
+    input: LayerOutput,
+    label: LayerOutput,
+    overlap_threshold: float = 0.5,
+    background_id: int = 0,
+    evaluate_difficult: bool = False,
+    ap_type: str = "11point",
+    name: str = AUTO_NAME,
+) -> None:
+    """The mean average precision of a `detection_output_layer`, in percent.
+
+    `ap_type` is "11point", as in VOC 2007, or "Integral".
+    """
+    evaluator_base(
+        [input, label],  # The legacy message names the label twice.
+        "detection_map",
+        label,
+        name=name,
+        overlap_threshold=overlap_threshold,
+        background_id=background_id,
+        evaluate_difficult=evaluate_difficult,
+        ap_type=ap_type,
+    )

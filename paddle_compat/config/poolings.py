@@ -22,6 +22,14 @@ class MaxPooling(BasePoolingType):
 
 
 @register("pooling")
+class MaxWithMaskPooling(BasePoolingType):
+    """The largest value of an image window. The output `mask` has its place within the channel."""
+
+    def __init__(self) -> None:
+        super().__init__("max-pool-with-mask")
+
+
+@register("pooling")
 class AvgPooling(BasePoolingType):
     """The mean."""
 

@@ -7,6 +7,7 @@ import numpy as np
 from paddle_compat._native import Arguments, IVector, Matrix, Vector
 from paddle_compat.devices.slots import read_ints, tensor_of
 from paddle_compat.devices.tensor import Tensor
+from paddle_compat.nn.grids import Grids
 from paddle_compat.nn.signals import Ids, Sequences, Signal, SparseRows
 from paddle_compat.nn.workspace import Workspace
 
@@ -24,6 +25,8 @@ def read_slot(args: Arguments, index: int, workspace: Workspace) -> Signal:
     else:
         raise ValueError("it holds neither values nor ids")
     signal.sequences = _sequences(args, index, signal.rows)
+    if signal.sequences is not None and (sides := args.getSlotSequenceDim(index)) is not None:
+        signal.sequences = Grids.of(signal.sequences, read_ints(sides))
     signal.frame = (args.getSlotFrameHeight(index), args.getSlotFrameWidth(index))
     if (grad := args.getSlotGrad(index)) is not None:
         signal.grad, signal.needs_grad = _input_gradient(grad, signal, workspace), True

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import numpy as np
+
 from paddle_compat.devices.tensor import Tensor
 from paddle_compat.nn.run import Run
 from paddle_compat.nn.signals import Signal
@@ -38,6 +40,17 @@ def numbers(run: Run, signal: Signal, rows: int, cols: int | None = 1) -> Tensor
     out = run.empty(rows, ids.cols)
     run.kernels.ids_to_floats(1, ids.size, out, ids)
     return out
+
+
+def paired_starts(steps: Signal, labels: Signal) -> tuple[np.ndarray, np.ndarray]:
+    """The start positions of two inputs that have one sequence for each sample."""
+    starts, label_starts = steps.checked_sequences().starts, labels.checked_sequences().starts
+    if len(starts) != len(label_starts):
+        raise ValueError(
+            f"input {steps.name!r} has {len(starts) - 1} sequences, "
+            f"but {labels.name!r} has {len(label_starts) - 1}"
+        )
+    return starts, label_starts
 
 
 def row_weights(inputs: list[Signal], index: int, rows: int) -> Tensor | None:

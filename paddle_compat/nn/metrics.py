@@ -9,6 +9,7 @@ import numpy as np
 from paddle_compat.devices import plans
 from paddle_compat.nn.evaluators import EVALUATORS, Metric
 from paddle_compat.nn.evaluators.base import SummedMetric
+from paddle_compat.nn.evaluators.validation import evaluator_configs
 from paddle_compat.nn.network import Network
 from paddle_compat.nn.run import Run
 
@@ -19,7 +20,8 @@ class Metrics:
     def __init__(self, network: Network) -> None:
         self._network = network
         self.members: list[Metric] = [
-            EVALUATORS[config.type](config, network.device) for config in network.config.evaluators
+            EVALUATORS[config.type](config, network.device)
+            for config in evaluator_configs(network.config)
         ]
         self.key = object()  # Stands for these sums in a plan's key, and keeps nothing alive.
         self.is_empty = True
@@ -27,7 +29,7 @@ class Metrics:
         self._own_state: list[np.ndarray] | None = None  # Set while other ranks count too.
 
     def __str__(self) -> str:
-        return "".join(f"{metric.report()} " for metric in self.members)
+        return "".join(f"{text} " for metric in self.members if (text := metric.report()))
 
     def reset(self) -> None:
         for metric in self.members:

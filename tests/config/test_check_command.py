@@ -54,32 +54,32 @@ def step(y):
     return fc_layer(input=[y, memory(name='state', size=2)], name='state', size=2)
 states = recurrent_group(step=step, input=x)
 with mixed_layer() as part:
-    part += identity_projection(sub_seq_layer(x, x, x))
-pooled = img_pool_layer(input=row_conv_layer(input=part, context_len=2), pool_size=2)
-evaluator_base(input=pooled, type='rankauc', name='rank')
-ctc_error_evaluator(input=states, label=x)
-outputs(ctc_layer(input=batch_norm_layer(input=states, img3D=True), label=x))
+    part += identity_projection(img_rnorm_layer(x, size=6))
+pooled = img_pool_layer(input=part, pool_size=2)
+evaluator_base(input=pooled, type='rankaug', name='rank')
+outputs(sum_cost(input=states, name='cost', layer_attr=ExtraAttr(drop_rate=0.5)))
 """,
     )
     assert done.returncode == 1, done.stderr
     listed = done.stdout.partition("Not supported:")[2]
-    lines = {"sub_seq_layer": 8, "row_conv_layer": 9, "ctc_error_evaluator": 11}
-    lines |= {"img3D": 12, "ctc_layer": 12}
+    lines = {"img_rnorm_layer": 8, "on the cost 'cost'": 11}
     for name, line in lines.items():
         assert f"{name} (config.py, line {line})" in listed
     assert "'owlqn'" in listed
     assert "'proto'" in listed
-    assert "'rankauc'" in listed
+    assert "'rankaug'" in listed
     assert "did not run" not in listed
 
 
 @pytest.mark.subprocess
 def test_names_after_an_early_end_are_still_found(tmp_path):
     done = check(
-        tmp_path, "x = data_layer('x', 6)\nassert sampling_id_layer(x).size == 2\nhsigmoid(x, x)\n"
+        tmp_path,
+        "x = data_layer('x', 6, layer_attr=ExtraAttr(drop_rate=0.5))\n"
+        "assert x.size == 2\nimg_rnorm_layer(x)\n",
     )
     assert done.returncode == 1
-    assert "hsigmoid (config.py, line 4)" in done.stdout
+    assert "img_rnorm_layer (config.py, line 4)" in done.stdout
     assert "did not run to its end: config.py, line 3" in done.stdout
 
 
@@ -110,7 +110,11 @@ def test_what_the_language_builds_can_be_run(name):
 def test_those_cases_use_every_supported_layer():
     text = "\n".join(line for case in CASES.values() for line in case["config"])
     tests = Path(__file__).parents[1]
-    for path in (*tests.glob("recordings/cases/*/*.json"), *tests.glob("groups/*.py")):
+    for path in (
+        *tests.glob("recordings/cases/*/*.json"),
+        *tests.glob("groups/*.py"),
+        *tests.glob("rare/*.py"),
+    ):
         text += path.read_text()
     entries = language.entries("layer", "cost", "projection", "network", "evaluator")
     used = {entry.value for entry in entries if re.search(rf"\b{entry.name}\b", text)}

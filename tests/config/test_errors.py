@@ -47,7 +47,7 @@ MISTAKES = [
     ("assert x.size == 1", AssertionError, "AssertionError"),
     ("recurrent_group(step=None, input=x)", TypeError, "needs a function as its step"),
     ("img_pool_layer(image, 2, img_width=8)", UnsupportError, "img_width=8"),
-    ("batch_norm_layer(x, img3D=True)", UnsupportError, "img3D"),
+    ("batch_norm_layer(x, img3D=True)", ValueError, "a depth, a height and a width"),
 ]
 
 
@@ -115,7 +115,7 @@ def test_a_failed_layer_leaves_nothing_behind():
 
 def test_every_name_that_is_not_built_raises_with_its_name():
     refused = [entry for entry in language.entries() if not entry.supported]
-    assert len(refused) > 50
+    assert refused
     for entry in refused:
         with pytest.raises(UnsupportError, match=f"{entry.name} is not supported"):
             parse_config(entry.value)

@@ -144,13 +144,6 @@ def test_unknown_kinds_are_refused(name, conf, field, value):
         GradientMachine.createFromConfigProto(model)
 
 
-def test_volumes_are_refused():
-    model = model_of(lambda: LAYERS["batch norm"](features()))
-    model.layers[-1].inputs[0].image_conf.img_size_z = 2
-    with pytest.raises(UnsupportError, match="img3D"):
-        GradientMachine.createFromConfigProto(model)
-
-
 def integer_fields(message, path=()):
     for field, value in message.ListFields():
         if field.message_type is not None:

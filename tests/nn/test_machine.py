@@ -248,8 +248,8 @@ def test_calls_out_of_order_are_refused():
 
 def test_a_model_that_cannot_run_is_refused_with_every_reason():
     model = model_of(classifier)
-    model.layers[1].type, model.layers[2].active_type = "nce", "swish"
-    with pytest.raises(UnsupportError, match=r"'nce'.*'hidden'.*'swish'.*'scores'"):
+    model.layers[1].type, model.layers[2].active_type = "capsule", "swish"
+    with pytest.raises(UnsupportError, match=r"'capsule'.*'hidden'.*'swish'.*'scores'"):
         GradientMachine.createFromConfigProto(model)
     model = model_of(classifier)
     model.parameters[0].size = 15

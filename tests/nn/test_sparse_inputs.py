@@ -42,7 +42,7 @@ def test_embedding_adds_up_a_repeated_id(device):
     )
 
 
-@pytest.mark.parametrize("bad", [5, -1, 2**31 - 1])
+@pytest.mark.parametrize("bad", [5, -2, 2**31 - 1])
 def test_an_id_beyond_the_table_is_refused(device, bad):
     machine = machine_of(lambda: h.embedding_layer(h.data_layer("x", 5), 3, name="words"))
     with pytest.raises(ValueError, match=f"layer 'words'.*id {bad} in row 1.* 0 to 4"):

@@ -31,6 +31,19 @@ from paddle_compat.config.values import positive
 _LAYER_TYPES = {False: ("exconv", "cudnn_conv"), True: ("exconvt", "cudnn_convt")}
 
 
+def filter_options(attribute: ParameterAttribute | None, width: int, channels: int) -> Options:
+    """The helpers start filters with a deviation that suits a ReLU."""
+    options = options_of(attribute)
+    if options.get("initial_smart"):
+        deviation = (2.0 / (width**2 * channels)) ** 0.5
+        options.update(initial_mean=0.0, initial_std=deviation)
+        options.update(initial_strategy=NORMAL, initial_smart=False)
+        if attribute is not None:
+            # In the legacy library an attribute keeps the deviation of its first convolution.
+            current().settled_attributes[attribute] = options
+    return options
+
+
 class Convolution:
     """The keywords after `transposed` are those of the raw `Conv`."""
 
@@ -98,16 +111,7 @@ class Convolution:
         return {"type": self.type, "size": self.output.size, "fields": fields}
 
     def options(self, attribute: ParameterAttribute | None) -> Options:
-        """The helpers start filters with a deviation that suits a ReLU."""
-        options = options_of(attribute)
-        if options.get("initial_smart"):
-            deviation = (2.0 / (self.window.size[1] ** 2 * self.image.channels)) ** 0.5
-            options.update(initial_mean=0.0, initial_std=deviation)
-            options.update(initial_strategy=NORMAL, initial_smart=False)
-            if attribute is not None:
-                # In the legacy library an attribute keeps the deviation of its first convolution.
-                current().settled_attributes[attribute] = options
-        return options
+        return filter_options(attribute, self.window.size[1], self.image.channels)
 
 
 @builds("exconv", "exconvt")

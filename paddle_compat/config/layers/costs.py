@@ -9,7 +9,7 @@ from paddle_compat.config import source
 from paddle_compat.config.activations import SoftmaxActivation
 from paddle_compat.config.attributes import ExtraLayerAttribute
 from paddle_compat.config.calls import AUTO_NAME, define
-from paddle_compat.config.drafts import Draft, add_layer, builds
+from paddle_compat.config.drafts import Draft, Link, add_layer, builds
 from paddle_compat.config.evaluators import classification_error_evaluator
 from paddle_compat.config.graph import LayerOutput, Layers, layer_list, require_size
 from paddle_compat.config.values import as_list
@@ -17,10 +17,10 @@ from paddle_compat.config.values import as_list
 EvaluatorFunction = Callable[..., None]
 
 
-def _add_cost(
+def add_cost(
     name: str,
     cost_type: str,
-    layers: list[LayerOutput],
+    layers: Sequence[LayerOutput | Link],
     weight: LayerOutput | None,
     extra: ExtraLayerAttribute | None,
     **fields: Any,
@@ -42,6 +42,9 @@ _INPUT_COUNTS = {
     "huber_classification": (2, 2),
     "rank-cost": (3, 4),
     "sum_cost": (1, 1),
+    "soft_binary_class_cross_entropy": (2, 3),
+    "auc-validation": (2, 3),
+    "pnpair-validation": (3, 4),
 }
 
 
@@ -101,7 +104,7 @@ def cross_entropy(
 ) -> LayerOutput:
     """`-log(input[label])`."""
     layers = layer_list(name, input) + layer_list(name, label)
-    return _add_cost(name, "multi-class-cross-entropy", layers, weight, layer_attr, coeff=coeff)
+    return add_cost(name, "multi-class-cross-entropy", layers, weight, layer_attr, coeff=coeff)
 
 
 @define("cost")
@@ -114,7 +117,7 @@ def cross_entropy_with_selfnorm(
     layer_attr: ExtraLayerAttribute | None = None,
 ) -> LayerOutput:
     """Cross entropy on unnormalised scores, with a penalty that draws their sum to 1."""
-    return _add_cost(
+    return add_cost(
         name,
         "multi_class_cross_entropy_with_selfnorm",
         [input, label],
@@ -135,7 +138,7 @@ def multi_binary_label_cross_entropy(
 ) -> LayerOutput:
     """Binary cross entropy, summed over the columns of a sigmoid layer."""
     cost_type = "multi_binary_label_cross_entropy"
-    return _add_cost(name, cost_type, [input, label], None, layer_attr, coeff=coeff)
+    return add_cost(name, cost_type, [input, label], None, layer_attr, coeff=coeff)
 
 
 @define("cost", "regression_cost", "mse_cost")
@@ -149,7 +152,7 @@ def square_error_cost(
 ) -> LayerOutput:
     """The sum of the squared differences."""
     layers = layer_list(name, input) + layer_list(name, label)
-    return _add_cost(name, "square_error", layers, weight, layer_attr, coeff=coeff)
+    return add_cost(name, "square_error", layers, weight, layer_attr, coeff=coeff)
 
 
 @define("cost")
@@ -162,7 +165,7 @@ def smooth_l1_cost(
 ) -> LayerOutput:
     """Quadratic in differences below 1, and linear above."""
     require_size(name, label, input.size)
-    return _add_cost(name, "smooth_l1", [input, label], None, layer_attr, coeff=coeff)
+    return add_cost(name, "smooth_l1", [input, label], None, layer_attr, coeff=coeff)
 
 
 @define("cost")
@@ -176,7 +179,7 @@ def huber_regression_cost(
 ) -> LayerOutput:
     """Quadratic in differences below `delta`, and linear above."""
     layers = [input, label]
-    return _add_cost(name, "huber_regression", layers, None, layer_attr, delta=delta, coeff=coeff)
+    return add_cost(name, "huber_regression", layers, None, layer_attr, delta=delta, coeff=coeff)
 
 
 @define("cost", "huber_cost")
@@ -189,7 +192,7 @@ def huber_classification_cost(
 ) -> LayerOutput:
     """The modified Huber loss of one score, against a label of 0 or 1."""
     require_size(name, input, 1)
-    return _add_cost(name, "huber_classification", [input, label], None, layer_attr, coeff=coeff)
+    return add_cost(name, "huber_classification", [input, label], None, layer_attr, coeff=coeff)
 
 
 @define("cost")
@@ -206,7 +209,7 @@ def rank_cost(
     layers = [left, right, label]
     for layer in layers:
         require_size(name, layer, 1)
-    return _add_cost(name, "rank-cost", layers, weight, layer_attr, coeff=coeff)
+    return add_cost(name, "rank-cost", layers, weight, layer_attr, coeff=coeff)
 
 
 @define("cost")
@@ -214,4 +217,4 @@ def sum_cost(
     input: LayerOutput, name: str = AUTO_NAME, layer_attr: ExtraLayerAttribute | None = None
 ) -> LayerOutput:
     """The sum of the input's values."""
-    return _add_cost(name, "sum_cost", [input], None, layer_attr, coeff=1.0)
+    return add_cost(name, "sum_cost", [input], None, layer_attr, coeff=1.0)

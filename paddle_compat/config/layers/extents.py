@@ -36,6 +36,18 @@ def image_of(owner: str, layer: LayerOutput, channels: int | None) -> Image:
     return image
 
 
+def volume_conf(owner: str, layer: LayerOutput, channels: int | None) -> dict[str, int]:
+    """The channels and sides of a layer's output as a volume, under their names in a message."""
+    channels = layer.num_filters if channels is None else channels
+    if not channels or channels * layer.depth * layer.height * layer.width != layer.size:
+        raise ValueError(
+            f"{owner!r} cannot read the {layer.size} values of {layer.name!r} as {channels} "
+            f"channels of {layer.depth} x {layer.height} x {layer.width}; check num_channels, and "
+            "give the data layer a depth, a height and a width"
+        )
+    return {**image_conf(Image(channels, layer.height, layer.width)), "img_size_z": layer.depth}
+
+
 def input_image(layer: Draft, channels: int | None) -> Image:
     """The one input of an image layer."""
     return image_of(layer.name, layer.inputs(1)[0], channels)

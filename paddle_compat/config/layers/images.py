@@ -6,7 +6,6 @@ from collections.abc import Sequence
 from typing import Any
 
 from paddle_compat.base.geometry import Image, Window
-from paddle_compat.config import source
 from paddle_compat.config.activations import BaseActivation, ReluActivation
 from paddle_compat.config.attributes import BiasAttribute, ExtraLayerAttribute, ParameterAttribute
 from paddle_compat.config.calls import AUTO_NAME, define
@@ -18,6 +17,7 @@ from paddle_compat.config.layers.extents import (
     input_image,
     named,
     pair,
+    volume_conf,
 )
 from paddle_compat.config.parameters import (
     BiasOptions,
@@ -25,7 +25,12 @@ from paddle_compat.config.parameters import (
     bias_options,
     options_of,
 )
-from paddle_compat.config.poolings import AvgPooling, BasePoolingType, MaxPooling
+from paddle_compat.config.poolings import (
+    AvgPooling,
+    BasePoolingType,
+    MaxPooling,
+    MaxWithMaskPooling,
+)
 from paddle_compat.config.values import positive
 
 # Each of these names is the same computation here, on every device.
@@ -33,7 +38,7 @@ _BATCH_NORM_TYPES = ("batch_norm", "cudnn_batch_norm", "mkldnn_batch_norm")
 _SMALLEST_EPSILON = 1e-5
 
 
-def _pool_type_name(name: str, pool_type: BasePoolingType) -> str:
+def pool_type_name(name: str, pool_type: BasePoolingType) -> str:
     if isinstance(pool_type, MaxPooling):
         return "max-projection"
     if type(pool_type) is AvgPooling:
@@ -64,11 +69,14 @@ def img_pool_layer(
     `ceil_mode` keeps a last window that hangs over the edge. An average leaves the padding out
     of its count unless `exclude_mode` is False.
     """
-    kind = _pool_type_name(name, pool_type or MaxPooling())
+    kind = pool_type_name(name, pool_type or MaxPooling())
     pool: dict[str, Any] = {"pool_type": kind, "size_x": pool_size, "size_y": pool_size_y}
     pool.update(stride=stride, stride_y=stride_y, padding=padding, padding_y=padding_y)
     pool.update(channels=num_channels, ceil_mode=ceil_mode, exclude_mode=exclude_mode)
-    return add_layer(name, "pool", [input], layer_attr, **pool)
+    output = add_layer(name, "pool", [input], layer_attr, **pool)
+    if isinstance(pool_type, MaxWithMaskPooling):
+        output.outputs.append("mask")
+    return output
 
 
 @builds("pool")
@@ -112,7 +120,7 @@ def spp_layer(
     layer_attr: ExtraLayerAttribute | None = None,
 ) -> LayerOutput:
     """Spatial pyramid pooling: over the whole image, over its 4 quarters, its 16 parts..."""
-    kind = _pool_type_name(name, pool_type or MaxPooling())
+    kind = pool_type_name(name, pool_type or MaxPooling())
     spp: dict[str, Any] = {"pool_type": kind, "pyramid_height": pyramid_height}
     return add_layer(name, "spp", [input], layer_attr, channels=num_channels, **spp)
 
@@ -170,7 +178,10 @@ def _norm(
     """`window` is the `size` of the raw `Norm`."""
     image = input_image(layer, channels)
     conf = {"norm_type": norm_type, **image_conf(image), "pow": pow, "blocked": False}
-    conf.update(size=window, scale=scale / positive(window, f"{layer.name!r}: size"))
+    axes = 1 if norm_type == "cmrnorm-projection" else 2
+    conf.update(size=window, scale=scale / positive(window, f"{layer.name!r}: size") ** axes)
+    if norm_type == "cross-channel-norm":
+        layer.weights(0, image.channels, 1)
     conf["output_y"], conf["output_x"] = image.frame
     layer.describe(0, norm_conf=conf)
     layer.set_image(image)
@@ -228,14 +239,14 @@ def _batch_norm(
     mean_var_names: Sequence[str] | None = None,
 ) -> None:
     name, [input] = layer.name, layer.inputs(1)
-    if img3D:
-        source.refuse("batch_norm_layer with img3D")
     if batch_norm_type not in (None, *_BATCH_NORM_TYPES):
         raise ValueError(f"{name!r}: batch_norm_type must be one of {_BATCH_NORM_TYPES}")
     if epsilon < _SMALLEST_EPSILON:
         raise ValueError(f"{name!r}: epsilon must be at least {_SMALLEST_EPSILON}, not {epsilon}")
-    image = image_of(name, input, channels)
-    layer.describe(0, image_conf=image_conf(image))
+    conf = (
+        volume_conf(name, input, channels) if img3D else image_conf(image_of(name, input, channels))
+    )
+    layer.describe(0, image_conf=conf)
     layer.weights(0, size=channels)
     for index, options in enumerate(_moments(name, mean_var_names), start=1):
         layer.add_input(Link(input, options))
@@ -244,7 +255,9 @@ def _batch_norm(
     layer.set(input.size, use_global_stats=use_global_stats, epsilon=epsilon)
     layer.set(moving_average_fraction=moving_average_fraction)
     if input.width or input.height:
-        layer.set(height=image.height, width=image.width, depth=1)
+        layer.set(
+            height=conf["img_size_y"], width=conf["img_size"], depth=conf.get("img_size_z", 1)
+        )
     layer.channels = channels
 
 

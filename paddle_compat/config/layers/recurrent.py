@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+
 from paddle_compat.config import source
 from paddle_compat.config.activations import BaseActivation, SigmoidActivation, TanhActivation
 from paddle_compat.config.attributes import BiasAttribute, ExtraLayerAttribute, ParameterAttribute
@@ -61,6 +63,23 @@ def _recurrent(layer: Draft, reversed: bool = False, bias: BiasOptions = True) -
     layer.set(size, reversed=reversed)
     layer.weights(0, size, size)
     layer.bias(bias, size)
+
+
+@builds("mdlstmemory")
+def _grid_lstm(
+    layer: Draft,
+    directions: Sequence[bool],
+    active_gate_type: str = "sigmoid",
+    active_state_type: str = "sigmoid",
+    bias: BiasOptions = True,
+) -> None:
+    """`directions` says for each axis whether it is scanned forward."""
+    gates = 3 + len(directions)
+    size = _cell_size(layer, gates)
+    layer.set(size, directions=directions)
+    layer.set(active_gate_type=active_gate_type, active_state_type=active_state_type)
+    layer.weights(0, size, size, gates)
+    layer.bias(bias, (2 * gates - 1) * size)  # the gates, then a peephole for all but the first
 
 
 def cell_activation(name: str, act: BaseActivation) -> BaseActivation:

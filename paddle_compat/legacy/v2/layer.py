@@ -61,6 +61,10 @@ def parse_network(
         raise ValueError("parse_network was given layers that belong to different configs")
 
     kept = layers_behind(builder, [layer._config.name for layer in ends])
+    # Nothing reads a print layer, so it comes along with the layers that it prints.
+    for name, layer in builder.layers.items():
+        if layer.type == "print" and all(each.input_layer_name in kept for each in layer.inputs):
+            kept.add(name)
     # What a group generates is also held by a data layer.
     fed = kept - {link.link_name for part in builder.sub_models for link in part.out_links}
     slots = [name for name, each in builder.layers.items() if name in fed and each.type == "data"]

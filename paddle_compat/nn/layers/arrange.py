@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+import math
+
 from paddle_compat import flags
 from paddle_compat.devices.tensor import INT
 from paddle_compat.nn.layers.base import Layer, output_grad
 from paddle_compat.nn.run import Run
-from paddle_compat.nn.signals import Ids, Signal
+from paddle_compat.nn.signals import Ids, Signal, SparseRows
 
 
 class Concat(Layer, types=["concat"]):
@@ -125,11 +127,24 @@ class MaxId(Layer, types=["maxid"]):
         self.count = config.beam_size if config.HasField("beam_size") else flags.get("beam_size")
 
     def forward(self, run: Run, inputs: list[Signal]) -> Signal:
+        if inputs[0].sparse is not None:
+            return self._of_entries(run, inputs[0].sparse, inputs[0])
         scores, count = inputs[0].dense(), self.count
         if not 1 <= count <= scores.cols:
             raise ValueError(f"cannot pick the best {count} of {scores.cols} columns")
         ids, best = run.empty(scores.rows, count, INT), run.empty(scores.rows, count)
         run.kernels.top_columns(scores.rows, 1, ids, best, scores, scores.cols, count)
         signal = Signal(Ids(ids, limit=scores.cols), inputs[0].sequences)
+        signal.probabilities = best
+        return signal
+
+    def _of_entries(self, run: Run, rows: SparseRows, source: Signal) -> Signal:
+        """Only entries count, as `selective_fc` needs. A row with too few ends in -1."""
+        if rows.values is None or not 1 <= self.count <= rows.width:
+            raise ValueError(f"cannot pick the best {self.count} values of {source.name!r}")
+        ids, best = run.empty(source.rows, self.count, INT), run.empty(source.rows, self.count)
+        entries = (rows.values, rows.starts.tensor, rows.columns.tensor)
+        run.kernels.best_of_segments(ids.rows, 1, ids, best, ids.cols, *entries, -math.inf)
+        signal = Signal(Ids(ids), source.sequences)
         signal.probabilities = best
         return signal

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from paddle_compat.base.geometry import Image
 from paddle_compat.constants import PASS_GC, PASS_TEST
@@ -37,14 +37,11 @@ class BatchNorm(Layer, types=["batch_norm", "cudnn_batch_norm", "mkldnn_batch_no
     input_count = (3, 3)
     standard_bias = False
 
-    @classmethod
-    def unsupported(cls, config: Any) -> list[str]:
-        is_volume = any(each.image_conf.img_size_z > 1 for each in config.inputs)
-        return super().unsupported(config) + (["img3D"] if is_volume else [])
-
     def set_up(self) -> None:
         config = self.config
         image = self._image = Image.of(config.inputs[0].image_conf)
+        depth = config.inputs[0].image_conf.img_size_z
+        self._planes = image._replace(channels=image.channels * depth).checked()
         self._scales, self._means, self._variances = (
             self.weight(index, 1, image.channels) for index in range(3)
         )
@@ -58,7 +55,7 @@ class BatchNorm(Layer, types=["batch_norm", "cudnn_batch_norm", "mkldnn_batch_no
             raise ValueError(f"epsilon is {self._epsilon}, expected more than 0")
 
     def forward(self, run: Run, inputs: list[Signal]) -> Signal:
-        values, image = read_image(self._image, inputs[0])
+        values, image = read_image(self._planes, inputs[0])[0], self._image
         channels = Channels(run, values, image.channels)
         found = _Statistics.zeros(run, image.channels)
         if run.pass_type == PASS_TEST and not self._tests_with_batch:

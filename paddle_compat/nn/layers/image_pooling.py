@@ -13,6 +13,7 @@ from paddle_compat.nn.signals import Signal
 
 _POOLS = {
     "max-projection": Pooling.MAXIMUM,
+    "max-pool-with-mask": Pooling.MAXIMUM,
     "cudnn-max-pool": Pooling.MAXIMUM,
     "avg-projection": Pooling.MEAN_OF_PIXELS,
     "cudnn-avg-pool": Pooling.MEAN_OF_PIXELS,
