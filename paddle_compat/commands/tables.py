@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 
 from paddle_compat.base.text import printable
 from paddle_compat.config import messages
-from paddle_compat.config.graph import STAND_IN
+from paddle_compat.config.drafts import STAND_IN
 
 
 def layer_table(model: messages.ModelConfig) -> Iterator[str]:
