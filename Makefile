@@ -90,7 +90,7 @@ $(addprefix $(VENV)/has-,demo docs lint test-heavy): $(VENV)/has-%: pyproject.to
 	@touch $@
 
 $(VENV)/has-test: pyproject.toml $(VENV)/has-pip
-	$(EXTRAS) '.[test,demo,images]'
+	$(EXTRAS) '.[test,demo,images,onnx]'
 	@touch $@
 
 $(VENV)/has-torch: $(VENV)/has-pip

@@ -12,6 +12,7 @@ _NAMES_IN = {
     "_native": ["Arguments", "IVector", "Matrix", "Vector"],
     "devices": ["empty_cache"],
     "errors": ["DeviceError", "DeviceMemoryError", "RangeError", "UnsupportError"],
+    "export.files": ["export_onnx"],
     "feeding.converter": ["DataProviderConverter"],
     "feeding.errors": ["SampleError", "WorkerError"],
     "feeding.feeder": ["Feeder"],

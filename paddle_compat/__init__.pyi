@@ -3,6 +3,7 @@
 from paddle_compat._native import Arguments, IVector, Matrix, Vector
 from paddle_compat.devices import empty_cache
 from paddle_compat.errors import DeviceError, DeviceMemoryError, RangeError, UnsupportError
+from paddle_compat.export.files import export_onnx
 from paddle_compat.feeding.converter import DataProviderConverter
 from paddle_compat.feeding.errors import SampleError, WorkerError
 from paddle_compat.feeding.feeder import Feeder
@@ -45,6 +46,7 @@ __all__ = [
     "dense_vector_sequence",
     "dense_vector_sub_sequence",
     "empty_cache",
+    "export_onnx",
     "initPaddle",
     "integer_value",
     "integer_value_sequence",

@@ -15,6 +15,7 @@ COMMANDS = {
     "train": "train or test a legacy config, with the flags of `paddle train`",
     "check": "print a config's network, and everything in it that is not supported",
     "inspect": "describe a data file or folder",
+    "export": "write a model as an ONNX file, or its weights as .npz or .safetensors",
     "devices": "list the devices that can be used, and what the others lack",
 }
 

@@ -13,7 +13,7 @@ from typing import Any
 
 import numpy as np
 
-from paddle_compat import Feeder, datasets, dense_vector, integer_value
+from paddle_compat import Feeder, datasets, dense_vector, export_onnx, integer_value
 from paddle_compat import swig_paddle as api
 from paddle_compat.api.machine import GradientMachine
 from paddle_compat.commands.demo_picture import PassResult, draw
@@ -198,5 +198,10 @@ def main(argv: Sequence[str]) -> int:
     write_tar(output / "model.tar", [(each.config, each.value.read()) for each in weights])
     draw(output / "result.png", test, predictions, history)
     print(f"saved {output / 'model.tar'} and {output / 'result.png'}")
+    try:
+        export_onnx(machine, slots, output / "model.onnx")
+        print(f"saved {output / 'model.onnx'}")
+    except ModuleNotFoundError as error:
+        print(f"no model.onnx: {error}")
     print(f"test accuracy {accuracy:.3f}")
     return 0

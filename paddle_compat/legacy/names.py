@@ -45,7 +45,7 @@ def _low_level() -> ModuleType:
 
 
 def _recurrent_units() -> ModuleType:
-    from paddle_compat.config.raw import recurrent_units
+    from paddle_compat.config import recurrent_units
 
     return recurrent_units
 

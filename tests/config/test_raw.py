@@ -146,7 +146,7 @@ def test_an_extension_module_adds_names(monkeypatch):
 def test_the_naive_gru_unit_has_the_parts_of_the_fused_one():
     def sizes(unit):
         return network(
-            "from paddle_compat.config.raw.recurrent_units import *\n"
+            "from paddle_compat.config.recurrent_units import *\n"
             "model_type('recurrent_nn'); RecurrentLayerGroupBegin('g', ['x'], ['r'])\n"
             f"{unit}('r', 2, 'tanh', 'sigmoid', 'x', para_prefix='p'); RecurrentLayerGroupEnd('g')"
         )[1]
