@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-import sys
 from collections.abc import Callable, Iterator
 
 import numpy as np
@@ -11,8 +10,10 @@ import torch
 from torch import nn
 from torch.utils.data import DataLoader, IterableDataset
 
+from benchmarks import gpu_models
+from benchmarks.gpu_models import Job
 from benchmarks.harness import Ratio, best_rates
-from benchmarks.models import BATCH, LENET, PERCEPTRON, Model, start_trainer
+from benchmarks.models import BATCH, start_trainer
 from benchmarks.torch_models import in_torch
 from paddle_compat import Feeder, dense_vector, integer_value
 from paddle_compat import swig_paddle as api
@@ -89,19 +90,37 @@ def feed_images(place: str, batches: int, rounds: int, width: int = 3 * 224 * 22
     return Ratio("feed 3x224x224 rows to a card", slower, ours, rates[slower], goal=0.8)
 
 
-def train(model: Model, place: str, steps: int, rounds: int) -> Ratio:
+def in_torch_with_batch(job: Job) -> tuple[nn.Module, torch.Tensor, torch.Tensor]:
+    fields, labels = zip(*job.samples(), strict=True)
+    if job.model.is_text:
+        rows = nn.utils.rnn.pad_sequence(list(map(torch.tensor, fields)), padding_value=-1)
+    else:
+        rows = torch.from_numpy(np.stack(fields))
+    module = _vgg(job.image_side) if job.image_side else in_torch(job.model)
+    return module, rows, torch.tensor(labels)
+
+
+def _vgg(side: int) -> nn.Module:
+    layers: list[nn.Module] = [nn.Unflatten(1, (3, side, side))]
+    channels = 3
+    for block in gpu_models.VGG_BLOCKS:
+        for filters in block:
+            layers += [nn.Conv2d(channels, filters, 3, padding=1), nn.ReLU(inplace=True)]
+            channels = filters
+        layers.append(nn.MaxPool2d(2))
+    return nn.Sequential(*layers, nn.Flatten(), nn.Linear(channels * (side // 32) ** 2, 10))
+
+
+def train(job: Job, place: str, steps: int, rounds: int, goal: float = 1) -> Ratio:
     """With Adam, on a batch that is already on the card."""
-    batch, _ = feeder_of(make_reader(784, 1), 784, "cuda").next_batch()
     api.setUseGpu(True)
-    trainer = start_trainer(model)
-    rows = torch.from_numpy(batch[0].copyToNumpyMat()).to(place)
-    labels = torch.from_numpy(batch[1].copyToNumpyArray()).long().to(place)
-    module = in_torch(model).to(place)
+    trainer, batch = start_trainer(job.model), job.batch()
+    module, rows, labels = (each.to(place) for each in in_torch_with_batch(job))
     optimizer = torch.optim.Adam(module.parameters(), fused=True)
 
     def ours() -> None:
         for _ in range(steps):
-            trainer.trainOneDataBatch(BATCH, batch)
+            trainer.trainOneDataBatch(job.batch_size, batch)
         finish(place)
 
     def theirs() -> None:
@@ -111,18 +130,20 @@ def train(model: Model, place: str, steps: int, rounds: int) -> Ratio:
             optimizer.step()
         finish(place)
 
-    rates = best_rates({"ours": ours, "theirs": theirs}, steps * BATCH, rounds)
-    return Ratio(f"train {model.name} on a card", "eager PyTorch", *rates.values(), goal=1.5)
+    rates = best_rates({"ours": ours, "theirs": theirs}, steps * job.batch_size, rounds)
+    return Ratio(f"train {job.model.name} on a card", "eager PyTorch", *rates.values(), goal=goal)
 
 
 def run() -> Iterator[Ratio]:
     if not torch.cuda.is_available():
-        print("gpu: skipped, since PyTorch finds no CUDA card", file=sys.stderr)
-        return
-    yield feed_mnist_rows("cuda", batches=600, rounds=7)
-    yield feed_images("cuda", batches=30, rounds=5)
+        raise SystemExit("the gpu benchmark needs a card, and a PyTorch that can use it")
+    yield feed_mnist_rows("cuda", batches=600, rounds=5)
+    yield feed_images("cuda", batches=30, rounds=3)
     os.environ["PADDLE_COMPAT_DEVICE"] = "cuda"
-    # Both sides compute in full float32; PyTorch's convolutions would otherwise use TF32.
+    # Both sides compute in full float32; cuDNN would otherwise use TF32.
     torch.backends.cudnn.allow_tf32 = False
-    for model in (PERCEPTRON, LENET):
-        yield train(model, "cuda", steps=300, rounds=7)
+    torch.backends.cudnn.benchmark = True
+    for job in (gpu_models.PERCEPTRON, gpu_models.LENET):
+        yield train(job, "cuda", steps=300, rounds=5, goal=3)
+    yield train(gpu_models.LSTM, "cuda", steps=50, rounds=5)
+    yield train(gpu_models.vgg(), "cuda", steps=4, rounds=4)

@@ -15,6 +15,15 @@ def pytest_configure():
     cuda_double.activate()
 
 
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    for item in items:
+        given = item.callspec.params if hasattr(item, "callspec") else {}
+        kinds = [*item.fixturenames, given.get("device"), given.get("gpu")]
+        if "cuda" in kinds or "card" in kinds:
+            item.add_marker("on_cuda")
+
+
 @pytest.fixture(autouse=True)
 def _restore_flags():
     saved = flags.snapshot()
@@ -26,9 +35,11 @@ def _make_default(kind, monkeypatch):
     chosen = require_device(kind)
     if chosen.is_gpu:
         monkeypatch.setenv("PADDLE_COMPAT_DEVICE", kind)
-    if kind == "cuda" and cuda_double.activate():
+    is_double = kind == "cuda" and cuda_double.activate()
+    if is_double:
         monkeypatch.setenv("LD_LIBRARY_PATH", cuda_double.library_path())
-    elif chosen.is_gpu:  # Recording waits for queued work, which the double must leave queued.
+    # Recording waits for queued work, which the double must leave queued, except in a rehearsal.
+    if chosen.is_gpu and (not is_double or os.environ.get("TEST_CUDA_DOUBLE") == "1"):
         launches.record(chosen)
     flags.setUseGpu(chosen.is_gpu)
     return chosen

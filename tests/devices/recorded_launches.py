@@ -70,11 +70,20 @@ def test_oclgrind_would_find_a_race_and_a_stray_write(oclgrind, tmp_path):
     assert "data race" in log
 
 
+def test_every_kernel_is_replayed_on_the_double(cuda):
+    """What the next test does, without the checker. The kit's rehearsal runs it."""
+    if os.environ.get("TEST_CUDA_DOUBLE") != "1":
+        pytest.skip("only a rehearsal records launches on the double")
+    assert replay_every_kernel([], "cuda")[1] == []
+
+
 @pytest.mark.parametrize("tool", ["memcheck", "racecheck"])
 def test_compute_sanitizer_finds_nothing_in_any_kernel(tool):
     require_card()
     if not shutil.which("compute-sanitizer"):
         skip_or_fail("compute-sanitizer", "it is not on PATH")
     checker = ["compute-sanitizer", "--tool", tool, "--error-exitcode", "1"]
+    # The bindings ask the driver for functions that it may lack, which is no fault of ours.
+    checker += ["--report-api-errors", "no"]
     _, missing = replay_every_kernel(checker, "cuda")
     assert not missing

@@ -1,9 +1,12 @@
-"""What only a real NVIDIA card can show. `make test-gpu` runs these, and fails without one."""
+"""What only a real NVIDIA card can show. The kit runs these, and fails without one."""
+
+import importlib
+import time
 
 import numpy as np
 import pytest
 
-from paddle_compat import Feeder, dense_vector, integer_value
+from paddle_compat import Feeder, dense_vector, flags, integer_value
 from paddle_compat._native import Matrix
 from paddle_compat.devices.slots import matrix_of, tensor_of
 from support.back_ends import require_card, skip_or_fail
@@ -16,9 +19,16 @@ def card():
     return require_card()
 
 
+def other_library(name):
+    try:
+        return importlib.import_module(name)
+    except ImportError as error:
+        skip_or_fail(name, str(error))
+
+
 @pytest.fixture
 def torch(card):
-    torch = pytest.importorskip("torch")
+    torch = other_library("torch")
     if not torch.cuda.is_available():
         skip_or_fail("torch-cuda", "this PyTorch cannot use CUDA")
     return torch
@@ -73,7 +83,7 @@ def test_batches_that_torch_has_dropped_are_not_overwritten(torch, own_stream, p
 
 
 def test_cupy_shares_memory_both_ways(card):
-    cupy = pytest.importorskip("cupy")
+    cupy = other_library("cupy")
     for convert in (cupy.from_dlpack, cupy.asarray):
         with cupy.cuda.Stream(non_blocking=True):
             theirs = convert(slowly_computed(card, 3.0))
@@ -81,6 +91,44 @@ def test_cupy_shares_memory_both_ways(card):
             ours = Matrix.from_array(theirs)
             assert tensor_of(ours).handle == theirs.data.ptr
             assert (ours.copyToNumpyMat() == 4).all()
+
+
+def test_jax_shares_memory_both_ways(card, monkeypatch):
+    monkeypatch.setenv("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
+    jax = other_library("jax")
+    if jax.default_backend() != "gpu":
+        skip_or_fail("jax-cuda", "this JAX cannot use CUDA")
+    theirs = jax.numpy.from_dlpack(slowly_computed(card, 3.0)) + 1
+    ours = Matrix.from_array(theirs)
+    assert ours.device == card.name
+    assert (ours.copyToNumpyMat() == 4).all()
+
+
+def test_a_prefetching_feeder_leaves_a_capture_of_torch_alone(torch):
+    def slow_rows():
+        while True:
+            time.sleep(0.02)
+            yield (np.ones(1000, np.float32),)
+
+    total, graph = torch.zeros(1, 1000, device="cuda"), torch.cuda.CUDAGraph()
+    with Feeder(slow_rows, [dense_vector(1000)], 1, device="cuda", prefetch=8) as feeder:
+        with torch.cuda.stream(torch.cuda.Stream()):
+            for _ in range(3):
+                torch.from_dlpack(feeder.next_batch()[0][0]).sum()
+        with torch.cuda.graph(graph):
+            total += 1
+            time.sleep(0.2)  # The feeder's thread refills its queue meanwhile.
+        graph.replay()
+        total += torch.from_dlpack(feeder.next_batch()[0][0])
+    assert (total == 2).all().item()
+
+
+def test_tf32_is_close_to_full_precision(card):
+    a, b = np.random.default_rng(0).normal(size=(2, 512, 512))
+    out = card.empty(512, 512)
+    with flags.overridden(allow_tf32=True):
+        card.gemm(card.from_host(a), card.from_host(b), out)
+    np.testing.assert_allclose(out.read(), a @ b, atol=0.2)
 
 
 def test_an_upload_runs_beside_the_computation(card):

@@ -121,6 +121,7 @@ CUresult cuMemcpyHtoDAsync(CUdeviceptr target, const void* source, size_t size, 
 CUresult cuMemcpyDtoHAsync(void* target, CUdeviceptr source, size_t size, CUstream stream) {
   return api([&] {
     const char* bytes = device_bytes(source, size);
+    if (kIsIdle) memset(target, 0, size);
     resolve(stream)->enqueue([=] { memcpy(target, bytes, size); });
   });
 }

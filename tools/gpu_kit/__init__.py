@@ -1,0 +1,1 @@
+"""The kit: `build` makes it here, and `run.sh` runs `stages` on the machine with the card."""
