@@ -14,7 +14,8 @@ COMMANDS = {
     "run": "run a legacy program: a Python 2 script or a shell script",
     "train": "train or test a legacy config, with the flags of `paddle train`",
     "check": "print a config's network, and everything in it that is not supported",
-    "inspect": "describe a data file or folder",
+    "inspect": "describe a data file or folder, or a saved model",
+    "predict": "write a saved model's predictions for a data file",
     "export": "write a model as an ONNX file, or its weights as .npz or .safetensors",
     "devices": "list the devices that can be used, and what the others lack",
 }

@@ -1,4 +1,4 @@
-"""`paddle-compat inspect`: say what is in a data file or folder."""
+"""`paddle-compat inspect`: say what is in a data file or folder, or in a saved model."""
 
 from __future__ import annotations
 
@@ -8,6 +8,8 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from paddle_compat.base.text import printable
+from paddle_compat.commands.inspect_model import inspect_model
+from paddle_compat.commands.model_flags import add_config_flags
 from paddle_compat.commands.reader_flags import add_reader_flags, reader_options
 from paddle_compat.datasets.dataset import Dataset
 from paddle_compat.datasets.detect import read_dataset, read_other_split
@@ -15,6 +17,7 @@ from paddle_compat.datasets.image_files import MixedImagesError
 from paddle_compat.datasets.listing import MissingSplitError
 from paddle_compat.datasets.sheet import draw_sheet
 from paddle_compat.datasets.summary import Summary, summarize
+from paddle_compat.models.stored import is_model
 
 _BAR_LENGTH = 40
 _MAX_BARS = 100
@@ -24,10 +27,16 @@ _MIXED_IMAGES = {"size": 64, "mode": "RGB"}
 def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
         prog="paddle-compat inspect",
-        description="Describe IDX, CSV, CIFAR, NumPy or pickled data, or an image folder or list.",
+        description="Describe IDX, CSV, CIFAR, NumPy or pickled data, or an image folder or list; "
+        "or a model: a pass folder, a parameter tar or a merged model.",
     )
     parser.add_argument("path", metavar="PATH", help="a file, a folder or an archive")
-    parser.add_argument("--picture", metavar="FILE", help="draw a sheet of samples, a class a row")
+    parser.add_argument(
+        "--picture",
+        metavar="FILE",
+        help="draw samples, a class a row; or a model's network or weights",
+    )
+    add_config_flags(parser)
     add_reader_flags(parser)
     return parser
 
@@ -35,6 +44,8 @@ def _parser() -> argparse.ArgumentParser:
 def main(argv: Sequence[str]) -> int:
     parser = _parser()
     arguments = parser.parse_args(argv)
+    if arguments.config or arguments.config_args or is_model(arguments.path):
+        return inspect_model(arguments)
     summaries: list[Summary] = []
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always")

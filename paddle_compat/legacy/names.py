@@ -130,7 +130,6 @@ NOT_BUILT = (
     "paddle.proto.ParameterService_pb2",
     "paddle.utils.image_multiproc",
     "paddle.utils.make_model_diagram",
-    "paddle.utils.merge_model",
     "paddle.utils.predefined_net",
     "paddle.utils.show_pb",
     "paddle.utils.torch2paddle",

@@ -41,10 +41,11 @@ case "$command" in
   train) exec {launch} train {option} "$@" ;;
   dump_config) exec {launch} run {option} -m paddle.utils.dump_config "$@" ;;
   make_diagram) exec {launch} run {option} -m paddle.utils.make_model_diagram "$@" ;;
+  merge_model) exec {launch} run {option} -m paddle.utils.merge_model "$@" ;;
   usage) exit 0 ;;
   version) echo "PaddlePaddle {version}, as reproduced by paddle-compat" ;;
   "" | -h | --help)
-    echo "usage: paddle (train | dump_config | make_diagram | version) [ARGUMENTS]" ;;
+    echo "usage: paddle (train | dump_config | merge_model | make_diagram | version) [ARGUMENTS]" ;;
   *) echo "paddle-compat: 'paddle $command' is not supported" >&2; exit 1 ;;
 esac"""
 
@@ -56,6 +57,7 @@ def _commands(folder: Path, translate: bool) -> dict[str, str]:
     bodies = {
         "paddle": _PADDLE.format(launch=launch, option=option, version=full_version),
         "paddle_trainer": f'exec {launch} train {option} "$@"',
+        "paddle_merge_model": f'exec {launch} run {option} -m paddle.utils.merge_model "$@"',
         "paddle-compat": f'exec {launch} "$@"',
     }
     for name in ("python", "python2", "python2.7"):

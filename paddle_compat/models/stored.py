@@ -46,9 +46,10 @@ class StoredModel:
 
     def values_for(self, network: Any) -> dict[str, np.ndarray]:
         """Those that a `ModelConfig` needs, each in its shape. They must all be there, and fit."""
-        return {each.name: in_shape(self._fitting(each), each) for each in network.parameters}
+        return {each.name: in_shape(self.fitting(each), each) for each in network.parameters}
 
-    def _fitting(self, needed: Any) -> np.ndarray:
+    def fitting(self, needed: Any) -> np.ndarray:
+        """The values for a `ParameterConfig`."""
         name = os.path.normpath(needed.name) if self.kind == FOLDER else needed.name
         if name in self.damaged:
             raise self.damaged[name]

@@ -155,7 +155,7 @@ def test_a_shell_script_finds_the_legacy_commands(tmp_path):
         print 7 / 2
         END
         paddle dump_config config.py 2>/dev/null | grep -m1 'size: 3'
-        paddle merge_model
+        paddle pserver
         echo unreachable
     """
     half = "import sys\nprint sys.argv[1], 7 / 2"
@@ -163,7 +163,7 @@ def test_a_shell_script_finds_the_legacy_commands(tmp_path):
     result = run(tmp_path, "train.sh", "a b")
     assert result.stdout.splitlines() == ["PaddlePaddle 0.11.0", "a b 3", "3", "  size: 3"]
     assert result.returncode == 1
-    assert "'paddle merge_model' is not supported" in result.stderr
+    assert "'paddle pserver' is not supported" in result.stderr
 
 
 @pytest.mark.parametrize(
