@@ -49,11 +49,13 @@ class Context:
 
     @property
     def inputs(self) -> list[Value]:
-        links = [(self.values[link.input_layer_name], link) for link in self.config.inputs]
-        return [
-            value.others[link.input_layer_argument] if link.input_layer_argument else value
-            for value, link in links
-        ]
+        return [self._input(link) for link in self.config.inputs]
+
+    def _input(self, link: Any) -> Value:
+        value, other = self.values[link.input_layer_name], link.input_layer_argument
+        if other and other not in value.others:
+            raise Refusal(f"there is no exporter for the output {other!r} of its input")
+        return value.others[other] if other else value
 
     def dense(self) -> list[str]:
         """Inputs whose rows are paired."""

@@ -43,7 +43,7 @@ def convolve(c: Context, index: int, conf: Any, filters: int, transposed: bool) 
     return value.from_planes(c.g, tensor, output)
 
 
-@exports("exconv", "cudnn_conv", "exconvt", "cudnn_convt")
+@exports("exconv", "cudnn_conv", "mkldnn_conv", "exconvt", "cudnn_convt")
 def _convolution(c: Context) -> Value:
     filters, transposed = c.config.num_filters, c.config.type.endswith("convt")
     links = enumerate(c.config.inputs)

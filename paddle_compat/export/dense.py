@@ -12,14 +12,14 @@ from paddle_compat.export.nodes import INT
 from paddle_compat.export.values import Refusal, Value
 
 
-@exports("fc")
+@exports("fc", "mkldnn_fc")
 def _fully_connected(c: Context) -> Value:
     inputs = enumerate(c.paired())
     terms = [c.product(each, c.weight(index, each.size, c.config.size)) for index, each in inputs]
     return c.result(c.g.sum_of(terms))
 
 
-@exports("addto")
+@exports("addto", "mkldnn_addto")
 def _sum(c: Context) -> Value:
     first = c.inputs[0]
     if first.planes and all(each.planes == first.planes for each in c.inputs):
@@ -37,7 +37,7 @@ def side_by_side(c: Context, parts: list[Value]) -> Value:
     return parts[0].like(c.g.Concat(*(each.dense(c.g) for each in parts), axis=-1), size)
 
 
-@exports("concat")
+@exports("concat", "mkldnn_concat")
 def _concat(c: Context) -> Value:
     return side_by_side(c, c.paired())
 

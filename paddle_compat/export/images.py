@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from dataclasses import replace
 
 import numpy as np
@@ -36,7 +37,7 @@ def _batch_norm(c: Context) -> Value:
     return replace(value.from_planes(g, x, shape), frame=value.frame)
 
 
-@exports("norm")
+@exports("norm", "mkldnn_lrn")
 def _norm(c: Context) -> Value:
     g, [value], conf = c.g, c.inputs, c.config.inputs[0].norm_conf
     image = image_in(value, Image.of(conf))
@@ -46,12 +47,13 @@ def _norm(c: Context) -> Value:
         return value.from_planes(g, g.Mul(g.Div(x, lengths), c.weight(0, -1, 1, 1)), image)
     if conf.norm_type != "cmrnorm-projection":
         raise Refusal(f"there is no exporter for the norm_type {conf.norm_type!r}")
-    if conf.size % 2 and min(conf.scale, conf.pow) > 0:  # all that ONNX Runtime's LRN takes
-        tensor = g.LRN(x, size=conf.size, alpha=conf.scale * conf.size, beta=conf.pow)
+    scale = conf.scale / conf.size if c.config.type == "mkldnn_lrn" else conf.scale
+    if conf.size % 2 and min(scale, conf.pow) > 0:  # all that ONNX Runtime's LRN takes
+        tensor = g.LRN(x, size=conf.size, alpha=scale * conf.size, beta=conf.pow)
         return value.from_planes(g, tensor, image)
     apart = np.subtract.outer(np.arange(image.channels), np.arange(image.channels))
     is_near = (apart <= (conf.size - 1) // 2) & (-apart <= conf.size // 2)
-    sums = g.Conv(g.Mul(x, x), (conf.scale * is_near)[:, :, None, None])
+    sums = g.Conv(g.Mul(x, x), (scale * is_near)[:, :, None, None])
     return value.from_planes(g, g.Mul(x, g.Pow(g.Add(sums, 1.0), -conf.pow)), image)
 
 
@@ -94,3 +96,33 @@ def _resize(c: Context) -> Value:
 def _rotate(c: Context) -> Value:
     columns = np.arange(c.inputs[0].size).reshape(-1, c.config.height, c.config.width)
     return c.result(c.g.Gather(*c.dense(), np.rot90(columns, -1, (1, 2)).ravel(), axis=-1))
+
+
+@exports("switch_order")
+def _channels_last(c: Context) -> Value:
+    """It makes a row of each image, or of each of its lines or pixels."""
+    g, [value], config = c.g, c.inputs, c.config
+    conf, row_axes = config.inputs[0].image_conf, len(config.reshape_conf.height_axis) or 1
+    image = image_in(value, Image.of(conf))
+    pixels = conf.img_size_z * image.pixels
+    turned = g.Transpose(value.as_planes(g, (value.size // pixels, pixels)), perm=[0, 2, 1])
+    if row_axes == 1:
+        return value.like(value.from_planes(g, turned, (pixels, value.size // pixels)).dense(g))
+    if value.lengths:
+        raise Refusal("it cuts rows across sequences, which are padded here")
+    size = math.prod((image.width, value.size // pixels)[row_axes - 2 :])
+    return Value(g.Reshape(turned, [-1, size]), size)
+
+
+@exports("scale_sub_region")
+def _scale_box(c: Context) -> Value:
+    """The six bounds of the box count from 1, and include the end."""
+    g, (value, bounds), conf = c.g, c.paired(), c.config.inputs[0].scale_sub_region_conf
+    image = image_in(value, Image.of(conf.image_conf))
+    x, limits = value.as_planes(g, image), g.Reshape(bounds.dense(g), [-1, 6, 1, 1])
+    scaled = g.Mul(x, conf.value)
+    for axis, places in enumerate(np.indices(image, np.float32, sparse=True)):
+        first, last = (g.Gather(limits, [2 * axis + end], axis=1) for end in (0, 1))
+        is_outside = g.Or(g.Less(places + 1, first), g.Greater(places + 1, last))
+        scaled = g.Where(is_outside, x, scaled)
+    return value.from_planes(g, scaled, image)

@@ -11,7 +11,7 @@ import numpy as np
 from onnx import checker, helper
 
 from paddle_compat.errors import UnsupportError
-from paddle_compat.export import crf, dense, images, mixed, pooling, sequences  # noqa: F401
+from paddle_compat.export import crf, dense, features, images, mixed, volumes  # noqa: F401
 from paddle_compat.export.context import Context
 from paddle_compat.export.groups import layers_of
 from paddle_compat.export.nodes import FLOAT, INT, IR_VERSION, OPSET, Nodes
@@ -33,8 +33,8 @@ def onnx_model(
 
     times = {value.lengths: f"{name}.time" for name, value in given.items()}
     inputs = [info for name in given for info in _declared(name, given[name], "batch", times)]
-    # `resize` makes any number of rows from a batch.
-    rows = None if any(layer.type == "resize" for layer in model.layers) else "batch"
+    recuts_rows = any(layer.type in ("resize", "switch_order") for layer in model.layers)
+    rows = None if recuts_rows else "batch"
     outputs = []
     for name in model.output_layer_names:
         if name not in c.values:

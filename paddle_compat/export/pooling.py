@@ -54,7 +54,7 @@ def pool(g: Nodes, x: str, axes: Sequence[Axis], is_max: bool, counts_padding: b
     return g.Mul(g.AveragePool(x, **window), shares)
 
 
-@exports("pool")
+@exports("pool", "mkldnn_pool")
 def _window_pooling(c: Context) -> Value:
     g, [value], conf = c.g, c.inputs, c.config.inputs[0].pool_conf
     declared = Image.of(conf)

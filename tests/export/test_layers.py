@@ -19,12 +19,14 @@ SLOTS = {
     "ids": (2, "integer_value"),
     "bag": (9, "sparse_float_vector"),
     "bits": (9, "sparse_binary_vector"),
+    "volume": (2 * 3 * 4 * 5, "dense_vector"),
     "image": (4 * 5 * 7, "dense_vector"),
 }
 START = """
 x, y, one = data_layer('x', 6), data_layer('y', 6), data_layer('one', 1)
 ids, bag, bits = data_layer('ids', 2), data_layer('bag', 9), data_layer('bits', 9)
 image = data_layer('image', 140, height=5, width=7)
+volume = data_layer('volume', 120, depth=3, height=4, width=5)
 signed, tanh, linear = fc_layer(x, 6), TanhActivation(), LinearActivation()
 conv = img_conv_layer(image, 1, 4, act=linear)
 """
@@ -74,6 +76,17 @@ OF_ROWS = [
     "crop_layer([image, img_conv_layer(image, 3, 2)], [1], axis=1)",
     "[bilinear_interp_layer(conv, 11, 3), bilinear_interp_layer(conv, 1, 5)]",
     "[spp_layer(conv, pyramid_height=3, pool_type=kind) for kind in (MaxPooling(), AvgPooling())]",
+    "[factorization_machine(each, 3) for each in (x, bag, bits)]",
+    "[conv_shift_layer(x, fc_layer(y, 3)),"
+    " selective_fc_layer([x, y], 3, has_selected_colums=False)]",
+    "[cross_channel_norm_layer(conv), switch_order_layer(conv, reshape_axis=1)]",
+    "scale_sub_region_layer(conv, concat_layer([one * 2 + 1, one * 3 + 2] * 3), 2.5)",
+    "batch_norm_layer(img_conv3d_layer(volume, [3, 2, 2], 4, num_channels=2, groups=2,"
+    " stride=[2, 1, 1], padding=[0, 1, 1]), img3D=True)",
+    "[img_conv3d_layer(volume, [3, 2, 2], n, num_channels=2, groups=groups, stride=2, padding=1,"
+    " trans=True) for n, groups in [(2, 1), (3, 1), (4, 2)]]",
+    "[img_pool3d_layer(volume, 2, num_channels=2, stride=2, padding=[0, 0, 1], pool_type=kind)"
+    " for kind in (MaxPooling(), AvgPooling())]",
     *(
         f"[img_pool_layer(conv, size, stride=stride, padding=padding, ceil_mode=up, {kind})"
         " for size, stride, padding in [(2, 2, 0), (3, 2, 1), (2, 3, 1), (1, 3, 0), (2, 1, 2)]"
@@ -83,6 +96,7 @@ OF_ROWS = [
 ]
 OF_PLAIN_ROWS = [
     "resize_layer(x, 2)",
+    "[switch_order_layer(conv, reshape_axis=axis) for axis in (2, 3)]",
     "batch_norm_layer(conv, use_global_stats=False)",
     "grumemory(block_expand_layer(conv, 3, 2, 2, 3, 1, 0))",
     "seq_reshape_layer(x, 2)",
@@ -103,6 +117,9 @@ OF_SEQUENCES = [
     " bias_attr=not back, layer_attr=ExtraAttr(drop_rate=0.5)) for back in (False, True)]",
     "[grumemory(x, reverse=back, gate_act=tanh, bias_attr=back) for back in (False, True)]",
     "crf_decoding_layer(signed, 6)",
+    "row_conv_layer(x, 3, tanh)",
+    "sub_seq_layer(seq_concat_layer(x, y), last_seq(one) * 0,"
+    " pooling_layer(one * 0 + 1, SumPooling()))",
     "recurrent_group(lambda a, b: (maxid_layer(fc_layer([a, b], 3)), addto_layer(a)), [x, bag])",
     "recurrent_group(lambda t: fc_layer([t, memory('s', 6, boot_layer=boot)], 6, name='s'), x,"
     " reverse=(boot := first_seq(y)) is not None)",

@@ -14,7 +14,10 @@ from support.exporting import assert_export_agrees, machine_with
 
 FOLDER = Path(replay.__file__).with_name("cases")
 KINDS = ("basic", "dense", "sequence", "image", "groups", "raw")
+RARE = """batch_norm_3d conv3d conv_shift cross_channel_norm deconv3d factorization_machine
+    pool3d_avg pool3d_max row_conv scale_sub_region selective_fc_all_columns sub_seq"""
 CASES = sorted(path for kind in KINDS for path in FOLDER.glob(f"{kind}/*.json"))
+CASES += [FOLDER / f"rare/{name}.json" for name in RARE.split()]
 
 
 @pytest.mark.parametrize("path", CASES, ids=lambda path: f"{path.parent.name}/{path.stem}")

@@ -11,7 +11,7 @@ CASES = sorted(Path(replay.__file__).with_name("cases").glob("*/*.json"))
 
 
 def test_every_recording_is_found():
-    assert len(CASES) == 171
+    assert len(CASES) == 186
 
 
 @pytest.mark.parametrize("path", CASES, ids=lambda path: f"{path.parent.name}/{path.stem}")
