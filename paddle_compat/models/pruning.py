@@ -142,5 +142,8 @@ def _keep_layers(model: Any, kept: set[str]) -> None:
 
 def data_layer_names(model: Any) -> list[str]:
     """The model's slots, and then any data layer that it does not list among them."""
-    others = (layer.name for layer in model.layers if layer.type == "data")
+    generated = {link.link_name for group in model.sub_models for link in group.out_links}
+    others = (
+        each.name for each in model.layers if each.type == "data" and each.name not in generated
+    )
     return list(dict.fromkeys([*model.input_layer_names, *others]))
