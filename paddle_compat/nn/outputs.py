@@ -44,7 +44,7 @@ class LayerArrays(ArrayOutput, NDArrayOperatorsMixin):  # type: ignore[misc]
 def as_arrays(signal: Signal) -> ArrayOutput:
     value = None if signal.value is None else signal.value.read()
     if signal.sparse is not None:
-        value = _sparse_matrix(signal.sparse).copyToNumpyMat()
+        value = _sparse_matrix(signal.sparse).to_dense().copyToNumpyMat()
     return {
         "value": value,
         "id": None if signal.ids is None else signal.ids.tensor.read().ravel(),

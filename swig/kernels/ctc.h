@@ -4,6 +4,7 @@
 // sequence, with the class of each state and -1 elsewhere. It has MARGIN unused columns on both
 // sides, so that a state's neighbours can be read without a check. A lattice has the same columns,
 // and a row for each step.
+#include "team.h"
 #include "windows.h"
 
 #define MARGIN 2
@@ -25,21 +26,26 @@ HELPER float log_of_sum(float a, float b, float c) {
   return top + logf(expf(a - top) + expf(b - top) + expf(c - top));
 }
 
-// One step of every sequence, from its start (`direction` 1) or its end (-1). The grid is sequences
-// x states. `origins` stands in for the step before the first. `skips` is 0 for a state that may
-// follow the one two before it, and IMPOSSIBLE otherwise.
-MAP ctc_step(CELL, FLOATS lattice, CONST_FLOATS emissions, CONST_FLOATS origins, CONST_FLOATS skips,
-             CONST_INTS starts, int taken, int direction) {
-  if (taken >= starts[row + 1] - starts[row]) return;
-  const Index width = cols + 2 * MARGIN, state = col + MARGIN;
-  const Index now = direction > 0 ? starts[row] + taken : starts[row + 1] - 1 - taken;
-  CONST_FLOATS before = taken ? lattice + (now - direction) * width : origins + row * width;
-  const float skip = skips[row * width + state + 1 - direction] + before[state - 2 * direction];
-  const float arriving = log_of_sum(before[state], before[state - direction], skip);
-  lattice[now * width + state] = emissions[now * width + state] + arriving;
+// A team takes a sequence, from its start (`direction` 1) or its end (-1). `ends` is the column of
+// its last state, or -1 if it has no alignment. `origins` stands in for the step before the first.
+// `skips` is 0 for a state that may follow the one two before it, and IMPOSSIBLE otherwise.
+TEAM ctc_walk(TEAM_ROW, FLOATS lattice, CONST_FLOATS emissions, Index width, CONST_FLOATS origins,
+              CONST_FLOATS skips, CONST_INTS starts, CONST_INTS ends, int direction) {
+  const int first = starts[row], steps = starts[row + 1] - first, states = ends[row] + 1 - MARGIN;
+  CONST_FLOATS skip = skips + row * width + MARGIN + 1 - direction;
+  CONST_FLOATS before = origins + row * width + MARGIN;
+  for (int taken = 0; taken < steps; ++taken) {
+    const Index now = (first + (direction > 0 ? taken : steps - 1 - taken)) * width + MARGIN;
+    SHARE_OUT(i, states) {
+      const float skipping = before[i - 2 * direction] + skip[i];
+      lattice[now + i] = emissions[now + i] + log_of_sum(before[i], before[i - direction], skipping);
+    }
+    before = lattice + now;
+    MEET;
+  }
 }
 
-// One cell a sequence. `ends` is the column of its last state, or -1 if it has no alignment.
+// One cell a sequence.
 MAP ctc_costs(CELL, FLOATS costs, CONST_FLOATS lattice, Index width, CONST_INTS starts,
               CONST_INTS ends) {
   costs[row] = 0.0f;

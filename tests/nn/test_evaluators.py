@@ -5,35 +5,13 @@ import pytest
 
 from paddle_compat.config import helpers as h
 from paddle_compat.nn.running_sum import RunningSum
-from support.networks import batch_of, machine_of, sparse_matrix
+from support.evaluators import evaluate, values
+from support.networks import sparse_matrix
 
 SCORES = np.array([[0.7, 0.2, 0.1], [0.1, 0.3, 0.6], [0.4, 0.4, 0.2], [0.2, 0.7, 0.1]])
 LABELS = np.array([0, 1, 1, 1])
 WEIGHTS = np.array([[1.0], [2.0], [3.0], [4.0]])
 BITS = np.array([[1, 0, 1], [0, 0, 1], [0, 0, 0], [1, 1, 0]]) * 1.0
-
-
-def evaluate(declare, sizes, *batches):
-    """The evaluator that `declare(*data layers)` makes, after it has seen the batches."""
-
-    def build():
-        layers = [h.data_layer(f"x{index}", size) for index, size in enumerate(sizes)]
-        h.inputs(layers)
-        declare(*layers)
-        return layers[0]
-
-    machine = machine_of(build)
-    evaluator = machine.makeEvaluator()
-    evaluator.start()
-    for slots in batches:
-        machine.forwardTest(batch_of(*slots))
-        machine.eval(evaluator)
-    evaluator.finish()
-    return evaluator
-
-
-def values(evaluator):
-    return {name.split(".")[-1]: evaluator.getValue(name) for name in evaluator.getNames()}
 
 
 def error(**options):

@@ -70,6 +70,20 @@ def gradients_of(machine, args):
     return buffers(machine, PARAMETER_GRADIENT)
 
 
+def cost_and_input_gradients(machine, args, *indices):
+    """The first output of a training pass, and then the gradient of each of these slots."""
+    for index in indices:
+        args.setSlotGrad(index, Matrix.createZero(*args.getSlotValue(index).shape))
+    out = Arguments.createArguments(0)
+    machine.forwardBackward(args, out, PASS_TRAIN)
+    gradients = (args.getSlotGrad(index).copyToNumpyMat() for index in indices)
+    return out.getSlotValue(0).copyToNumpyMat(), *gradients
+
+
+def starts_of(lengths):
+    return np.cumsum([0, *lengths])
+
+
 def learned(layer):
     """`layer` times a learned matrix, so that the gradient of a layer's input gets checked too."""
     return helpers.mixed_layer(input=helpers.full_matrix_projection(layer, size=layer.size))

@@ -83,11 +83,14 @@ class MaxFramePrinter(Printer, types=["max_frame_printer"]):
         emit("\n".join([f"{heading}sequence max frames:", *lines]))
 
 
-class ErrorPrinter(Printer, ClassificationError, types=["classification_error_printer"]):
+class ErrorPrinter(Printer, types=["classification_error_printer"]):
     input_count = (2, 3)
 
+    def reset(self) -> None:
+        self._errors = ClassificationError(self.config, self.device)
+
     def add(self, run: Run, inputs: list[Signal]) -> None:
-        errors = self.row_errors(run, inputs[0], inputs[1]).read()
+        errors = self._errors.row_errors(run, inputs[0], inputs[1]).read()
         emit(f"Printer={self.name} Classification Error:\n{matrix_text(errors)}")
         if (sequences := inputs[0].sequences) is not None:
             emit(f"Printer={self.name} sequence pos vector:\n{vector_text(sequences.starts)}")

@@ -28,9 +28,9 @@ class _Alignments:
         starts, label_starts = paired_starts(steps, labels)
         self.lengths, counts = np.diff(starts), np.diff(label_starts)
         self.width = 2 * int(counts.max(initial=0)) + 1 + 2 * _MARGIN
-        self.ends = _MARGIN + 2 * counts
+        self._last = _MARGIN + 2 * counts
         columns = np.arange(self.width)
-        states = np.where((columns >= _MARGIN) & (columns <= self.ends[:, None]), blank, -1)
+        states = np.where((columns >= _MARGIN) & (columns <= self._last[:, None]), blank, -1)
         owners, ids = owners_of_rows(label_starts), labels.checked_ids(steps.dense().cols).host
         places = _MARGIN + 1 + 2 * (np.arange(len(ids)) - label_starts[owners])
         states[owners, places] = ids
@@ -40,6 +40,7 @@ class _Alignments:
         skips[owners, places] = np.where(needs_blank, _IMPOSSIBLE, 0)
         self.needed = counts + np.bincount(owners[needs_blank & (places > 3)], None, len(counts))
         self.possible = (self.lengths >= self.needed) & (self.lengths > 0)
+        self.ends = run.upload(np.where(self.possible, self._last, -1))
         self.has_blank_label = bool((ids == blank).any())
         self.states, self._skips = run.upload(states), run.upload(skips)
         self.starts, self.owners = run.upload(starts), run.upload(owners_of_rows(starts))
@@ -48,12 +49,11 @@ class _Alignments:
         """The log probability of reaching each state at each step, from the start or the end."""
         count = len(self.lengths)
         origins = np.full((count, self.width), _IMPOSSIBLE)
-        origins[np.arange(count), _MARGIN if direction > 0 else self.ends] = 0
+        origins[np.arange(count), _MARGIN if direction > 0 else self._last] = 0
         lattice = run.empty(*emissions.shape)
         run.kernels.fill(1, lattice.size, lattice, _IMPOSSIBLE)
-        tables = (lattice, emissions, run.upload(origins), self._skips, self.starts)
-        for taken in range(int(self.lengths.max(initial=0))):
-            run.kernels.ctc_step(count, self.width - 2 * _MARGIN, *tables, taken, direction)
+        tables = (run.upload(origins), self._skips, self.starts, self.ends)
+        run.kernels.ctc_walk(count, 1, lattice, emissions, self.width, *tables, direction)
         return lattice
 
 
@@ -101,8 +101,7 @@ class Ctc(Plain, types=["ctc"]):
         )
         from_start = ways.walk(run, emissions, 1)
         cost = run.empty(len(ways.lengths), 1)
-        ends = run.upload(np.where(ways.possible, ways.ends, -1))
-        run.kernels.ctc_costs(cost.rows, 1, cost, from_start, ways.width, ways.starts, ends)
+        run.kernels.ctc_costs(cost.rows, 1, cost, from_start, ways.width, ways.starts, ways.ends)
         output = Signal(cost)
         output.saved = _Saved(ways, emissions, from_start, probabilities)
         return output

@@ -1,7 +1,8 @@
-"""The types that `use_mkldnn=1` put in stored configs. They compute what the plain types do."""
+"""The names that `use_mkldnn=1` put in stored configs. They compute what the plain ones do."""
 
 from __future__ import annotations
 
+from paddle_compat.nn.activations import ACTIVATIONS
 from paddle_compat.nn.layers.arrange import Concat
 from paddle_compat.nn.layers.base import LAYERS
 from paddle_compat.nn.layers.convolution import Convolution
@@ -10,6 +11,7 @@ from paddle_compat.nn.layers.elementwise import AddTo
 from paddle_compat.nn.layers.fully_connected import FullyConnected
 from paddle_compat.nn.layers.image_pooling import WindowPooling
 
+ACTIVATIONS.update({f"mkldnn_{name}": ACTIVATIONS[name] for name in ("relu", "tanh", "softmax")})
 LAYERS.update(
     mkldnn_addto=AddTo,
     mkldnn_concat=Concat,
