@@ -4,12 +4,24 @@
 // is a position in one of those images. A row is an entry of the window, or a filter.
 #include "windows.h"
 
+// A row of the grid is a channel. Its cell copies all the taps of one window, since finding the
+// window's place takes a GPU far longer than one copy.
 MAP unfold_windows(CELL, FLOATS entries, CONST_FLOATS images, Index image_stride, CONST_INTS shape,
                    Index first_image, int top, int lines, int left, int width) {
-  const int line = (int)col / width;
-  CONST_FLOATS image = images + (first_image + line / lines) * image_stride;
-  entries[AT] =
-      window_entry(windows_of(shape), image, top + line % lines, left + (int)col % width, (int)row);
+  const Windows windows = windows_of(shape);
+  const int line = (int)col / width, y = top + line % lines, x = left + (int)col % width;
+  CONST_FLOATS channel =
+      images + (first_image + line / lines) * image_stride + row * windows.y.side * windows.x.side;
+  FLOATS entry = entries + row * windows.y.size * windows.x.size * cols + col;
+  for (int tap_y = 0; tap_y < windows.y.size; ++tap_y) {
+    const int pixel_y = pixel_under(windows.y, y, tap_y);
+    for (int tap_x = 0; tap_x < windows.x.size; ++tap_x, entry += cols) {
+      const int pixel_x = pixel_under(windows.x, x, tap_x);
+      const bool is_inside =
+          pixel_y >= 0 && pixel_y < windows.y.side && pixel_x >= 0 && pixel_x < windows.x.side;
+      *entry = is_inside ? channel[pixel_y * windows.x.side + pixel_x] : 0.0f;
+    }
+  }
 }
 
 // The reverse, which adds up. A row of the grid is a channel of an image; a column is a pixel,
@@ -19,7 +31,7 @@ MAP fold_windows(CELL, FLOATS images, Index image_stride, CONST_FLOATS entries, 
                  int first_pixel, float keep) {
   const Windows windows = windows_of(shape);
   const Region region = {top, lines, left, width};
-  const int image = (int)(row / windows.channels), channel = (int)(row % windows.channels);
+  const int image = (int)row / windows.channels, channel = (int)row % windows.channels;
   const int pixel = first_pixel + (int)col;
   FLOATS out = images + (first_image + image) * image_stride +
                channel * windows.y.side * windows.x.side + pixel;

@@ -136,7 +136,8 @@ class _Worker:
 
         large, small = request.large, request.small
         if large is not None:
-            kernels.unfold_windows(plan.entries, positions, entries, large, large.stride, *place)
+            grid = (plan.large.channels, positions)
+            kernels.unfold_windows(*grid, entries, large, large.stride, *place)
         if request.to_small is not None:
             out, keep_out, bias = request.to_small
             self._multiply(queue, entries, filtered, transposed=False)

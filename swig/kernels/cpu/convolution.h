@@ -6,12 +6,11 @@ BLOCKED unfold_windows(ROWS, FLOATS entries, CONST_FLOATS images, Index image_st
   const Windows windows = windows_of(shape);
   const Index taps = windows.y.size * windows.x.size, plane = windows.y.side * windows.x.side;
   const Index positions = lines * width;
-  for (Index first_row = first; first_row < std::min(last, first + taps); ++first_row) {
-    const int tap = first_row % taps;
+  for (int tap = 0; tap < taps; ++tap) {
     const Rectangle area =
         rectangle_of(windows, {top, lines, left, width}, tap / windows.x.size, tap % windows.x.size);
-    const float* channel = images + first_image * image_stride + first_row / taps * plane;
-    for (Index row = first_row; row < last; row += taps, channel += plane) {
+    const float* channel = images + first_image * image_stride + first * plane;
+    for (Index row = first * taps + tap; row < last * taps; row += taps, channel += plane) {
       float* out = entries + row * cols;
       if (area.lines * area.width < positions) std::memset(out, 0, cols * sizeof(float));
       for (Index col = 0, image = 0; col < cols; col += positions, ++image) {
