@@ -30,28 +30,28 @@ from benchmarks.models import (
 from paddle_compat import DataProviderConverter
 from paddle_compat import swig_paddle as api
 
-STEPS, ROUNDS = 10, 15
+STEPS, ROUNDS = {PERCEPTRON.name: 100, LENET.name: 5}, 15
 # Assumed, not measured: the seconds of one message, and the bytes a second of one rank's link.
 LINKS = {"10 Gb/s Ethernet": (30e-6, 1.25e9), "100 Gb/s InfiniBand": (2e-6, 12.5e9)}
 
 
 def _measure(model: Model) -> dict[str, float]:
-    """On each of two ranks: the seconds of a step alone and together, in turns."""
+    """On each of two ranks: the seconds of a step alone, side by side and together, in turns."""
     from mpi4py import MPI
 
     samples, convert = samples_for(model)[:BATCH], DataProviderConverter(input_types(model))
-    trainers = {}
-    for mode, local in (("alone", 1), ("together", 0)):
+    trainers, steps = {}, STEPS[model.name]
+    for mode, local in (("alone", 1), ("side by side", 1), ("together", 0)):
         api.initPaddle(f"--local={local}")
         trainers[mode] = start_trainer(model)
     best = dict.fromkeys(trainers, math.inf)
     for _ in range(ROUNDS):
         for mode, trainer in trainers.items():
-            if mode == "together" or MPI.COMM_WORLD.rank == 0:
+            if mode != "alone" or MPI.COMM_WORLD.rank == 0:
                 start = time.perf_counter()
-                for _ in range(STEPS):
+                for _ in range(steps):
                     trainer.trainOneDataBatch(BATCH, convert(samples))
-                best[mode] = min(best[mode], (time.perf_counter() - start) / STEPS)
+                best[mode] = min(best[mode], (time.perf_counter() - start) / steps)
             # A plain barrier would spin, and slow the rank that is being timed alone.
             waiting = MPI.COMM_WORLD.Ibarrier()
             while not waiting.Test():
@@ -79,6 +79,8 @@ def run() -> Iterator[Ratio]:
     ).items():
         alone = BATCH / step["alone"]
         yield Ratio(f"train {name} on 2 ranks", "one process", 2 * BATCH / step["together"], alone)
+        job = f"ceiling: {name} in 2 processes that share nothing"
+        yield Ratio(job, "one process", 2 * BATCH / step["side by side"], alone)
         for link, figures in LINKS.items():
             for ranks in (8, 64):
                 seconds = step["alone"] + exchange_seconds(ranks, step["bytes"], *figures)

@@ -90,7 +90,7 @@ class TrainingLoop:
                 step.take_whole(args, self._evaluator, size)
                 self._after_batch(step.batch)
                 return True
-            step.find_gradients(args, self._evaluator)
+            step.find_gradients(args, self._evaluator, is_final=True)
         stepped = step.update(size, 0.0, size > 0, self._measure_gradients if shows_stats else None)
         if total is not None:
             require_same_data(total, self.updates.clock.samples - samples_before, self.ranks)

@@ -62,12 +62,37 @@ class Ranks:
         return item
 
 
+class SharedMemory:
+    """Room that each rank of one machine writes and all of them read.
+
+    It has two turns, so that a quick rank can write the next step while a slow one still reads.
+    """
+
+    VALUES = 1 << 19  # For a rank and a turn. A container may have only 64 MB to share.
+    MOST_RANKS = 4  # Each reads from all the others, which stops paying with more.
+
+    def __init__(self, mpi: Any, comm: Any) -> None:
+        self._window = mpi.Win.Allocate_shared(2 * 4 * self.VALUES, 4, comm=comm)
+        self._window.Lock_all(mpi.MODE_NOCHECK)
+        rooms = [self._window.Shared_query(rank)[0] for rank in range(comm.Get_size())]
+        halves = [np.frombuffer(room, np.float32, 2 * self.VALUES).reshape(2, -1) for room in rooms]
+        self.turns: list[list[np.ndarray]] = [[each[turn] for each in halves] for turn in (0, 1)]
+        self.turn = 0
+        self.rank: int = comm.Get_rank()
+        self.synchronize = self._window.Sync
+
+    def close(self) -> None:
+        self._window.Unlock_all()
+        self._window.Free()
+
+
 class MpiRanks(Ranks):
     """Every exchange starts with `meet`, so ranks that have parted ways fail and never hang."""
 
     def __init__(self, mpi: Any) -> None:
         self._mpi = mpi
         self._comm = mpi.COMM_WORLD.Dup()  # The program may use the original for its own ends.
+        self._gradient_comm = self._comm.Dup()  # Its sums start before the ranks have met.
         self.rank = self._comm.Get_rank()
         self.size = self._comm.Get_size()
         self._pid = os.getpid()
@@ -82,15 +107,23 @@ class MpiRanks(Ranks):
         message[purpose] = 1
         message[first : first + len(numbers)] = numbers
         self._comm.Allreduce(self._mpi.IN_PLACE, message)
-        if message[purpose] != self.size:
-            calls = [f"{message[p]:.0f} came to {p.name.lower()}" for p in Purpose if message[p]]
+        sums: list[float] = message.tolist()
+        if sums[purpose] != self.size:
+            calls = [f"{sums[p]:.0f} came to {p.name.lower()}" for p in Purpose if sums[p]]
             raise RuntimeError(f"the MPI ranks must make the same calls, but {', '.join(calls)}")
-        return message[first : first + len(numbers)].tolist()
+        return sums[first : first + len(numbers)]
 
-    def add_up(self, values: np.ndarray) -> None:
-        """Sum a flat array over the ranks, in place. They have met for a `STEP`."""
-        for start in range(0, len(values), _PIECE):
-            self._comm.Allreduce(self._mpi.IN_PLACE, values[start : start + _PIECE])
+    def start_adding_up(self, values: np.ndarray) -> list[Any]:
+        """Requests that sum a flat array over the ranks, in place. Meet before waiting for them."""
+        pieces = (values[start : start + _PIECE] for start in range(0, len(values), _PIECE))
+        return [self._gradient_comm.Iallreduce(self._mpi.IN_PLACE, piece) for piece in pieces]
+
+    @functools.cached_property
+    def shared_memory(self) -> SharedMemory | None:
+        """None unless there are only a few ranks, all on one machine. All must ask together."""
+        machine = self._comm.Split_type(self._mpi.COMM_TYPE_SHARED)
+        is_all = machine.Get_size() == self.size <= SharedMemory.MOST_RANKS
+        return SharedMemory(self._mpi, machine) if is_all else None
 
     def gather(self, item: T) -> list[T]:
         self.meet(Purpose.GATHER)
@@ -132,6 +165,8 @@ class MpiRanks(Ranks):
             except RuntimeError:
                 print(f"rank {self.rank} ended while others were still training", file=sys.stderr)
                 self.abort()
+            if memory := vars(self).get("shared_memory"):
+                memory.close()
 
 
 @functools.cache

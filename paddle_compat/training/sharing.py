@@ -1,19 +1,13 @@
-"""Data-parallel steps: the ranks add up their gradients, and each then takes the same step."""
+"""Data-parallel steps: what the ranks share, apart from their gradients."""
 
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
-import numpy as np
-
-from paddle_compat.devices.cpu import host_view
-from paddle_compat.devices.tensor import Tensor
 from paddle_compat.nn.metrics import Metrics
 from paddle_compat.nn.network import Network
 from paddle_compat.nn.weights import Weights
-from paddle_compat.training.optim.methods import Grid
-from paddle_compat.training.optim.rule import Rule
 from paddle_compat.training.ranks import MpiRanks, Purpose, Ranks
 
 
@@ -69,51 +63,3 @@ def sum_evaluators(ranks: Ranks, evaluators: Sequence[Metrics]) -> None:
     del by_rank[ranks.rank]
     for index, evaluator in enumerate(trained or [each for each in evaluators if each.is_empty]):
         evaluator.count_other_ranks([states[index] for states in by_rank if index < len(states)])
-
-
-class GradientSum:
-    """Adds up the ranks' gradients in one all-reduce. Of a sparse one, only touched rows travel."""
-
-    def __init__(self, ranks: MpiRanks, rules: list[Rule]) -> None:
-        self._ranks = ranks
-        self._rules = rules
-        self._sparse_rules = [rule for rule in rules if rule.sparse]
-        self._room: Tensor | None = None
-
-    def _touched_anywhere(self) -> dict[Rule, Grid]:
-        if not self._sparse_rules:
-            return {}
-        by_rank = self._ranks.gather([rule.take_touched_rows() for rule in self._sparse_rules])
-        return {
-            rule: rule.grid_of(np.unique(np.concatenate([ids[i] for ids in by_rank])))
-            for i, rule in enumerate(self._sparse_rules)
-        }
-
-    def _fused(self, size: int) -> Tensor:
-        if self._room is None or self._room.size < size:
-            self._room = self._rules[0].target.device.empty(1, size)
-        return self._room.view(0, 1, size)
-
-    def __call__(self) -> dict[Rule, Grid]:
-        """Replace each gradient by its sum, and return the rows of the sparse ones."""
-        if not self._rules:
-            return {}
-        touched = self._touched_anywhere()
-        grids = [touched.get(rule, rule.whole) for rule in self._rules]
-        fused = self._fused(sum(grid.rows * grid.cols for grid in grids))
-        parts = []
-        start = 0
-        for rule, grid in zip(self._rules, grids, strict=True):
-            part = fused.view(start, grid.rows, grid.cols)
-            rule.target.kernels.pack_touched_rows(*grid[:3], part, rule.target.grad)
-            parts.append(part)
-            start += part.size
-        if fused.device.is_gpu:
-            staged = fused.read().ravel()
-            self._ranks.add_up(staged)
-            fused.write(staged)
-        else:
-            self._ranks.add_up(host_view(fused).ravel())
-        for rule, grid, part in zip(self._rules, grids, parts, strict=True):
-            rule.target.kernels.unpack_touched_rows(*grid[:3], part, rule.target.grad)
-        return touched

@@ -12,8 +12,9 @@ from paddle_compat.nn.metrics import Metrics
 from paddle_compat.nn.network import Network, Sequel
 from paddle_compat.nn.run import Run
 from paddle_compat.training.costs import CostMeter, cost_error
+from paddle_compat.training.exchange import MessageSum, exchange_for
 from paddle_compat.training.ranks import MpiRanks, Ranks
-from paddle_compat.training.sharing import GradientSum, meet_for_step, share_network
+from paddle_compat.training.sharing import meet_for_step, share_network
 from paddle_compat.training.updates import Updates
 
 
@@ -35,7 +36,7 @@ class Step:
         if self.mpi:
             share_network(self.mpi, network)
         self.updates = Updates(optimization, network.weights)
-        self._sum_gradients = self.mpi and GradientSum(self.mpi, self.updates.rules)
+        self._exchange = self.mpi and exchange_for(self.mpi, self.updates.rules)
         self.lazy_costs = lazy_costs and not self.mpi
         self.costs = CostMeter(network.device, refuse_nan=self.lazy_costs)
         self._key = object()  # Stands for this step in a plan's key, and keeps nothing alive.
@@ -55,11 +56,17 @@ class Step:
         self.pass_id += 1
         self.batch = 0
 
-    def find_gradients(self, args: Arguments, metrics: Metrics) -> Run:
-        """Forward and backward over a batch, which is added to the costs and to `metrics`."""
+    def find_gradients(self, args: Arguments, metrics: Metrics, is_final: bool = False) -> Run:
+        """Forward and backward over a batch, which is added to the costs and to `metrics`.
+
+        `is_final` promises that nothing changes the gradients before `update`. They can then go to
+        the other ranks during the backward pass.
+        """
         if self.updates.is_averaged:
             self.updates.restore()
-        return self._run_batch(args, metrics, updating=False)
+        exchange = self._exchange
+        early = is_final and isinstance(exchange, MessageSum) and exchange.overlaps and exchange
+        return self._run_batch(args, metrics, updating=False, sender=early or None)
 
     @property
     def can_join_halves(self) -> bool:
@@ -80,18 +87,24 @@ class Step:
         self.batch += 1
         self._samples += samples
 
-    def _run_batch(self, args: Arguments, metrics: Metrics, updating: bool) -> Run:
+    def _run_batch(
+        self, args: Arguments, metrics: Metrics, updating: bool, sender: MessageSum | None = None
+    ) -> Run:
         def launch(run: Run) -> None:
             self.costs.launch(run.outputs)
             metrics.launch(run)
-            self.network.backward(run)
+            if sender is None:
+                self.network.backward(run)
             if updating:
                 self.updates.launch_plain_rules()
 
         metrics.start_batch()
-        sequel = Sequel((self._key, metrics.key, updating), launch)
+        sequel = Sequel((self._key, metrics.key, updating, sender is None), launch)
         try:
             run = self.network.forward(args, PASS_TRAIN, sequel)
+            if sender:
+                sender.before_backward()
+                self.network.backward(run, sender.on_gradient)
             self.costs.finish_batch(self.batch + 1, self.pass_id)
         except BaseException:  # The next batch must not add to half of this one's gradients.
             self.updates.discard_gradients()
@@ -113,15 +126,16 @@ class Step:
         """
         if not self.lazy_costs:
             cost = self.own_cost = cost + self.costs.take()
-        if self.mpi:
+        if self.mpi and self._exchange:
+            self._exchange.before_meeting()
             totals = meet_for_step(self.mpi, samples, cost, working, self.stop_requested)
             samples, cost, working, self.stop_agreed = totals
         if not working:
             return False
+        grids = self._exchange.finish() if self._exchange else None
         if not math.isfinite(cost):
             self.updates.discard_gradients()
             raise cost_error(cost, self.batch + 1, self.pass_id)
-        grids = self._sum_gradients() if self._sum_gradients else None
         if on_gradients:
             on_gradients()
         self.updates.step(samples, grids)

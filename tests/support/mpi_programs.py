@@ -5,8 +5,12 @@ import time
 
 import numpy as np
 
+from paddle_compat import DataProviderConverter, dense_vector, integer_value
 from paddle_compat import swig_paddle as api
 from paddle_compat.config import helpers as h
+from paddle_compat.config import parse_config
+from paddle_compat.nn.layers.fully_connected import FullyConnected
+from paddle_compat.training import exchange, ranks
 from support.training import assert_same, batch_of, classifier, machine_of, values_of
 
 # Each rank's ids in each batch: uneven, with an empty share, and with rank 1 ending early.
@@ -75,6 +79,28 @@ def evaluators_agree(mine, together):
     assert any(expected)
 
 
+def dense_batches_agree(rank):
+    """Their steps are planned and replayed."""
+
+    def network():
+        h.settings(batch_size=4, learning_rate=0.05, learning_method=h.MomentumOptimizer(0.5))
+        scores = h.fc_layer(h.fc_layer(h.data_layer("x", 6), 5), 3, h.SoftmaxActivation())
+        h.outputs(h.classification_cost(scores, h.data_layer("y", 3)))
+
+    config, results = parse_config(network), []
+    convert = DataProviderConverter([dense_vector(6), integer_value(3)])
+    batches = np.random.default_rng(0).normal(size=(12, 4, 6))
+    for local, rows in ((1, slice(None)), (0, slice(rank, None, 2))):
+        api.initPaddle(f"--local={local}", "--dot_period=0")
+        trainer = api.Trainer.create(config, machine := machine_of(config))
+        for batch in batches:
+            samples = [(row, int(row[:3].argmax())) for row in batch[rows]]
+            trainer.trainOneDataBatch(len(samples), convert(samples))
+        results.append(values_of(machine))
+    assert_same(*results, 1e-5)
+    assert_same(*ranks.join_ranks().gather(results[1]))
+
+
 def agree(rank):
     mine = [shares[rank] for shares in SHARES if shares[rank] is not None]
     together = [first + (second or []) for first, second in SHARES]
@@ -91,7 +117,22 @@ def agree(rank):
         assert_same(with_trainer(config, machine_of(config, seed=rank), mine), expected, 1e-5)
     evaluators_agree(mine, together)
     evaluators_agree([] if rank else together, together)
+    dense_batches_agree(rank)
     print("agreed")
+
+
+def agree_by_messages(rank):
+    """With a bucket for each parameter, as a large network on several machines has."""
+    ranks.SharedMemory.MOST_RANKS = 0
+    exchange._SMALLEST_BUCKET = exchange._LARGEST_BUCKET = 1
+    agree(rank)
+
+    events = []
+    start, backward = ranks.MpiRanks.start_adding_up, FullyConnected.backward
+    ranks.MpiRanks.start_adding_up = lambda *args: events.append("send") or start(*args)
+    FullyConnected.backward = lambda *args: events.append("backward") or backward(*args)
+    api.Trainer.create(classifier()).trainOneDataBatch(2, batch_of([1, 2]))
+    assert events == ["backward", "send", "send", "backward", "send"], events
 
 
 def _fail(rank, failure):

@@ -40,8 +40,11 @@ def run_program(mpiexec, folder, *words):
     )
 
 
-def test_ranks_end_with_the_values_of_one_process(mpiexec, device, tmp_path):
-    done = run_program(mpiexec, tmp_path, "agree", f"--use_gpu={device.is_gpu}")
+@pytest.mark.parametrize("program", ["agree", "agree_by_messages"])
+def test_ranks_end_with_the_values_of_one_process(mpiexec, device, tmp_path, program):
+    if device.is_gpu and program == "agree":
+        pytest.skip("a GPU's gradients always go by messages")
+    done = run_program(mpiexec, tmp_path, program, f"--use_gpu={device.is_gpu}")
     assert (done.returncode, done.stdout.count("agreed")) == (0, 2), done.stderr
     assert done.stderr.count("Pass=1 Batch=5 samples=13 ") == 2  # Once for each config.
 
