@@ -37,10 +37,10 @@ def test_the_message_is_the_legacy_one(path):
 
 def test_units_and_ends_have_the_legacy_names():
     model = parse("""
-def step(t, word):
+def step(t, word, size):
     eos_layer(word, 1)
-    return gru_unit(t), lstmemory_unit(fc_layer(t, 8))
-outputs(recurrent_group(step, [x, data_layer('word', 3)], name='g'))
+    return gru_unit(t), lstmemory_unit(fc_layer(t, size))
+outputs(recurrent_group(step, [x, data_layer('word', 3), 8], name='g'))
 """)
     assert list(model.output_layer_names) == ["__gru_unit_0__", "__lstm_unit_0__"]
     names = {layer.name for layer in model.layers}

@@ -11,7 +11,7 @@ from paddle_compat.config.calls import AUTO_NAME, define
 from paddle_compat.config.drafts import Draft, add_layer, builds
 from paddle_compat.config.evaluators import evaluator_base
 from paddle_compat.config.graph import LayerOutput, Layers, layer_list
-from paddle_compat.config.layers.groups import StaticInput, memory, recurrent_group
+from paddle_compat.config.layers.groups import memory, recurrent_group
 from paddle_compat.config.layers.mixed import embedding_layer
 from paddle_compat.config.layers.shapes import maxid_layer
 from paddle_compat.config.registry import register
@@ -91,11 +91,12 @@ def beam_search(
     ends with `eos_id` or at `max_length`. By default there are `beam_size` results for each sample.
     """
     inputs = as_list(input)
-    fixed = [each for each in inputs if isinstance(each, StaticInput)]
+    fixed = [each for each in inputs if not isinstance(each, BaseGeneratedInput)]
     fed_back = [each for each in inputs if isinstance(each, BaseGeneratedInput)]
-    if len(fed_back) != 1 or len(fixed) != len(inputs) - 1:
-        raise TypeError(f"{name!r} needs one GeneratedInput, and otherwise only StaticInputs")
+    if len(fed_back) != 1 or any(isinstance(each, LayerOutput) for each in fixed):
+        raise TypeError(f"{name!r} needs one GeneratedInput, and takes layers only as StaticInputs")
     [words] = fed_back
+    place = next(index for index, each in enumerate(inputs) if each is words)
     words.bos_id, words.eos_id = bos_id, eos_id
     if isinstance(words, GeneratedInput):
         _check_ids(name, words.size, bos_id=bos_id, eos_id=eos_id)
@@ -103,10 +104,10 @@ def beam_search(
     end_name = f"__{name}_eos_layer__"
     generator = sub_models.Generator(max_length, end_name, results, beam_size)
 
-    def generating_step(*layers: LayerOutput) -> Layers:
+    def generating_step(*given: Any) -> Layers:
         sub_models.set_generator(generator)
-        arguments = list(layers)
-        arguments.insert(inputs.index(words), words.before_real_step())
+        arguments = list(given)
+        arguments.insert(place, words.before_real_step())
         outputs = as_list(words.after_real_step(step(*arguments)))
         eos_layer(outputs[0], eos_id, end_name)
         return outputs

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from typing import Any
 
 from paddle_compat.config import sub_models
@@ -69,13 +69,10 @@ def memory(
     return output
 
 
-GroupInput = LayerOutput | StaticInput
-
-
 @define("layer")
 def recurrent_group(
     step: Callable[..., Any],
-    input: GroupInput | Sequence[GroupInput],
+    input: Any,
     reverse: bool = False,
     name: str = AUTO_NAME,
     targetInlink: Any = None,
@@ -83,16 +80,16 @@ def recurrent_group(
 ) -> Any:
     """Run the layers that `step` makes over each step of the sequences in `input`.
 
-    `step` takes one layer for each input, and returns a layer or several. The result is those
-    layers over all steps. `targetInlink` and `is_generating` have no effect.
+    `step` takes one argument for each input, and returns a layer or several. The result is those
+    layers over all steps. An input that is no layer or `StaticInput` is passed on as it is.
+    `targetInlink` and `is_generating` have no effect.
     """
     builder, inputs = current(), as_list(input)
     if not callable(step):
         raise TypeError(f"the group {name!r} needs a function as its step, not {step!r}")
-    for each in inputs:
-        if not isinstance(each, GroupInput):
-            raise TypeError(f"the group {name!r} takes layers and StaticInputs, not {each!r}")
-        require_current(name, each.input if isinstance(each, StaticInput) else each)
+    given = [each.input if isinstance(each, StaticInput) else each for each in inputs]
+    for layer in (each for each in given if isinstance(each, LayerOutput)):
+        require_current(name, layer)
     builder.model_type = "recurrent_nn"
     stepped = [each.name for each in inputs if isinstance(each, LayerOutput)]
     depth = len(builder.stack)
@@ -110,9 +107,9 @@ def recurrent_group(
     return outputs[0] if len(outputs) == 1 else outputs
 
 
-def _as_step_input(input: GroupInput) -> LayerOutput:
+def _as_step_input(input: Any) -> Any:
     """A layer is found by its name, which inside the group means one step of it."""
-    if isinstance(input, LayerOutput):
+    if not isinstance(input, StaticInput):
         return input
     constant = memory(None, input.input.size, boot_layer=input.input)
     constant.set_input(constant)
