@@ -1,3 +1,4 @@
+import re
 import subprocess
 import sys
 from importlib.util import find_spec
@@ -6,6 +7,8 @@ from pathlib import Path
 import pytest
 
 EXAMPLES = sorted((Path(__file__).parents[1] / "examples").glob("*.py"))
+# What an example must print, where it promises a result.
+PROMISES = {"attention.py": r"(9\d|100)\.\d% of 1,000 held-out"}
 
 
 @pytest.mark.subprocess
@@ -17,7 +20,7 @@ def test_example_runs(example, tmp_path):
         [sys.executable, str(example)], cwd=tmp_path, capture_output=True, text=True, timeout=240
     )
     assert done.returncode == 0, done.stderr
-    assert done.stdout.strip()
+    assert re.search(PROMISES.get(example.name, r"\S"), done.stdout), done.stdout
     assert "Traceback" not in done.stderr
 
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from paddle_compat._native import Arguments
 from paddle_compat.constants import PASS_GC
-from paddle_compat.nn.groups.inner_signals import all_layers
+from paddle_compat.nn.groups.staged import all_layers
 from paddle_compat.nn.layers import Layer
 from paddle_compat.nn.network import Network
 from paddle_compat.nn.weights import Weights

@@ -5,6 +5,8 @@ from __future__ import annotations
 import zlib
 from typing import Any
 
+import numpy as np
+
 from paddle_compat.constants import PASS_GC, PASS_TRAIN
 from paddle_compat.devices import plans
 from paddle_compat.devices.base import Variable
@@ -33,6 +35,9 @@ class Run:
         self.training = pass_type in (PASS_TRAIN, PASS_GC)
         self._seed, workspace.step = random_key[0], random_key[1] % 2**32
         self.first_row = first_row  # of this batch, in one that is split over processes
+        self.first_sample = first_row
+        # In a group the samples are rearranged, so each has a key that dropout knows it by.
+        self.sample_keys: np.ndarray | None = None
         self.signals: dict[str, Signal] = {}
         self.layer_inputs: dict[str, list[Signal]] = {}
         self.outputs: list[Signal] = []

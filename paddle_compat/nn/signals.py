@@ -95,6 +95,18 @@ def owners_of_rows(starts: np.ndarray) -> np.ndarray:
     return np.repeat(np.arange(len(starts) - 1, dtype=np.int32), np.diff(starts))
 
 
+def keys_within(keys: np.ndarray, starts: np.ndarray) -> np.ndarray:
+    """A key for each row, from its segment's key and its place in that segment."""
+    owners = owners_of_rows(starts)
+    places = np.arange(1, len(owners) + 1) - starts[owners]
+    spread: np.ndarray = keys.astype(np.int64)[owners] * 0x3779B1 + places
+    return spread.astype(np.int32)
+
+
+def sample_count(signal: Signal) -> int:
+    return signal.rows if signal.sequences is None else len(signal.sequences.starts) - 1
+
+
 def require_aligned(signals: list[Signal]) -> None:
     """Those of the signals that are sequences must have sequences of the same lengths."""
     cuts = [(each.name, each.sequences.starts) for each in signals if each.sequences is not None]

@@ -142,12 +142,16 @@ def _output_writers(ranks: Ranks) -> Iterator[list[Callable[[list[Signal]], None
 
 def test(config: Any, ranks: Ranks) -> int:
     out = log.Log(ranks.rank)
+    for evaluator in config.model_config.evaluators:
+        if evaluator.result_file and ranks.size > 1:
+            evaluator.result_file += f".rank-{ranks.rank:05}"
     network = Network(config.model_config, get_device(), trainable=False)
     data = ConfigData(config, network, ranks, is_train=False, shuffle=False)
+    scorer = Scorer(network)  # One for all models, so that each adds to the generated text.
     with _output_writers(ranks) as writers:
         for pass_id, folder in _models(config, out):
             load_checked(network, folder, out)
-            scorer = Scorer(network)
+            scorer.restart()
             for number, batch in enumerate(data.read_pass(), 1):
                 scorer.add(batch.size, batch.args, batch.total_size)
                 for write in writers if batch.size else ():

@@ -26,6 +26,10 @@ class Scorer:
         self._network = network
         self._evaluator = Metrics(network)
         self._costs = CostMeter(network.device, refuse_nan=False)
+        self.restart()
+
+    def restart(self) -> None:
+        self._evaluator.reset()
         self._samples = 0
         self._read = 0
         self._cost = 0.0

@@ -50,10 +50,19 @@ HELPER Bits scramble(Bits x) {
 }
 
 // The mask is a function of its keys, so the backward pass draws it again instead of storing it.
-MAP drop_out(CELL, FLOATS values, float rate, Bits seed, Bits step, Bits layer, Index first_row) {
+HELPER bool is_kept(float rate, Bits seed, Bits step, Bits layer, Bits row, Bits col) {
   const Bits of_layer = scramble(scramble(scramble(seed) + step) + layer);
-  const Bits of_row = scramble(of_layer + (Bits)(first_row + row));
-  const Bits random = scramble(of_row ^ scramble((Bits)col + of_layer));
-  const float uniform = (float)(int)(random >> 8) * (1.0f / 16777216.0f);
-  values[AT] = uniform >= rate ? values[AT] : 0.0f;
+  const Bits random = scramble(scramble(of_layer + row) ^ scramble(col + of_layer));
+  return (float)(int)(random >> 8) * (1.0f / 16777216.0f) >= rate;
+}
+
+MAP drop_out(CELL, FLOATS values, float rate, Bits seed, Bits step, Bits layer, Index first_row) {
+  const bool kept = is_kept(rate, seed, step, layer, (Bits)(first_row + row), (Bits)col);
+  values[AT] = kept ? values[AT] : 0.0f;
+}
+
+// For rows that are not in the batch's order, and so bring their own keys.
+MAP drop_out_keyed(CELL, FLOATS values, float rate, Bits seed, Bits step, Bits layer,
+                   CONST_INTS keys) {
+  values[AT] = is_kept(rate, seed, step, layer, (Bits)keys[row], (Bits)col) ? values[AT] : 0.0f;
 }

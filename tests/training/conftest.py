@@ -1,3 +1,8 @@
+import importlib.util
+import os
+import shutil
+import sys
+
 import pytest
 
 from support.trainer_project import make_project, run_here
@@ -15,3 +20,13 @@ def train(tmp_path, monkeypatch):
         return log
 
     return run
+
+
+@pytest.fixture
+def mpiexec():
+    path = os.pathsep.join([os.path.dirname(sys.executable), os.environ["PATH"]])
+    found = shutil.which("mpiexec", path=path)
+    if not (found and importlib.util.find_spec("mpi4py")):
+        assert not os.environ.get("CI"), "CI must have MPI"
+        pytest.skip("needs mpi4py and mpiexec")
+    return [found, "-n", "2"]

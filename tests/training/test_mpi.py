@@ -1,9 +1,7 @@
 """Two real ranks."""
 
-import importlib.util
 import os
 import re
-import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -16,16 +14,6 @@ from support.trainer_project import messages, run_apart, saved_values
 from support.training import assert_same, classifier
 
 pytestmark = pytest.mark.subprocess
-
-
-@pytest.fixture
-def mpiexec():
-    path = os.pathsep.join([os.path.dirname(sys.executable), os.environ["PATH"]])
-    found = shutil.which("mpiexec", path=path)
-    if not (found and importlib.util.find_spec("mpi4py")):
-        assert not os.environ.get("CI"), "CI must have MPI"
-        pytest.skip("needs mpi4py and mpiexec")
-    return [found, "-n", "2"]
 
 
 def run_program(mpiexec, folder, *words):

@@ -15,14 +15,13 @@ from paddle_compat.nn.groups.samples import (
     ids_on_device,
     join,
     pick,
-    sample_count,
     starts_of,
 )
 from paddle_compat.nn.groups.staged import StagedGroup
 from paddle_compat.nn.groups.step import Stage
 from paddle_compat.nn.groups.timetable import as_sequences
 from paddle_compat.nn.run import Run
-from paddle_compat.nn.signals import Sequences, Signal, owners_of_rows
+from paddle_compat.nn.signals import Sequences, Signal, owners_of_rows, sample_count
 
 
 class GeneratingGroup(StagedGroup, types=["beam_search"]):

@@ -2,26 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from typing import Any
 
 from paddle_compat.constants import PASS_GC
 from paddle_compat.nn.graph import Graph, build_layers
 from paddle_compat.nn.groups.nesting import nest
 from paddle_compat.nn.groups.recurrent import Unrolled
-from paddle_compat.nn.groups.staged import StagedGroup
-from paddle_compat.nn.layers.base import Layer
 from paddle_compat.nn.run import Run
 from paddle_compat.nn.signals import Signal
 from paddle_compat.nn.weights import Weights
-
-
-def all_layers(layers: Iterable[Layer]) -> Iterator[Layer]:
-    """These layers, and those inside them."""
-    for layer in layers:
-        yield layer
-        if isinstance(layer, StagedGroup):
-            yield from all_layers(layer.layers.values())
 
 
 def inner_signal(model: Any, weights: Iterable[Weights], run: Run, name: str) -> Signal | None:

@@ -4,14 +4,16 @@ from __future__ import annotations
 
 from functools import partial
 
+import numpy as np
+
 from paddle_compat.nn.groups.gathered_products import GatheredProducts
 from paddle_compat.nn.groups.nesting import flat_key
-from paddle_compat.nn.groups.samples import Stretch, Tape, sample_count, stretch
-from paddle_compat.nn.groups.staged import StagedGroup
+from paddle_compat.nn.groups.samples import Stretch, Tape, stretch
+from paddle_compat.nn.groups.staged import StagedGroup, all_layers
 from paddle_compat.nn.groups.step import STEPS, Stage
 from paddle_compat.nn.groups.timetable import Timetable, as_sequences
 from paddle_compat.nn.run import Run
-from paddle_compat.nn.signals import Sequences, Signal
+from paddle_compat.nn.signals import Sequences, Signal, keys_within, sample_count
 
 
 class RecurrentGroup(StagedGroup, types=["recurrent_layer_group"]):
@@ -20,6 +22,7 @@ class RecurrentGroup(StagedGroup, types=["recurrent_layer_group"]):
         remembered = [memory.source for memory in self.step.memories.values()]
         self.inputs_of = {stage: self.read_by(stage) for stage in (Stage.BEFORE, Stage.AFTER)}
         self.inputs_of[Stage.LOOP] = self.read_by(Stage.LOOP, remembered)
+        self.has_dropout = any(layer.drop_rate for layer in all_layers(self.layers.values()))
 
     def forward(self, run: Run, inputs: list[Signal]) -> Signal:
         unrolled = Unrolled(self, run, dict(zip(self.input_names, inputs, strict=True)))
@@ -45,6 +48,12 @@ class Unrolled:
         self._times = times = Timetable([outer[x] for x in step.stepped.values()], step.reverse)
         for name in step.static.values():
             times.require_samples(outer[name])
+        # Masks follow the sample and the step, so a batch may be split over processes in any way.
+        self._keys = None
+        if group.has_dropout and run.training:
+            keys = run.sample_keys
+            is_keyed = keys is not None and len(keys) == times.samples
+            self._keys = keys if is_keyed else run.first_sample + np.arange(times.samples)
         self._static = group.run_static(run, outer, times.samples)
         tape.note(partial(group.graphs[Stage.STATIC].backward, self._static))
         self._flat = {name: times.flatten(tape, outer[x]) for name, x in step.stepped.items()}
@@ -86,6 +95,8 @@ class Unrolled:
         graph = self._group.graphs[stage]
         if graph.layers:
             run = self._run.child()
+            if self._keys is not None:
+                run.sample_keys = keys_within(self._keys, self._times.starts)
             graph.forward(run, {x: self._flattened(x) for x in self._group.inputs_of[stage]})
             self._flat.update(run.signals)
             self.tape.note(partial(graph.backward, run))
@@ -110,6 +121,8 @@ class Unrolled:
             }
             given.update((name, stretch(run, each, first, count)) for name, each in packed.items())
             step_run = run.child(f"{time}/")
+            if self._keys is not None:
+                step_run.sample_keys = self._keys[times.order[:count]]
             graph.forward(step_run, given)
             for name, memory in memories.items():
                 state[name] = _require_samples(step_run.signals[memory.source], count)

@@ -13,10 +13,6 @@ from paddle_compat.nn.run import Run
 from paddle_compat.nn.signals import Ids, Sequences, Signal, SparseRows
 
 
-def sample_count(signal: Signal) -> int:
-    return signal.rows if signal.sequences is None else len(signal.sequences.starts) - 1
-
-
 def starts_of(lengths: np.ndarray) -> np.ndarray:
     starts = np.zeros(len(lengths) + 1, np.int32)
     np.cumsum(lengths, out=starts[1:])

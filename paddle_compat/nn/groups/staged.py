@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 
 from paddle_compat.nn.graph import Graph, build_layers
 from paddle_compat.nn.groups.rewrites import speed_up
@@ -54,3 +54,11 @@ class StagedGroup(Layer):
         # A cost inside starts the backward pass, even if no gradient arrives from outside.
         signal.grad = signal.value if run.training else None
         return signal
+
+
+def all_layers(layers: Iterable[Layer]) -> Iterator[Layer]:
+    """These layers, and those inside them."""
+    for layer in layers:
+        yield layer
+        if isinstance(layer, StagedGroup):
+            yield from all_layers(layer.layers.values())

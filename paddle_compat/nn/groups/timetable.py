@@ -7,8 +7,8 @@ from functools import cached_property
 
 import numpy as np
 
-from paddle_compat.nn.groups.samples import Tape, sample_count, starts_of
-from paddle_compat.nn.signals import Sequences, Signal, owners_of_rows
+from paddle_compat.nn.groups.samples import Tape, starts_of
+from paddle_compat.nn.signals import Sequences, Signal, owners_of_rows, sample_count
 
 
 def _step_starts(sequences: Sequences) -> np.ndarray:

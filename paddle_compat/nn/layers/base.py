@@ -10,7 +10,7 @@ from typing import Any, ClassVar
 from paddle_compat.devices.tensor import Tensor
 from paddle_compat.nn.activations import ACTIVATIONS, IDENTITY
 from paddle_compat.nn.run import Run
-from paddle_compat.nn.signals import Signal
+from paddle_compat.nn.signals import Signal, keys_within, sample_count
 from paddle_compat.nn.weights import ShapedWeights, Weights
 
 LAYERS: dict[str, type[Layer]] = {}
@@ -144,7 +144,7 @@ class Layer:
         if self.drop_rate:
             value = output.dense()
             if run.training:
-                self._drop(run, value)
+                self._drop(run, output, value)
             else:
                 run.kernels.scale_and_shift(1, value.size, value, value, 1 - self.drop_rate, 0.0)
 
@@ -159,13 +159,18 @@ class Layer:
         # values that it kept are unchanged, and the gradient of the others is zeroed next.
         self.activation.backward(run, output, grad)
         if self.drop_rate:
-            self._drop(run, grad)
+            self._drop(run, output, grad)
         if self._bias is not None and self._bias.grad is not None:
             run.kernels.sum_columns(grad.rows, grad.cols, self._bias.grad, grad)
 
-    def _drop(self, run: Run, values: Tensor) -> None:
-        key = (*run.kernel_random_key(), self._dropout_key, run.first_row)
-        run.kernels.drop_out(values.rows, values.cols, values, self.drop_rate, *key)
+    def _drop(self, run: Run, output: Signal, values: Tensor) -> None:
+        mask = (*values.shape, values, self.drop_rate, *run.kernel_random_key(), self._dropout_key)
+        keys = run.sample_keys
+        if keys is not None and sample_count(output) == len(keys):
+            keys = keys if output.sequences is None else keys_within(keys, output.sequences.starts)
+            run.kernels.drop_out_keyed(*mask, run.upload(keys))
+        else:
+            run.kernels.drop_out(*mask, run.first_row)
 
 
 def output_grad(output: Signal) -> Tensor:
