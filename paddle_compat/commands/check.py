@@ -1,13 +1,15 @@
-"""`paddle-compat check`: a config's network, and everything in it that is not supported."""
+"""`paddle-compat check`: what will not work in a project, a program or a config."""
 
 from __future__ import annotations
 
 import argparse
 import copy
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
 from typing import get_args
 
+from paddle_compat.base.text import printable
 from paddle_compat.commands.tables import layer_table
 from paddle_compat.config import language, messages
 from paddle_compat.config.drafts import STAND_IN
@@ -15,6 +17,7 @@ from paddle_compat.config.registry import Kind
 from paddle_compat.config.survey import Survey, survey
 from paddle_compat.feeding.provider.batches import SOURCE_TYPES
 from paddle_compat.legacy import launch
+from paddle_compat.legacy.audit.project import Audit, Report
 from paddle_compat.legacy.names import NOT_BUILT
 from paddle_compat.nn import support as network_support
 from paddle_compat.training import support as training_support
@@ -23,17 +26,18 @@ from paddle_compat.training import support as training_support
 def _arguments() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
         prog="paddle-compat check",
-        description="Print a config's network, and list everything in it that is not supported. "
-        "The exit status is 0 if the config can be run as it is.",
+        description="List what will not work. A folder, a program or a shell script is only read. "
+        "A config is run, and its network is printed. The exit status is 1 if anything is listed.",
     )
     subject = parser.add_mutually_exclusive_group(required=True)
-    subject.add_argument("config", nargs="?", metavar="CONFIG", help="the config file")
+    subject.add_argument("config", nargs="?", metavar="PATH", help="a folder or a file")
     subject.add_argument("--config", dest="config_flag", help=argparse.SUPPRESS)
     subject.add_argument("--names", action="store_true", help="list all the legacy names instead")
     parser.add_argument(
         "--config_args", default="", metavar="NAME=VALUE,...", help="what get_config_arg reads"
     )
     parser.add_argument("--python3", action="store_true", help="do not read it as Python 2")
+    parser.add_argument("--cpu", action="store_true", help="do not list requests for a GPU")
     return parser
 
 
@@ -43,16 +47,37 @@ def main(argv: Sequence[str]) -> int:
         print(names_table())
         return 0
     path = options.config_flag if options.config is None else options.config
-    folders = [os.getcwd(), os.path.dirname(os.path.abspath(path))]
-    launch.start(folders=folders, translate=not options.python3)
-    result = survey(path, options.config_args)
-    print(*_describe(result.config), "", sep="\n")
+    audit = Audit(needs_no_gpu=options.cpu, translate=not options.python3)
+    if os.path.isdir(path):
+        return _show(audit.of_folder(Path(path)), path)
+    if os.path.isfile(path) and (report := audit.of_program(Path(path))):
+        return _show(report, path)
+    return _check_config(path, options.config_args, translate=not options.python3)
+
+
+def _show(report: Report, path: str) -> int:
+    if not report.files and not report.findings:
+        raise ValueError(f"{path} holds no Python file and no shell script")
+    for finding in report.findings:
+        print(printable(f"{finding.path}:{finding.line}: {finding.message}"))
+    files = f"{len(report.files)} file{'s' * (len(report.files) != 1)}"
+    if count := len(report.findings):
+        print(f"\nRead {files}, and found {count} problem{'s' * (count != 1)}.")
+        return 1
+    print(f"Read {files}, and found nothing that will not work.")
+    return 0
+
+
+def _check_config(path: str, config_args: str, translate: bool) -> int:
+    launch.start([os.getcwd(), os.path.dirname(os.path.abspath(path))], translate)
+    result = survey(path, config_args)
+    print(*map(printable, _describe(result.config)), "", sep="\n")
 
     problems = _unsupported(result)
     if problems:
-        print("Not supported:", *(f"  {problem}" for problem in problems), sep="\n")
+        print("Not supported:", *(f"  {printable(problem)}" for problem in problems), sep="\n")
     if result.stopped_by:
-        print(f"The config did not run to its end: {result.stopped_by}")
+        print(printable(f"The config did not run to its end: {result.stopped_by}"))
     if problems or result.stopped_by:
         return 1
     if not result.config.model_config.output_layer_names:
@@ -109,7 +134,7 @@ def _describe(config: messages.TrainerConfig) -> Iterator[str]:
 def names_table() -> str:
     """The Markdown table of the compatibility page."""
 
-    def listed(names: Sequence[str]) -> str:
+    def listed(names: Iterable[str]) -> str:
         return ", ".join(f"`{name}`" for name in sorted(names, key=str.lower))
 
     rows = ["| Kind | Supported | Raises `UnsupportError` |", "| --- | --- | --- |"]

@@ -12,7 +12,7 @@ from typing import Any, NoReturn
 
 from paddle_compat.errors import UnsupportError
 from paddle_compat.legacy import logs
-from paddle_compat.legacy.names import MIRRORED, NOT_BUILT, VIEWS, View
+from paddle_compat.legacy.names import MIRRORED, NOT_BUILT, VIEWS, View, why_not_built
 
 _ORIGIN = "paddle-compat"
 
@@ -113,9 +113,11 @@ class _MirrorLoader(_Loader):
 
 class _NotBuiltLoader(_Loader):
     def exec_module(self, module: ModuleType) -> None:
+        reason = why_not_built(module.__name__)
+
         def refuse(name: str) -> NoReturn:
             if name.startswith("__"):
                 raise AttributeError(f"module {module.__name__!r} has no attribute {name!r}")
-            raise UnsupportError(f"{module.__name__}.{name} is not supported")
+            raise UnsupportError(f"{module.__name__}.{name} is not supported: {reason}")
 
         vars(module)["__getattr__"] = refuse

@@ -99,6 +99,7 @@ VIEWS: dict[str, View] = {
     "paddle.version": View(_version),
     "paddle.proto": View(_messages, is_package=True),
     **{f"paddle.proto.{name}_pb2": View(_messages, proto_file=name) for name in _PROTO_FILES},
+    "paddle.proto.DataFormat_pb2": View(_messages, proto_file="DataSample"),
     "paddle.trainer": View(is_package=True),
     "paddle.trainer.config_parser": View(
         _low_level,
@@ -122,17 +123,19 @@ VIEWS: dict[str, View] = {
 # variables.
 MIRRORED = ("paddle.v2", "paddle.utils")
 
+_SERVER = "it belongs to the parameter servers, whose work MPI does here"
+
 # Legacy modules that can be imported, as programs often do in vain, but whose names raise.
-NOT_BUILT = (
-    "paddle.proto.DataFormat_pb2",
-    "paddle.proto.OptimizerConfig_pb2",
-    "paddle.proto.ParameterServerConfig_pb2",
-    "paddle.proto.ParameterService_pb2",
-    "paddle.utils.image_multiproc",
-    "paddle.utils.make_model_diagram",
-    "paddle.utils.predefined_net",
-    "paddle.utils.show_pb",
-    "paddle.utils.torch2paddle",
-    "paddle.v2.fluid",
-    "paddle.v2.master",
-)
+NOT_BUILT = {
+    "paddle.proto.OptimizerConfig_pb2": _SERVER,
+    "paddle.proto.ParameterServerConfig_pb2": _SERVER,
+    "paddle.proto.ParameterService_pb2": _SERVER,
+    "paddle.utils.torch2paddle": "it reads the files of Lua Torch",
+    "paddle.v2.fluid": "Fluid is another framework, which became PaddlePaddle 1.0",
+    "paddle.v2.master": "it is the client of a cluster's task server; use MPI or Feeder(shard=...)",
+}
+
+
+def why_not_built(name: str) -> str | None:
+    """Also for what lies inside such a module."""
+    return NOT_BUILT.get(".".join(name.split(".")[:3]))

@@ -114,19 +114,29 @@ def saved_on_windows(text: bytes) -> bool:
     return text.startswith(codecs.BOM_UTF8) or b"\r\n" in text
 
 
-def _scripts_called(path: Path, seen: set[Path]) -> Iterator[Path]:
-    for call in _SCRIPT_CALL.finditer(path.read_bytes()):
-        name = os.fsdecode(call[1])
-        for called in (Path(name).resolve(), (path.parent / name.lstrip("/")).resolve()):
-            if called not in seen and called.is_file():
-                seen.add(called)
-                yield called
-                yield from _scripts_called(called, seen)
+def has_subcommand(name: str) -> bool:
+    return f"\n  {name})" in _PADDLE
+
+
+def scripts_called(path: Path) -> Iterator[tuple[int, Path]]:
+    """The scripts that it gives to `sh` or `source`, with the lines, as far as its text tells."""
+    for number, line in enumerate(path.read_bytes().split(b"\n"), start=1):
+        for name in map(os.fsdecode, _SCRIPT_CALL.findall(line) if b".sh" in line else ()):
+            places = {Path(name).resolve(), (path.parent / name.lstrip("/")).resolve()}
+            yield from ((number, place) for place in places if os.path.isfile(place))
+
+
+def _all_scripts_called(path: Path, seen: set[Path]) -> Iterator[Path]:
+    for _, called in scripts_called(path):
+        if called not in seen:
+            seen.add(called)
+            yield called
+            yield from _all_scripts_called(called, seen)
 
 
 def _script_arguments(path: str) -> list[str]:
     """What makes a shell run the script. One from Windows is mended in memory."""
-    for called in _scripts_called(Path(path), {Path(path).resolve()}):
+    for called in _all_scripts_called(Path(path), {Path(path).resolve()}):
         if saved_on_windows(called.read_bytes()):
             raise ValueError(
                 f"{path} calls a script with Windows line ends (CRLF) or a byte order mark, which "

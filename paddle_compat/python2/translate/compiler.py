@@ -17,7 +17,7 @@ from types import CodeType
 from typing import Any
 
 from paddle_compat.base import cache
-from paddle_compat.python2.marks import FUTURES, TRANSLATED
+from paddle_compat.python2.marks import FUTURES, TRANSLATED, is_translated
 from paddle_compat.python2.translate import source, syntax
 from paddle_compat.python2.translate.expressions import Expressions, RemovedAttributes
 from paddle_compat.python2.translate.scopes import apply_scope_rules
@@ -104,6 +104,16 @@ def compile_source(
             raise python3_error
         code: CodeType = compile(tree, filename, mode, dont_inherit=True)
         return code
+
+
+def checked_tree(data: bytes, filename: str, may_translate: bool = True) -> ast.AST:
+    """The tree of a file that compiles, before it is given Python 2's meaning."""
+    with _compiling():
+        if not may_translate:
+            compile(data, filename, "exec", dont_inherit=True)
+        elif is_translated(compile_source(data, filename)):
+            return parse_python2(data, filename, "exec")  # type: ignore[no-any-return]
+        return _parse_python3(data, filename, "exec")[0]  # type: ignore[no-any-return]
 
 
 def compile_config(path: str) -> CodeType:
