@@ -115,7 +115,7 @@ $(addprefix $(VENV)/has-,demo docs lint test-heavy wheel): $(VENV)/has-%: pyproj
 	@touch $@
 
 $(VENV)/has-test: pyproject.toml $(VENV)/has-pip
-	$(EXTRAS) '.[test,demo,images,onnx]'
+	$(EXTRAS) '.[test,demo,images,onnx,v2-datasets]'
 	@touch $@
 
 $(VENV)/has-torch: $(VENV)/has-pip

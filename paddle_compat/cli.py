@@ -9,11 +9,13 @@ import sys
 from collections.abc import Sequence
 from importlib.metadata import version
 
+from paddle_compat.base.text import printable
+
 COMMANDS = {
     "demo": "train a small network on handwritten digits",
     "run": "run a legacy program: a Python 2 script or a shell script",
     "train": "train or test a legacy config, with the flags of `paddle train`",
-    "check": "print a config's network, and everything in it that is not supported",
+    "check": "list what will not work in a project, a program or a config",
     "inspect": "describe a data file or folder, or a saved model",
     "predict": "write a saved model's predictions for a data file",
     "export": "write a model as an ONNX file, or its weights as .npz or .safetensors",
@@ -55,6 +57,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         if os.environ.get("PADDLE_COMPAT_TRACEBACK") == "1":
             raise
         lines = [str(error) or type(error).__name__, *getattr(error, "__notes__", ())]
-        print(f"paddle-compat {name}: error:", "\n".join(lines), file=sys.stderr)
+        text = "\n".join(map(printable, "\n".join(lines).split("\n")))
+        print(f"paddle-compat {name}: error:", text, file=sys.stderr)
         return 1
     return status

@@ -14,7 +14,6 @@ from contextlib import closing
 from typing import Any
 
 from paddle_compat.base.checks import whole_number
-from paddle_compat.errors import UnsupportError
 from paddle_compat.feeding.background import Background
 from paddle_compat.feeding.snapshots import snapshot_data
 
@@ -25,7 +24,6 @@ __all__ = [
     "compose",
     "firstn",
     "map_readers",
-    "pipe_reader",
     "shuffle",
     "xmap_readers",
 ]
@@ -179,10 +177,6 @@ def batch(reader: Reader, batch_size: int, drop_last: bool = False) -> Reader:
             yield group
 
     return read
-
-
-def pipe_reader(*args: Any, **options: Any) -> Reader:
-    raise UnsupportError("pipe_reader is not supported: read from subprocess.Popen in a generator")
 
 
 def items_of(reader: Reader) -> Iterator[Any]:

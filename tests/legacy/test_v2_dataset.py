@@ -10,7 +10,6 @@ import numpy as np
 import pytest
 
 from paddle_compat.datasets import FormatError
-from paddle_compat.errors import UnsupportError
 from paddle_compat.legacy.v2.dataset import cifar, common, imdb, imikolov, mnist, uci_housing
 from support.legacy import tar_of
 
@@ -178,8 +177,3 @@ def test_split_files_are_shared_among_trainers(tmp_path):
     common.split(lambda: range(10), 4, str(tmp_path / "%d.pickle"))
     parts = [list(common.cluster_files_reader(f"{tmp_path}/*.pickle", 2, n)()) for n in (0, 1)]
     assert parts == [[0, 1, 2, 3, 4, 9], [5, 6, 7, 8]]
-
-
-def test_recordio_is_not_supported():
-    with pytest.raises(UnsupportError, match="convert"):
-        mnist.convert("out")

@@ -26,6 +26,7 @@ from paddle_compat.legacy.v2.dataset import (
     wmt14,
 )
 from paddle_compat.legacy.v2.minibatch import batch
+from paddle_compat.legacy.v2.reader import creator
 from support.legacy import output, run, tar_of, write
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*differs from the published file")
@@ -168,6 +169,13 @@ def test_movielens(put):
     draws = random.Random(0)
     assert 0 < len(test) == 40 - len(train) == sum(draws.random() < 0.1 for _ in range(40))
     assert repr(movielens.user_info()[7]) == "<UserInfo id(7), gender(M), age(56), job(16)>"
+
+
+def test_a_data_set_converts_itself_to_recordio(put, tmp_path):
+    put("movielens/ml-1m.zip", zip_of(MOVIES))
+    movielens.convert(str(tmp_path))
+    converted = creator.recordio(str(tmp_path / "movielens_test-00000"))
+    assert sorted(converted()) == sorted(movielens.test()()) != []
 
 
 def test_movielens_names_a_bad_line(put):

@@ -35,6 +35,7 @@ _RENAMED = {
     "rank": "ndim",
     "round_": "round",
     "row_stack": "vstack",
+    "singlecomplex": "complex64",
     "sometrue": "any",
     "typeDict": "sctypeDict",
     "uint0": "uintp",
@@ -51,6 +52,13 @@ _BUILTIN_ALIASES = {
 }
 # NumPy 2 lets `from numpy import *` replace these builtins.
 _NOT_EXPORTED = {*_BUILTIN_ALIASES, "abs", "max", "min", "pow", "round"}
+_SCALAR_TYPES = {
+    "int": [np.int8, np.int16, np.int32, np.int64],
+    "uint": [np.uint8, np.uint16, np.uint32, np.uint64],
+    "float": [np.float16, np.float32, np.float64, np.longdouble],
+    "complex": [np.complex64, np.complex128, np.clongdouble],
+    "others": [bool, object, str, np.void],
+}
 _OPENERS: dict[str, Function] = {"gz": gzip.open, "bz2": bz2.open}
 
 
@@ -186,6 +194,11 @@ def _linspace(start: Any, stop: Any, num: Any = 50, *args: Any, **options: Any) 
     return np.linspace(start, stop, int(num), *args, **options)
 
 
+class _Casts:
+    def __getitem__(self, dtype: Any) -> Function:
+        return lambda values: np.asarray(values).astype(dtype)
+
+
 def _sum(a: Any, *args: Any, **options: Any) -> Any:
     return sum(a) if isinstance(a, Iterator) else np.sum(a, *args, **options)
 
@@ -206,6 +219,7 @@ def adapt_numpy(numpy: Any) -> Names:
         asarray=_with_ragged_rows(indexing.wrapping_around(np.asarray)),
         asfarray=lambda a, dtype=float: np.asarray(a, np.promote_types(dtype, np.float16)),
         asscalar=lambda a: a.item(),
+        cast=_Casts(),
         divide=_divide,
         frombuffer=_frombuffer,
         fromfile=_fromfile,
@@ -214,6 +228,7 @@ def adapt_numpy(numpy: Any) -> Names:
         full_like=indexing.wrapping_around(np.full_like, 1),
         genfromtxt=_reading_text(np.genfromtxt),
         in1d=lambda a, b, **options: np.isin(np.ravel(a), b, **options),
+        issubsctype=lambda a, b: np.issubdtype(getattr(a, "dtype", a), b),
         linspace=_linspace,
         load=_load,
         loads=pickles.loads,
@@ -222,6 +237,7 @@ def adapt_numpy(numpy: Any) -> Names:
         msort=functools.partial(np.sort, axis=0),
         reshape=_reshape,
         savetxt=_savetxt,
+        sctypes=_SCALAR_TYPES,
         set_printoptions=_set_printoptions,
         sum=_sum,
         trapz=getattr(np, "trapezoid", None) or numpy.trapz,

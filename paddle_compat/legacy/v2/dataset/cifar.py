@@ -12,7 +12,7 @@ from paddle_compat.datasets.pickled import LABEL_KEYS, samples_in
 from paddle_compat.datasets.source import Source
 from paddle_compat.datasets.unpickle import load_pickle
 from paddle_compat.legacy.v2.dataset import common
-from paddle_compat.legacy.v2.dataset.common import Reader, convert
+from paddle_compat.legacy.v2.dataset.common import Reader
 
 __all__ = ["convert", "test10", "test100", "train10", "train100"]
 
@@ -60,3 +60,12 @@ def test100() -> Reader:
 def fetch() -> None:
     common._locate(CIFAR10_URL, "cifar", CIFAR10_MD5)
     common._locate(CIFAR100_URL, "cifar", CIFAR100_MD5)
+
+
+convert = common._converter(
+    "cifar",
+    cifar_train100=train100,
+    cifar_test100=test100,
+    cifar_train10=train10,
+    cifar_test10=test10,
+)

@@ -6,12 +6,13 @@ import glob
 import itertools
 import os
 import pickle
+import random
 import warnings
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
-from typing import Any, NoReturn, TypeVar
+from typing import Any, TypeVar
 
-from paddle_compat.errors import UnsupportError
+from paddle_compat.legacy.v2 import _recordio
 from paddle_compat.legacy.v2.dataset import _files
 from paddle_compat.python2.runtime.files import File
 
@@ -21,6 +22,7 @@ Reader = Callable[[], Iterable[Any]]
 Fetch = TypeVar("Fetch", bound=Callable[[], object])
 
 _FETCHERS: list[Callable[[], object]] = []
+_CONVERTERS: dict[str, Callable[[str], None]] = {}
 
 # A program may assign to this.
 DATA_HOME = os.path.expanduser(
@@ -91,15 +93,18 @@ def split(
     """Saves the samples as numbered files of `line_count`. The first has always had one more."""
     if not callable(dumper):
         raise TypeError(f"dumper must be a function, not {type(dumper).__name__}")
-    if line_count < 1:
-        raise ValueError(f"line_count must be at least 1, not {line_count}")
-    samples = iter(reader())
-    for number in itertools.count():
-        part = list(itertools.islice(samples, line_count + (number == 0)))
-        if not part:
-            return
+    for number, part in enumerate(_parts(reader, line_count)):
         with File(suffix % number, "w") as file:
             dumper(part, file)
+
+
+def _parts(reader: Reader, line_count: int) -> Iterator[list[Any]]:
+    if line_count < 1:
+        raise ValueError(f"line_count must be at least 1, not {line_count}")
+    samples, size = iter(reader()), line_count + 1
+    while part := list(itertools.islice(samples, size)):
+        yield part
+        size = line_count
 
 
 def cluster_files_reader(
@@ -128,10 +133,26 @@ def cluster_files_reader(
     return reader
 
 
-def convert(*args: Any, **kwargs: Any) -> NoReturn:
-    raise UnsupportError(
-        "paddle.v2.dataset's convert, which wrote RecordIO files, is not supported"
-    )
+def convert(output_path: str, reader: Reader, line_count: int, name_prefix: str) -> None:
+    """Saves the samples as numbered RecordIO files, cut as by `split` and each shuffled."""
+    for number, part in enumerate(_parts(reader, line_count)):
+        records = [pickle.dumps(sample, protocol=2) for sample in part]
+        random.shuffle(records)
+        _recordio.write(f"{output_path}/{name_prefix}-{number:05d}", records)
 
 
-fetch_all_recordio = convert
+def _converter(data_set: str, **splits: Callable[[], Reader]) -> Callable[[str], None]:
+    """A data set's own `convert`. The keywords are the prefixes of its files, as in 0.11."""
+
+    def convert_all(path: str) -> None:
+        for prefix, make_reader in splits.items():
+            convert(path, make_reader(), 1000, prefix)
+
+    _CONVERTERS[data_set] = convert_all
+    return convert_all
+
+
+def fetch_all_recordio(path: str) -> None:
+    for data_set, convert_all in _CONVERTERS.items():
+        must_mkdirs(os.path.join(path, data_set))
+        convert_all(os.path.join(path, data_set))

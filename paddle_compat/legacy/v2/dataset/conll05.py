@@ -12,7 +12,7 @@ from collections.abc import Iterator, Mapping, Sequence
 
 from paddle_compat.datasets.source import FormatError, reporting_damage
 from paddle_compat.legacy.v2.dataset import _files, common
-from paddle_compat.legacy.v2.dataset.common import Reader, convert
+from paddle_compat.legacy.v2.dataset.common import Reader
 
 __all__ = ["convert", "get_dict", "get_embedding", "test"]
 
@@ -134,3 +134,6 @@ def test() -> Reader:
 def fetch() -> None:
     test()
     get_embedding()
+
+
+convert = common._converter("conll05", conl105_train=test, conl105_test=test)

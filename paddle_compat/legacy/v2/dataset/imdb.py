@@ -11,7 +11,7 @@ from collections.abc import Iterator, Mapping
 
 from paddle_compat.legacy.v2._archives import tar_members
 from paddle_compat.legacy.v2.dataset import _files, common
-from paddle_compat.legacy.v2.dataset.common import Reader, convert
+from paddle_compat.legacy.v2.dataset.common import Reader
 
 __all__ = ["build_dict", "convert", "test", "train", "word_dict"]
 
@@ -84,3 +84,8 @@ def test(word_idx: Mapping[str, int]) -> Reader:
 @common._fetcher
 def fetch() -> None:
     common._locate(URL, "imdb", MD5)
+
+
+convert = common._converter(
+    "imdb", imdb_train=lambda: train(word_dict()), imdb_test=lambda: test(word_dict())
+)

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from paddle_compat.legacy.v2.dataset import _files, common
-from paddle_compat.legacy.v2.dataset.common import Reader, convert
+from paddle_compat.legacy.v2.dataset.common import Reader
 
 __all__ = ["DataType", "build_dict", "convert", "test", "train"]
 
@@ -67,3 +67,10 @@ def test(word_idx: Mapping[str, int], n: int, data_type: int = DataType.NGRAM) -
 @common._fetcher
 def fetch() -> None:
     common._locate(URL, "imikolov", MD5)
+
+
+convert = common._converter(
+    "imikolov",
+    imikolov_train=lambda: train(build_dict(), 5),
+    imikolov_test=lambda: test(build_dict(), 5),
+)

@@ -7,7 +7,7 @@ from typing import Any
 
 from paddle_compat.datasets import read_idx
 from paddle_compat.legacy.v2.dataset import common
-from paddle_compat.legacy.v2.dataset.common import Reader, convert
+from paddle_compat.legacy.v2.dataset.common import Reader
 
 __all__ = ["convert", "test", "train"]
 
@@ -48,3 +48,6 @@ def test() -> Reader:
 def fetch() -> None:
     train()
     test()
+
+
+convert = common._converter("mnist", minist_train=train, minist_test=test)

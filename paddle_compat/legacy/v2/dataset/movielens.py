@@ -13,7 +13,7 @@ from typing import Any, TypeVar
 
 from paddle_compat.datasets.source import Source
 from paddle_compat.legacy.v2.dataset import _files, common
-from paddle_compat.legacy.v2.dataset.common import Reader, convert
+from paddle_compat.legacy.v2.dataset.common import Reader
 from paddle_compat.python2 import finder
 from paddle_compat.python2.runtime import sets, strings
 
@@ -178,3 +178,6 @@ def max_job_id() -> int:
 @common._fetcher
 def fetch() -> None:
     common._locate(URL, "movielens", MD5)
+
+
+convert = common._converter("movielens", movielens_train=train, movielens_test=test)

@@ -15,7 +15,6 @@ from typing import Any
 
 from paddle_compat.datasets.source import reporting_damage
 from paddle_compat.legacy.v2.dataset import _files, common
-from paddle_compat.legacy.v2.dataset.common import convert
 from paddle_compat.python2.runtime import ordering
 
 __all__ = ["convert", "get_word_dict", "test", "train"]
@@ -114,3 +113,6 @@ def fetch() -> None:
 
 
 download_data_if_not_yet = fetch
+
+
+convert = common._converter("sentiment", sentiment_train=train, sentiment_test=test)

@@ -10,7 +10,7 @@ import numpy as np
 from paddle_compat.datasets.source import Source
 from paddle_compat.datasets.text import numbered_lines, quoted
 from paddle_compat.legacy.v2.dataset import common
-from paddle_compat.legacy.v2.dataset.common import Reader, convert
+from paddle_compat.legacy.v2.dataset.common import Reader
 
 __all__ = ["convert", "test", "train"]
 
@@ -83,3 +83,6 @@ def model() -> Any:
 @common._fetcher
 def fetch() -> None:
     common._locate(URL, "uci_housing", MD5)
+
+
+convert = common._converter("uci_housing", uci_housing_train=train, uci_houseing_test=test)

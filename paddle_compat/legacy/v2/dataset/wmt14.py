@@ -10,7 +10,7 @@ from typing import Any
 
 from paddle_compat.legacy.v2 import _archives
 from paddle_compat.legacy.v2.dataset import _files, common
-from paddle_compat.legacy.v2.dataset.common import Reader, convert
+from paddle_compat.legacy.v2.dataset.common import Reader
 
 __all__ = ["convert", "gen", "get_dict", "model", "test", "train"]
 
@@ -94,3 +94,8 @@ def model() -> Any:
 def fetch() -> None:
     _archive()
     common._locate(URL_MODEL, "wmt14", MD5_MODEL)
+
+
+convert = common._converter(
+    "wmt14", wmt14_train=lambda: train(30000), wmt14_test=lambda: test(30000)
+)

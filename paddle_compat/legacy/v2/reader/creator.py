@@ -2,15 +2,17 @@
 
 from __future__ import annotations
 
+import glob
 import os
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
 
 from paddle_compat.errors import UnsupportError
-from paddle_compat.feeding.decorators import Reader
+from paddle_compat.feeding.decorators import Reader, buffered
+from paddle_compat.legacy.v2 import _recordio
 from paddle_compat.python2.marks import is_translated
 
 __all__ = ["cloud_reader", "np_array", "recordio", "text_file"]
@@ -39,9 +41,20 @@ def text_file(path: str | os.PathLike[str]) -> Reader:
     return read
 
 
-def recordio(*args: Any, **options: Any) -> Reader:
-    raise UnsupportError("recordio is not supported: RecordIO files cannot be read")
+def recordio(paths: str | Sequence[str], buf_size: int = 100) -> Reader:
+    """The pickled samples in RecordIO files. `paths` are patterns, in a list or between commas."""
+
+    def read() -> Iterator[Any]:
+        from paddle_compat.python2.stdlib import pickles
+
+        for pattern in paths.split(",") if isinstance(paths, str) else paths:
+            if not (found := sorted(glob.glob(pattern))):
+                raise FileNotFoundError(f"no file matches {pattern!r}")
+            for path in found:
+                yield from map(pickles.loads, _recordio.read(path))
+
+    return buffered(read, buf_size)
 
 
 def cloud_reader(*args: Any, **options: Any) -> Reader:
-    raise UnsupportError("cloud_reader is not supported: split the data with Feeder(shard=...)")
+    raise UnsupportError("cloud_reader is not supported: it needs v2.master. Use Feeder(shard=...)")
