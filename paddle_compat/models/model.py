@@ -149,7 +149,7 @@ def load_model(
     values = stored.values_for(part)
     hint = ""
     if input_types is None and not (declared or {}).keys() >= set(part.input_layer_names):
-        input_types = slots.implied(part) | (declared or {})
+        input_types = slots.implied(whole) | (declared or {})
         hint = "The input types were worked out from the layers; input_types= gives others"
     types = slots.by_name(declared or {} if input_types is None else input_types, whole, part)
     machine = GradientMachine(part, CREATE_MODE_TESTING, [PARAMETER_VALUE], get_device(device))

@@ -12,13 +12,14 @@ from paddle_compat.models.pruning import data_layer_names
 Slots = dict[str, InputType]
 
 # The inputs that are ids, by the type of the layer that reads them.
-_ID_INPUTS = {"multiplex": 0, "eos_id": 0} | dict.fromkeys(
-    ("multi-class-cross-entropy", "multi_class_cross_entropy_with_selfnorm", "crf", "ctc"), 1
+_ID_INPUTS = {"multiplex": (0,), "eos_id": (0,), "subseq": (1, 2)} | dict.fromkeys(
+    ("multi-class-cross-entropy", "multi_class_cross_entropy_with_selfnorm", "crf", "ctc"), (1,)
 )
 _POOLINGS = ("average", "max", "seqlastins")
 _ON_SEQUENCES = (
     *("recurrent", "lstmemory", "gated_recurrent", "row_conv", "seqconcat", "seqreshape"),
     *("crf", "crf_decoding", "ctc", "warp_ctc", "subseq", "seq_slice", "kmax_seq_score"),
+    "lambda_cost",
 )
 _DEEPEST = 2
 
@@ -58,7 +59,7 @@ def implied(model: Any) -> Slots:
         name: InputType(
             sizes[name], depths[name], DataType.Index if name in ids else DataType.Dense
         )
-        for name in model.input_layer_names
+        for name in data_layer_names(model)
     }
 
 
@@ -67,7 +68,7 @@ def _read_as_ids(model: Any) -> set[str]:
         link.input_layer_name
         for layer in model.layers
         for index, link in enumerate(layer.inputs)
-        if link.proj_conf.type == "table" or _ID_INPUTS.get(layer.type) == index
+        if link.proj_conf.type == "table" or index in _ID_INPUTS.get(layer.type, ())
     }
     for group in reversed(model.sub_models):  # Inner groups come later, and pass it outwards.
         names |= {link.layer_name for link in group.in_links if link.link_name in names}
@@ -98,6 +99,8 @@ def _depth_rules(model: Any) -> Iterator[tuple[str, str, int]]:
             if layer.type in _POOLINGS:
                 yield source, "", 1 + on_inner
                 yield layer.name, "", int(on_inner or layer.seq_pool_stride > 0)
+            elif layer.type == "sub_nested_seq":
+                yield layer.name if index else source, "", 2
             elif layer.type == "blockexpand":
                 yield layer.name, "", 1
             elif layer.type == "expand" and index == 0:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import array
 import atexit
 import contextlib
 import enum
@@ -19,7 +20,7 @@ from paddle_compat.errors import UnsupportError
 
 T = TypeVar("T")
 
-_MOST_NUMBERS = 4
+_ZEROS = (0.0,) * 4  # As many as the numbers that a meeting can add up.
 _PIECE = 2**30  # Counts in MPI before version 4 are 32-bit.
 
 
@@ -30,6 +31,9 @@ class Purpose(enum.IntEnum):
     GATHER = 1
     BROADCAST = 2
     EXIT = 3
+
+
+_MARKS = [tuple(float(each == purpose) for each in Purpose) for purpose in Purpose]
 
 
 def launched_count() -> int:
@@ -102,12 +106,9 @@ class MpiRanks(Ranks):
 
     def meet(self, purpose: Purpose, *numbers: float) -> list[float]:
         """Wait for the other ranks, and return the sums of everybody's numbers."""
-        first = len(Purpose)
-        message = np.zeros(first + _MOST_NUMBERS)
-        message[purpose] = 1
-        message[first : first + len(numbers)] = numbers
+        message = array.array("d", (*_MARKS[purpose], *numbers, *_ZEROS[len(numbers) :]))
         self._comm.Allreduce(self._mpi.IN_PLACE, message)
-        sums: list[float] = message.tolist()
+        sums, first = message.tolist(), len(_MARKS)
         if sums[purpose] != self.size:
             calls = [f"{sums[p]:.0f} came to {p.name.lower()}" for p in Purpose if sums[p]]
             raise RuntimeError(f"the MPI ranks must make the same calls, but {', '.join(calls)}")
