@@ -9,15 +9,18 @@ _INPUT_TYPES = [kind + form for kind in _KINDS for form in ("", "_sequence", "_s
 
 # The public names. Each module is imported when one of its names is first used.
 _NAMES_IN = {
-    "_native": ["Arguments", "IVector", "Matrix", "Vector"],
+    "_native": ["Arguments", "Array", "IVector", "Matrix", "Vector"],
     "devices": ["empty_cache"],
     "errors": ["DeviceError", "DeviceMemoryError", "RangeError", "UnsupportError"],
     "export.files": ["export_onnx"],
+    "feeding.array_type": ["array"],
+    "feeding.columns": ["from_columns"],
     "feeding.converter": ["DataProviderConverter"],
     "feeding.errors": ["SampleError", "WorkerError"],
     "feeding.feeder": ["Feeder"],
     "feeding.input_types": ["InputType", *_INPUT_TYPES],
     "feeding.mapping": ["item_rng"],
+    "feeding.plan": ["Budget"],
     "feeding.provider.declaration": ["CacheType", "provider"],
     "flags": ["initPaddle"],
     "models.model": ["load_model"],

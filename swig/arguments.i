@@ -1,9 +1,11 @@
 %container(Arguments)
 %feature("python:nb_bool") paddle_compat::Arguments "always_true";
+%feature("python:sq_contains") paddle_compat::Arguments "has_slot_named";
 %property(Arguments, num_samples, "How many samples the batch holds, not counting padding.",
           to_python(object->num_samples()))
 %property(Arguments, names, "The names of the slots, if their input types came as a dict.",
           names_of(*object))
+%property(Arguments, _is_legacy, "", Ref(PyBool_FromLong(object->is_legacy())))
 %property(Arguments, _stated_num_samples, "",
           object->stated_num_samples() ? to_python(object->num_samples()) : none())
 
@@ -11,15 +13,17 @@
 %define %part_getter(NAME, MEMBER, WHAT)
   %feature("docstring") getSlot##NAME "getSlot" #NAME "($self, idx)\n--\n\n"
       "The " WHAT " of a slot, sharing its memory; None if it was never set.";
-  Ref getSlot##NAME(std::int64_t idx) { return wrap_or_none($self->slot(idx).MEMBER); }
+  Ref getSlot##NAME(PyObject* idx) {
+    return wrap_or_none($self->slot(slot_from(*$self, idx)).MEMBER);
+  }
 %enddef
 
 %define %part(NAME, MEMBER, CLASS, PARAMETER, WHAT)
   %part_getter(NAME, MEMBER, WHAT)
   %feature("docstring") setSlot##NAME "setSlot" #NAME "($self, idx, " #PARAMETER ")\n--\n\n"
       "Set the " WHAT " of a slot, sharing the memory.";
-  void setSlot##NAME(std::int64_t idx, const CLASS& PARAMETER) {
-    $self->set(idx, &Slot::MEMBER, std::optional(PARAMETER));
+  void setSlot##NAME(PyObject* idx, const CLASS& PARAMETER) {
+    $self->set(slot_from(*$self, idx), &Slot::MEMBER, std::optional(PARAMETER));
   }
 %enddef
 
@@ -27,20 +31,22 @@
   %part_getter(NAME, MEMBER, WHAT)
   %feature("docstring") setSlot##NAME "setSlot" #NAME "($self, idx, vec)\n--\n\n"
       "Set the " WHAT " of a slot. A CPU vector is shared; a GPU's is copied to the CPU.";
-  void setSlot##NAME(std::int64_t idx, const IVector& vec) {
-    $self->set_on_host(idx, &Slot::MEMBER, vec);
+  void setSlot##NAME(PyObject* idx, const IVector& vec) {
+    $self->set_on_host(slot_from(*$self, idx), &Slot::MEMBER, vec);
   }
 %enddef
 
 %define %frame(NAME, MEMBER, PARAMETER, WHAT)
   %feature("docstring") getSlot##NAME "getSlot" #NAME "($self, idx=0)\n--\n\n"
       "The " WHAT " of a slot's images; 0 if it was never set.";
-  std::size_t getSlot##NAME(std::int64_t idx = 0) { return $self->slot(idx).MEMBER; }
+  std::size_t getSlot##NAME(PyObject* idx = nullptr) {
+    return $self->slot(slot_from(*$self, idx)).MEMBER;
+  }
 
   %feature("docstring") setSlot##NAME "setSlot" #NAME "($self, idx, " #PARAMETER ")\n--\n\n"
       "Set the " WHAT " of a slot's images.";
-  void setSlot##NAME(std::int64_t idx, std::size_t PARAMETER) {
-    $self->set(idx, &Slot::MEMBER, check_limit(PARAMETER, kMaxExtent, "pixels"));
+  void setSlot##NAME(PyObject* idx, std::size_t PARAMETER) {
+    $self->set(slot_from(*$self, idx), &Slot::MEMBER, check_limit(PARAMETER, kMaxExtent, "pixels"));
   }
 %enddef
 
@@ -48,7 +54,8 @@ namespace paddle_compat {
 
 %feature("docstring") Arguments "A batch: one slot for each input or output of a network.
 
-Iteration, `args[i]` and `args[name]` give each slot's Matrix, or else its IVector of ids.";
+Iteration, `args[i]` and `args[name]` give each slot's Matrix, its IVector of ids, its Array, or
+its list of objects. Wherever a method takes the number of a slot, it also takes its name.";
 class Arguments {
  public:
   %feature("docstring") size "getSlotNum($self)\n--\n\nThe number of slots.";
@@ -68,7 +75,9 @@ class Arguments {
 
     %feature("docstring") getBatchSize "getBatchSize($self, idx=0)\n--\n\n"
         "The number of rows in a slot. For sequences that is all their steps.";
-    std::size_t getBatchSize(std::int64_t idx = 0) { return $self->slot(idx).rows(); }
+    std::size_t getBatchSize(PyObject* idx = nullptr) {
+      return $self->slot(slot_from(*$self, idx)).rows();
+    }
 
     %part(Value, value, Matrix, mat, "value matrix")
     %part(Grad, grad, Matrix, mat, "gradient matrix")
@@ -79,6 +88,16 @@ class Arguments {
     %host_part(SequenceDim, sequence_dims, "sequence dimensions")
     %frame(FrameHeight, frame_height, h, "height")
     %frame(FrameWidth, frame_width, w, "width")
+
+    // `part` is an Array, or a list of objects.
+    void _set_payload(std::int64_t idx, PyObject* part) {
+      if (PyList_Check(part)) return $self->set(idx, &Slot::objects, python_owner(part));
+      $self->set(idx, &Slot::array, std::optional(expect<Array>(part, "part")));
+    }
+
+    Arguments _selected(PyObject* indices) { return $self->selected(shape_from(indices)); }
+
+    Ref _viewed() { return viewed_payloads(*$self); }
 
     void _label(PyObject* names, PyObject* num_samples) {
       $self->replace(labelled(*$self, names, num_samples));

@@ -25,6 +25,7 @@ class Storage;
 class Matrix;
 class Vector;
 class IVector;
+class Array;
 class Arguments;
 }
 
@@ -32,4 +33,5 @@ class Arguments;
 %wrapped_class(Matrix)
 %wrapped_class(Vector)
 %wrapped_class(IVector)
+%wrapped_class(Array)
 %wrapped_class(Arguments)

@@ -1,5 +1,6 @@
 %container(Matrix)
-%array(Matrix, NPY_FLOAT32)
+%array(Matrix)
+%shares(Matrix)
 %feature("python:nb_bool") paddle_compat::Matrix "always_true";
 %property(Matrix, shape, "(height, width)",
           Ref(Py_BuildValue("nn", Py_ssize_t(object->height()), Py_ssize_t(object->width()))))
@@ -75,7 +76,7 @@ class Matrix {
 
     %feature("docstring") copyToNumpyMat "copyToNumpyMat($self)\n--\n\n"
         "A copy of a dense matrix as a 2-D array.";
-    Ref copyToNumpyMat() { return array_copy(values_of(*$self, "copyToNumpyMat")); }
+    Ref copyToNumpyMat() { return numpy_copy(values_of(*$self, "copyToNumpyMat")); }
 
     %feature("docstring") copyFromNumpyMat "copyFromNumpyMat($self, data)\n--\n\n"
         "Overwrite a dense matrix in place with an array of the same shape.";

@@ -42,10 +42,9 @@ Support for `pickle` and `copy`. The object comes back on the device that it was
 }
 %enddef
 
-// What Matrix, Vector and IVector offer to other array libraries.
-%define %array(CLASS, TYPE_NUMBER)
-%property(CLASS, dtype, "The NumPy type of the values.",
-          Ref(reinterpret_cast<PyObject*>(PyArray_DescrFromType(TYPE_NUMBER))))
+// What Matrix, Vector, IVector and Array offer to other array libraries.
+%define %array(CLASS)
+%property(CLASS, dtype, "The NumPy type of the values.", numpy_dtype(dtype_of(*object)))
 %property(CLASS, device, "Where the values are: 'cpu', 'cuda:0', 'opencl:0' and so on.",
           to_python(device_name(object->device())))
 %property(CLASS, __cuda_array_interface__, "The CUDA Array Interface, version 3.",
@@ -59,21 +58,6 @@ Support for `pickle` and `copy`. The object comes back on the device that it was
 Whether the values are on a GPU.";
   bool isGpu() { return $self->is_gpu(); }
 
-  %feature("docstring") from_array "from_array(array)
---
-
-Share the memory of a NumPy, PyTorch, CuPy or PyCUDA array, on whichever device it is.
-
-The array must be writable, C-contiguous and of this class's dtype. A matrix takes the first
-dimension as its rows.";
-  static paddle_compat::Ref from_array(PyObject* array) {
-    return call_python("exchange", "share", to_python(std::string(#CLASS)).get(), array);
-  }
-
-  %feature("docstring") __array__ "__array__($self, dtype=None, copy=None)
---
-
-Support for `np.asarray`, which shares the memory. The values must be dense and on the CPU.";
   paddle_compat::Ref __array__(PyObject* dtype = nullptr, PyObject* copy = nullptr) {
     return array_protocol(values_of(*$self, "np.asarray"), dtype, copy);
   }
@@ -93,5 +77,26 @@ A DLPack capsule of the values, for functions such as `torch.from_dlpack`.";
 
 Where the values are, as DLPack's pair of a device type and an index.";
   paddle_compat::Ref __dlpack_device__() { return dlpack_device($self->device()); }
+}
+%enddef
+
+// What lets a class stand on another library's memory.
+%define %shares(CLASS)
+%extend paddle_compat::CLASS {
+  %feature("docstring") from_array "from_array(array)
+--
+
+Share the memory of a NumPy, PyTorch, CuPy or PyCUDA array, on whichever device it is.
+
+The array must be writable, C-contiguous and of this class's dtype. A matrix takes the first
+dimension as its rows.";
+  static paddle_compat::Ref from_array(PyObject* array) {
+    return call_python("exchange", "share", to_python(std::string(#CLASS)).get(), array);
+  }
+
+  %feature("docstring") __array__ "__array__($self, dtype=None, copy=None)
+--
+
+Support for `np.asarray`, which shares the memory. The values must be dense and on the CPU.";
 }
 %enddef

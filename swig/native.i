@@ -13,6 +13,7 @@
 #include "python/arrays.h"
 #include "python/devices.h"
 #include "python/dlpack.h"
+#include "python/dtypes.h"
 #include "python/errors.h"
 #include "python/exports.h"
 #include "python/factories.h"
@@ -37,6 +38,7 @@ using namespace paddle_compat;
 %include "sparse.i"
 %include "matrix.i"
 %include "vector.i"
+%include "array.i"
 %include "arguments.i"
 
 %init %{

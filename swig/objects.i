@@ -34,4 +34,5 @@ CLASS& expect<CLASS>(PyObject* object, const char* name) {
 %bridge(Matrix, "a Matrix")
 %bridge(Vector, "a Vector")
 %bridge(IVector, "an IVector")
+%bridge(Array, "an Array")
 %bridge(Arguments, "an Arguments")

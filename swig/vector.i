@@ -1,8 +1,9 @@
 // Vector and IVector are one template in C++.
 
-%define %vector(CLASS, VALUE, TYPE_NUMBER, DOCSTRING)
+%define %vector(CLASS, VALUE, DOCSTRING)
 %container(CLASS)
-%array(CLASS, TYPE_NUMBER)
+%array(CLASS)
+%shares(CLASS)
 %property(CLASS, shape, "(size,)", Ref(Py_BuildValue("(n)", Py_ssize_t(object->size()))))
 
 namespace paddle_compat {
@@ -54,7 +55,7 @@ class CLASS {
     Ref toNumpyArrayInplace() { return array_in_place(values_of(*$self, "toNumpyArrayInplace")); }
 
     %feature("docstring") copyToNumpyArray "copyToNumpyArray($self)\n--\n\nA copy as a 1-D array.";
-    Ref copyToNumpyArray() { return array_copy(values_of(*$self, "copyToNumpyArray")); }
+    Ref copyToNumpyArray() { return numpy_copy(values_of(*$self, "copyToNumpyArray")); }
 
     %feature("docstring") copyFromNumpyArray "copyFromNumpyArray($self, data)\n--\n\n"
         "Take the values of a 1-D array: in place at the same size, and otherwise by resizing.";
@@ -75,5 +76,5 @@ class CLASS {
 }  // namespace paddle_compat
 %enddef
 
-%vector(Vector, float, NPY_FLOAT32, "A float32 vector on the CPU or a GPU.")
-%vector(IVector, std::int32_t, NPY_INT32, "An int32 vector on the CPU or a GPU.")
+%vector(Vector, float, "A float32 vector on the CPU or a GPU.")
+%vector(IVector, std::int32_t, "An int32 vector on the CPU or a GPU.")

@@ -8,10 +8,10 @@ from typing import Any
 
 import numpy as np
 
-from paddle_compat._native import IVector, Matrix, Storage, Vector, take_dlpack
+from paddle_compat._native import Array, IVector, Matrix, Storage, Vector, take_dlpack
 from paddle_compat.devices import get_device
 
-Array = Matrix | Vector | IVector
+Values = Matrix | Vector | IVector
 
 _CPU, _CUDA, _PINNED, _OPENCL, _MANAGED = 1, 2, 3, 4, 13  # DLPack's device types
 _DLPACK_KINDS = {0: "int", 1: "uint", 2: "float", 4: "bfloat", 5: "complex", 6: "bool"}
@@ -30,19 +30,20 @@ def prepare_export(storage: Storage, stream: int | None) -> None:
     storage.drop_host_copy()
 
 
-def cuda_array_interface(array: Array) -> dict[str, Any]:
+def cuda_array_interface(array: Values | Array) -> dict[str, Any]:
     if not array.device.startswith("cuda") or (isinstance(array, Matrix) and array.isSparse()):
         raise AttributeError("only dense values on a CUDA device have __cuda_array_interface__")
+    if isinstance(array, Array) and array._dtype_name == "bfloat16":
+        raise AttributeError("__cuda_array_interface__ cannot describe bfloat16, but DLPack can")
     storage = array._storage
     prepare_export(storage, _NO_STREAM_ORDER)
     # PyTorch does not look at "stream", so no work may be pending.
     get_device(storage.device).synchronize()
-    size = storage.nbytes // _ITEM_SIZE
     return {
         "version": 3,
-        "shape": array.shape if isinstance(array, Matrix) else (size,),
+        "shape": array.shape,
         "typestr": array.dtype.str,
-        "data": (storage.handle + storage.offset if size else 0, False),
+        "data": (storage.handle + storage.offset if storage.nbytes else 0, False),
         "strides": None,
         "stream": None,
     }
@@ -62,11 +63,11 @@ class _Foreign:
     read_only: bool
 
 
-def share(class_name: str, array: Any) -> Array:
+def share(class_name: str, array: Any) -> Values:
     """`from_array` of the class with that name."""
     dtype = "int32" if class_name == "IVector" else "float32"
     shape: tuple[int, ...]
-    if isinstance(array, Array):
+    if isinstance(array, Values):
         _check_type(class_name, array.dtype.name, dtype)
         storage, shape = array._storage, array.shape
     else:

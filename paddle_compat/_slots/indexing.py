@@ -8,13 +8,13 @@ from typing import Any
 
 import numpy as np
 
-from paddle_compat._native import IVector, Matrix, Vector
+from paddle_compat._native import Array, IVector, Matrix, Vector
 from paddle_compat.errors import RangeError
 
-Array = Matrix | Vector | IVector
+Values = Matrix | Vector | IVector
 
 
-def _is_viewable(array: Array) -> bool:
+def _is_viewable(array: Values) -> bool:
     return not array.isGpu() and not (isinstance(array, Matrix) and array.isSparse())
 
 
@@ -33,7 +33,7 @@ def _select(values: np.ndarray, key: Any) -> Any:
         raise RangeError(str(error)) from None
 
 
-def get(array: Array, key: Any) -> Any:
+def get(array: Values, key: Any) -> Any:
     """A view of dense values on the CPU; otherwise a read-only copy."""
     if isinstance(array, Matrix) and isinstance(key, int | np.integer):
         return _row(array, operator.index(key))
@@ -49,7 +49,13 @@ def get(array: Array, key: Any) -> Any:
     return _read_only(part) if isinstance(part, np.ndarray) else part
 
 
-def _dense(array: Array) -> Array:
+def get_of_array(array: Array, key: Any) -> Any:
+    """A view on the CPU; otherwise a read-only copy."""
+    part = _select(np.asarray(array.to("cpu")), key)
+    return _read_only(part) if array.isGpu() and isinstance(part, np.ndarray) else part
+
+
+def _dense(array: Values) -> Values:
     return array.to_dense() if isinstance(array, Matrix) else array
 
 
@@ -61,7 +67,7 @@ def _row(matrix: Matrix, row: int) -> np.ndarray:
     return values if _is_viewable(matrix) else _read_only(values)
 
 
-def put(array: Array, key: Any, value: Any) -> None:
+def put(array: Values, key: Any, value: Any) -> None:
     # The vector checks that the values are numbers and fit, which NumPy's assignment does not.
     vector_type = IVector if isinstance(array, IVector) else Vector
     given = np.asarray(value, object if isinstance(value, list | tuple) else None)

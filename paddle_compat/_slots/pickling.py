@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from paddle_compat._native import Arguments, IVector, Matrix, Vector
+from paddle_compat._native import Arguments, Array, IVector, Matrix, Vector
 
 VERSION = 1
 
@@ -25,11 +25,12 @@ _PARTS = (
     "FrameHeight",
     "FrameWidth",
 )
+_PAYLOAD = "Payload"  # an Array, or a list of objects
 _FLOAT = "<f4"
 _INT = "<i4"
 
 
-def reduce(item: Arguments | Matrix | Vector | IVector) -> tuple[Any, ...]:
+def reduce(item: Arguments | Array | Matrix | Vector | IVector) -> tuple[Any, ...]:
     return restore, (VERSION, *_state(item))
 
 
@@ -47,10 +48,12 @@ def _bytes(values: Any, dtype: str) -> bytes:
     return np.asarray(values, dtype).tobytes()
 
 
-def _state(item: Arguments | Matrix | Vector | IVector) -> tuple[Any, ...]:
+def _state(item: Arguments | Array | Matrix | Vector | IVector) -> tuple[Any, ...]:
     if isinstance(item, Arguments):
         slots = [_parts_of(item, index) for index in range(len(item))]
         return "arguments", slots, item.names, item._stated_num_samples
+    if isinstance(item, Array):
+        return "array", item.device, item._dtype_name, item.shape, item._bytes()
     if isinstance(item, Vector):
         return "vector", item.device, _bytes(item.to("cpu"), _FLOAT)
     if isinstance(item, IVector):
@@ -64,6 +67,8 @@ def _state(item: Arguments | Matrix | Vector | IVector) -> tuple[Any, ...]:
 
 def _parts_of(batch: Arguments, index: int) -> dict[str, Any]:
     parts = {name: getattr(batch, f"getSlot{name}")(index) for name in _PARTS}
+    if isinstance(batch[index], Array | list):
+        parts[_PAYLOAD] = batch[index]
     return {name: part for name, part in parts.items() if part is not None}
 
 
@@ -71,7 +76,7 @@ def _arguments(slots: list[dict[str, Any]], names: tuple[str, ...], count: int |
     batch = Arguments.createArguments(len(slots))
     for index, parts in enumerate(slots):
         for name, part in parts.items():
-            getattr(batch, f"setSlot{name}")(index, part)
+            getattr(batch, "_set_payload" if name == _PAYLOAD else f"setSlot{name}")(index, part)
     batch._label(names, count)
     return batch
 
@@ -82,6 +87,10 @@ def _vector(device: str, values: bytes) -> Vector:
 
 def _ivector(device: str, values: bytes) -> IVector:
     return IVector.create(np.frombuffer(values, _INT), False).to(device)
+
+
+def _array(device: str, dtype: str, shape: tuple[int, ...], values: bytes) -> Array:
+    return Array._from_bytes(values, dtype, shape).to(device)
 
 
 def _dense(device: str, shape: tuple[int, int], values: bytes) -> Matrix:
@@ -100,6 +109,7 @@ _RESTORERS: dict[str, Any] = {
     "arguments": _arguments,
     "vector": _vector,
     "ivector": _ivector,
+    "array": _array,
     "dense": _dense,
     "sparse": _sparse,
 }

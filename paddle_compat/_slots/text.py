@@ -4,22 +4,28 @@ from __future__ import annotations
 
 import numpy as np
 
-from paddle_compat._native import Arguments, IVector, Matrix, Vector
+from paddle_compat._native import Arguments, Array, IVector, Matrix, Vector
 
 _MOST_VALUES = 24
 _MOST_SLOTS = 12
 
 
-def describe(item: Arguments | Matrix | Vector | IVector) -> str:
+def describe(item: Arguments | Array | Matrix | Vector | IVector) -> str:
     if isinstance(item, Arguments):
         return _describe_batch(item)
+    if isinstance(item, Array) and item._dtype_name == "bfloat16":
+        return f"<{_summary(item)}>"
     if item.isGpu() or (isinstance(item, Matrix) and item.isSparse()):
         return f"<{_summary(item)}>"
     values = np.array2string(np.asarray(item), threshold=_MOST_VALUES, edgeitems=2, separator=", ")
     return f"<{_summary(item)}: {' '.join(values.split())}>"
 
 
-def _summary(item: Matrix | Vector | IVector) -> str:
+def _summary(item: Array | Matrix | Vector | IVector | list[object]) -> str:
+    if isinstance(item, list):
+        return f"{len(item)} objects"
+    if isinstance(item, Array):
+        return f"Array {item.shape} of {item._dtype_name} on {item.device}"
     if not isinstance(item, Matrix):
         return f"{type(item).__name__} of {len(item)} on {item.device}"
     entries = f", sparse with {len(item._sparse_parts()[1])} entries," if item.isSparse() else ""
@@ -34,7 +40,7 @@ def _describe_batch(batch: Arguments) -> str:
 
 
 def _describe_slot(batch: Arguments, index: int) -> str:
-    parts = [batch.getSlotValue(index), batch.getSlotIds(index)]
+    parts = [batch[index], None if batch.getSlotValue(index) is None else batch.getSlotIds(index)]
     text = " and ".join(_summary(part) for part in parts if part is not None) or "empty"
     if (starts := batch.getSlotSubSequenceStartPositions(index)) is not None:
         text += f" in {max(len(starts) - 1, 0)} sub-sequences"

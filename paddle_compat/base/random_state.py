@@ -16,6 +16,12 @@ def seed(number: int) -> None:
     np.random.seed(number)
 
 
+def seed_apart(entropy: int) -> None:
+    """The two are the same algorithm, so the same seed would give both the same numbers."""
+    random.seed(entropy)
+    np.random.seed([random.getrandbits(32) for _ in range(4)])
+
+
 def capture() -> list[Any]:
     return [random.getstate(), np.random.get_state(legacy=False)]
 
@@ -44,7 +50,5 @@ def preserved() -> Iterator[None]:
 def seeded(entropy: int) -> Iterator[None]:
     """Seeds both generators for a while, and then gives them their old state back."""
     with preserved():
-        random.seed(entropy)
-        # The two are the same algorithm, so the same seed would give both the same numbers.
-        np.random.seed([random.getrandbits(32) for _ in range(4)])
+        seed_apart(entropy)
         yield

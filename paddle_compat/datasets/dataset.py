@@ -12,11 +12,13 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from paddle_compat.datasets.source import FormatError
+from paddle_compat.feeding.columns import ColumnStream, ColumnTable
 
 # Samples in rows, and their labels: int64 classes (n,), float32 targets (n, k), or None.
 Block = tuple[np.ndarray, np.ndarray | None]
 
 MAX_SAMPLE_VALUES = 1 << 26
+_MOST_VALUES_TO_LOAD = 1 << 30
 _BLOCK_VALUES = 1 << 17  # As floats, a block still fits the second-level cache.
 
 
@@ -110,6 +112,17 @@ class Dataset:
             description, blocks, shape, self.__len__, self.label_names, self._known_classes
         )
 
+    def _as_columns(self, in_memory: bool) -> ColumnTable | ColumnStream:
+        """The same samples, for `Feeder` to gather natively. `in_memory` gives random access."""
+        if not in_memory:
+            return ColumnStream(lambda: map(_columns, self._blocks()))
+        if len(self) * self.size > _MOST_VALUES_TO_LOAD:
+            raise TypeError(
+                f"shuffle=True would load all {len(self)} samples into memory. Give the size of "
+                "the shuffle buffer, as in shuffle=10_000; or pass from_columns(data.arrays())."
+            )
+        return ColumnTable(_columns(self.arrays()))
+
     def arrays(self) -> tuple[np.ndarray, np.ndarray | None]:
         """Everything, in memory: values `(n, size)`, and the labels or None."""
         blocks = list(self._blocks())
@@ -201,6 +214,10 @@ def count_classes(labels: np.ndarray | None) -> int | None:
     if labels is None or labels.ndim > 1:
         return None
     return int(labels.max(initial=0)) + 1
+
+
+def _columns(block: Block) -> tuple[np.ndarray, ...]:
+    return tuple(part for part in block if part is not None)
 
 
 def _samples(block: Block) -> Iterator[tuple[Any, ...]]:

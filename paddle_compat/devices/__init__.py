@@ -39,6 +39,8 @@ def get_device(device: str | Device | None = None) -> Device:
         return device
     if device is None:
         device = "gpu" if VALUES["use_gpu"] else "cpu"
+    if type(device).__module__ == "torch" and type(device).__name__ == "device":
+        device = "cpu" if str(device).startswith("cpu") else str(device)
     if not isinstance(device, str):
         raise TypeError(f"a device is a name such as 'cpu' or 'cuda:0', not {device!r}")
     if device == "cpu" or (device == "gpu" and cpu_stands_in()):

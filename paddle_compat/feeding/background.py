@@ -83,6 +83,9 @@ class Background(Generic[T]):
     def running(self) -> bool:
         return self._thread.is_alive()
 
+    def is_current_thread(self) -> bool:
+        return self._thread is threading.current_thread()
+
     def close(self) -> None:
         self._finalize()
 

@@ -7,76 +7,135 @@ import sys
 import threading
 from collections.abc import Callable, Iterator, Mapping
 from time import perf_counter
-from typing import TYPE_CHECKING, Any, Literal
+from typing import TYPE_CHECKING, Any, Generic, Literal, TypeVar, overload
+
+import numpy as np
 
 from paddle_compat._native import Arguments
 from paddle_compat.base.checks import whole_number
 from paddle_compat.devices import get_device
+from paddle_compat.feeding.array_type import checked_name
 from paddle_compat.feeding.background import Background, Stop
-from paddle_compat.feeding.pipeline import PassPlan, Pipeline, PlacedBatch
-from paddle_compat.feeding.plan import Position, make_plan
-from paddle_compat.feeding.provider.declaration import Provider
-from paddle_compat.feeding.provider.source import ProviderSource
+from paddle_compat.feeding.budget import budgeted_slot
+from paddle_compat.feeding.forms import Form
+from paddle_compat.feeding.indexed import IndexedSource
+from paddle_compat.feeding.outputs import PlainOutput
+from paddle_compat.feeding.passes import PassPlan
+from paddle_compat.feeding.pipeline import Pipeline, PlacedBatch
+from paddle_compat.feeding.plan import Budget, Plan, Position, make_plan
+from paddle_compat.feeding.remapped_slots import as_slots
 from paddle_compat.feeding.schema import InputTypes
-from paddle_compat.feeding.sources import ItemSource, Reader, ReaderSource
+from paddle_compat.feeding.sources import ItemSource, open_source
 from paddle_compat.feeding.state import load_state, save_state
 from paddle_compat.feeding.targets import target_for
 
 if TYPE_CHECKING:
-    from paddle_compat.devices.base import Device
+    pass
 
+BatchType = TypeVar("BatchType")
 MAX_WORKERS = 256
 
 
-class Feeder:
-    """Packs the samples of a reader into `Arguments`, on the CPU or a GPU.
+class Feeder(Generic[BatchType]):
+    """Packs the samples of a reader into batches, on the CPU or a GPU.
 
     A `for` loop gives one pass. `next_batch()` gives the legacy `(args, at_end)` signal.
 
     Args:
-        reader: An iterable of samples, a function that returns one, or a `@provider` that was
-            given its files. A sample is a tuple, list or dict with one field a slot.
-        input_types: A list, or a dict by name. A provider, or a reader that has the attribute
-            `input_types`, needs none.
-        batch_size: Samples in a batch.
-        last_batch: "keep", "drop", or "pad" with zeros. With the last two, all shards take the
-            same number of steps.
-        shuffle: The size of a shuffle buffer.
+        reader: A list or dataset with random access, the result of `from_columns`, an iterable of
+            samples, a function that returns one, or a `@provider` that was given its files.
+            A sample is a tuple, list or dict with one field a slot.
+        input_types: A list, or a dict by name. Without them, the reader's own attribute
+            `input_types` counts, or else the dtypes and shapes of its first sample.
+        batch_size: Samples in a batch, or a `Budget` of steps.
+        last_batch: "keep", "drop", or "pad". With the last two, all shards take the same number
+            of steps.
+        shuffle: True permutes the whole pass, which needs random access. A number is the size of
+            a shuffle buffer.
         seed: With the number of the pass, it fixes the order. One is drawn if none is given.
-        device: "cpu", "cuda", "cuda:1" or "opencl". The default follows `--use_gpu`.
+        device: "cpu", "cuda", "cuda:1", "opencl" or a `torch.device`. The default follows
+            `--use_gpu`.
         prefetch: Batches that a background thread prepares ahead.
         map: Turns each item of the reader into a sample.
-        workers: Processes that run `map`; with 0 it runs in this one. The order stays the same.
+        workers: Processes that load a dataset's items, and run `map` and `map_batch`. With 0 all
+            of it runs in this one. The order stays the same.
         shard: `(index, count)`: this feeder's part of each pass.
+        map_batch: `f(batch, rng)` turns each batch of NumPy arrays into another.
+        valid: With `last_batch="pad"`, the name of a bool array to add, true for the real rows.
+        output: With "slots" a batch is `Arguments`. With "numpy", "torch" or "jax" it is a tuple
+            or dict of that library's arrays.
     """
 
+    @overload
     def __init__(
-        self,
-        reader: Reader | Provider,
+        self: Feeder[Arguments],
+        reader: object,
         input_types: InputTypes | None = None,
-        batch_size: int | None = None,
+        batch_size: int | Budget | None = None,
         *,
         last_batch: Literal["keep", "drop", "pad"] = "keep",
-        shuffle: int | None = 0,
+        shuffle: int | bool | None = 0,
         seed: int | None = None,
-        device: str | Device | None = None,
+        device: Any = None,
         prefetch: int = 0,
         map: Callable[[Any], Any] | None = None,
         workers: int = 0,
         shard: tuple[int, int] | None = None,
+        map_batch: Callable[[Any, np.random.Generator], Any] | None = None,
+        valid: str | None = None,
+        output: Literal["slots"] = "slots",
+    ) -> None: ...
+
+    @overload
+    def __init__(
+        self: Feeder[Any],
+        reader: object,
+        input_types: InputTypes | None = None,
+        batch_size: int | Budget | None = None,
+        *,
+        output: str,
+        **options: Any,
+    ) -> None: ...
+
+    def __init__(  # type: ignore[misc]
+        self,
+        reader: object,
+        input_types: InputTypes | None = None,
+        batch_size: int | Budget | None = None,
+        *,
+        last_batch: Literal["keep", "drop", "pad"] = "keep",
+        shuffle: int | bool | None = 0,
+        seed: int | None = None,
+        device: Any = None,
+        prefetch: int = 0,
+        map: Callable[[Any], Any] | None = None,
+        workers: int = 0,
+        shard: tuple[int, int] | None = None,
+        map_batch: Callable[[Any, np.random.Generator], Any] | None = None,
+        valid: str | None = None,
+        output: str = "slots",
     ) -> None:
         if map is not None and not callable(map):
             raise TypeError(f"map must be a function from an item to a sample, not {map!r}")
-        self._source = source = _source_of(reader, input_types, is_mapped=map is not None)
+        if map_batch is not None and not callable(map_batch):
+            raise TypeError(f"map_batch must be a function of (batch, rng), not {map_batch!r}")
         self._plan = plan = make_plan(batch_size, last_batch, shuffle, shard, seed)
-        if (plan.shuffle or source.shuffles) and plan.shard[1] > 1 and seed is None:
-            raise ValueError("shards that shuffle need a seed, the same for all, or they overlap")
-        if source.is_weighted and last_batch != "keep":
-            raise ValueError(f"last_batch={last_batch!r} cannot be used with calc_batch_size")
         self._prefetch = whole_number("prefetch", prefetch, 0, sys.maxsize)
         self._workers = whole_number("workers", workers, 0, MAX_WORKERS)
-        self._map = map
+        self._map, self._map_batch = map, map_batch
         self._device = get_device(device)
+        self._output = None if output == "slots" else PlainOutput(output, self._device)
+        is_plain = self._output is not None or map_batch is not None
+        may_index = is_plain or valid is not None
+        self._source = source = open_source(reader, input_types, plan, map is not None, may_index)
+        source.rules = source.rules._replace(
+            exact_keys=source.schema is None,
+            plain=is_plain,
+            narrow=self._output is not None and self._output.is_narrow,
+            valid=checked_name("valid", valid),
+        )
+        _check_together(source, plan)
+        self._given_types = source.schema.spellings() if source.schema else None
         self._target = target_for(self._device)
 
         self._lock = threading.RLock()
@@ -88,8 +147,9 @@ class Feeder:
         self._totals = _Totals()
 
     def __repr__(self) -> str:
-        slots = len(self._source.schema.types)
-        return f"<Feeder of {slots} slots, batches of {self._plan.batch_size}, {self._device.name}>"
+        schema, size = self._source.schema, self._plan.budget or self._plan.batch_size
+        slots = len(schema.types) if schema else "inferred"
+        return f"<Feeder of {slots} slots, batches of {size}, {self._device.name}>"
 
     def __len__(self) -> int:
         """The number of batches in a pass; TypeError unless the reader has a `len`."""
@@ -98,9 +158,9 @@ class Feeder:
     def __bool__(self) -> bool:
         return True
 
-    def __iter__(self) -> Iterator[Arguments]:
+    def __iter__(self) -> Iterator[BatchType]:
         """One pass: a new one, or after `load_state_dict` the rest of the stored one."""
-        with self._lock:
+        with self._turn():
             run = self._start_pass()
         try:
             at_end = False
@@ -111,40 +171,49 @@ class Feeder:
                             "this loop's pass was abandoned: the feeder has since been closed, "
                             "given a state, or used by another loop"
                         )
-                    arguments, size, at_end = self._take(run)
+                    batch, size, at_end = self._take(run, wants_empty=False)
                 if size:
-                    yield arguments
-                del arguments
+                    yield batch
+                del batch
             # Only now: a state taken in the body of the last turn still belongs to this pass.
             with self._lock:
                 if run is self._run:
-                    self._move_to(Position(self._pass_number + 1))
+                    self._move_to(Position(self._position[0] + 1))
         finally:
             run.close()
 
-    def next_batch(self) -> tuple[Arguments, bool]:
+    def repeat(self) -> Iterator[BatchType]:
+        """A generator of pass after pass, without end, as Keras's `fit` wants one."""
+        while True:
+            with self._turn():
+                was_resumed = not self._has_begun and self._position[2] > 0
+            before = self._totals.batches
+            yield from self
+            if self._totals.batches == before and not was_resumed:
+                raise ValueError("a pass has no batches, so there is nothing to repeat")
+
+    def next_batch(self) -> tuple[BatchType, bool]:
         """A full batch and False; or, once the reader has run out, the rows left over (perhaps
         none) and True. The call after that starts a new pass.
         """
-        with self._lock:
+        with self._turn():
             run = self._run if self._run and self._run.is_open else self._start_pass()
-            arguments, _, at_end = self._take(run)
+            batch, _, at_end = self._take(run, wants_empty=True)
             if at_end:
-                self._move_to(Position(self._pass_number + 1))
-            return arguments, at_end
+                self._move_to(Position(self._position[0] + 1))
+            return batch, at_end
 
     def state_dict(self) -> dict[str, Any]:
         """The place of the next batch not yet handed out, in a form that JSON can hold."""
-        with self._lock:
-            position = Position(self._pass_number, self._samples, self._batches)
-            return save_state(self._plan, self._source.schema, position)
+        # It takes no lock, since the consumer holds that while it waits for the caller's batch.
+        return save_state(self._plan, Position(*self._position), self._source, self._given_types)
 
     def load_state_dict(self, state: Mapping[str, Any]) -> None:
-        """Go to a stored place, by replaying the reader but not `map`. The feeder must have the
-        options of the one that gave the state, apart from `device`, `prefetch` and `workers`.
+        """Go to a stored place. A source with random access seeks it, and a stream is replayed,
+        without `map`. The options that decide the order must be those that gave the state.
         """
-        with self._lock:
-            self._plan, position = load_state(state, self._plan, self._source.schema)
+        with self._turn():
+            self._plan, position = load_state(state, self._plan, self._source, self._given_types)
             self._move_to(position)
 
     def stats(self) -> dict[str, float]:
@@ -173,19 +242,27 @@ class Feeder:
             self._abandon_pass()
             self._pipelines[-1].close()
 
-    def __enter__(self) -> Feeder:
+    def __enter__(self) -> Feeder[BatchType]:
         return self
 
     def __exit__(self, *exception: object) -> None:
         self.close()
 
+    def _turn(self) -> threading.RLock:
+        """The lock, for a caller that may wait for it."""
+        run = self._run
+        if run and run.is_current_thread():
+            raise RuntimeError("a feeder cannot be read or moved from inside its own reader or map")
+        return self._lock
+
     def _add_pipeline(self) -> None:
-        pipeline = Pipeline(self._source, self._target, self._map, self._workers, self._prefetch)
-        self._pipelines.append(pipeline)
+        stages = self._map, self._workers, self._prefetch, self._map_batch
+        self._pipelines.append(Pipeline(self._source, self._target, *stages))
 
     def _move_to(self, position: Position) -> None:
         self._abandon_pass()
-        self._pass_number, self._samples, self._batches = position
+        # The fields of a `Position`. It is replaced as a whole, so any thread may read it.
+        self._position: tuple[int, int, int, tuple[int, int]] = position
         self._has_begun = False
 
     def _abandon_pass(self) -> None:
@@ -201,9 +278,9 @@ class Feeder:
         if self._is_closed:
             raise ValueError("the feeder is closed")
         if self._has_begun:
-            self._move_to(Position(self._pass_number + 1))
+            self._move_to(Position(self._position[0] + 1))
         self._has_begun = True
-        start = Position(self._pass_number, self._samples, self._batches)
+        start = Position(*self._position)
         stop = Stop() if self._prefetch else None
         batches = self._pipelines[-1].batches(PassPlan(self._plan, start, stop))
         self._run = _Run(Background(batches, self._prefetch, stop) if stop else batches)
@@ -211,13 +288,15 @@ class Feeder:
             self._run.close()  # another thread's `close` came too early to find this pass
         return self._run
 
-    def _take(self, run: _Run) -> tuple[Arguments, int, bool]:
+    def _take(self, run: _Run, wants_empty: bool) -> tuple[Any, int, bool]:
         asked = perf_counter()
         try:
             if self._device.is_gpu:
                 self._device.check_process()  # type: ignore[attr-defined]
-            placed, rows, size, at_end = next(run.batches)
-            arguments = self._target.hand_over(placed)
+            placed, form, (rows, size, at_end, mark) = next(run.batches)
+            batch: Any = self._target.hand_over(placed)
+            if form and (size or wants_empty):
+                batch = self._present(batch, form, rows, size)
         except StopIteration:
             raise ValueError("the feeder was closed while a batch was awaited") from None
         except BaseException:
@@ -225,14 +304,20 @@ class Feeder:
             raise
         totals = self._totals
         if size:
-            self._samples += rows
-            self._batches += 1
+            pass_number, samples, batches, _ = self._position
+            self._position = pass_number, samples + rows, batches + 1, mark
             totals.samples += rows
             totals.batches += 1
         totals.consumer += asked - (run.handed_out or asked)
         run.handed_out = perf_counter()
         totals.waiting += run.handed_out - asked
-        return arguments, size, at_end
+        return batch, size, at_end
+
+    def _present(self, slots: Arguments, form: Form, rows: int, size: int) -> Any:
+        if self._output:
+            return self._output.present(slots, form)
+        schema = self._source.schema
+        return as_slots(slots, form, schema, rows, size) if schema else slots
 
 
 class _Totals:
@@ -256,6 +341,9 @@ class _Run:
         if self._background:
             self._background.close()
 
+    def is_current_thread(self) -> bool:
+        return self._background is not None and self._background.is_current_thread()
+
     def may_still_work(self) -> bool:
         """Whether a thread is stuck in the user's code, or was lost in a fork, in mid-batch."""
         if self._background is None:
@@ -263,10 +351,20 @@ class _Run:
         return self._background.running or os.getpid() != self._process
 
 
-def _source_of(reader: Any, input_types: InputTypes | None, is_mapped: bool) -> ItemSource:
-    if isinstance(reader, type) and issubclass(reader, Provider):
-        name = reader.__name__
-        raise TypeError(f"give the provider its files first, as in Feeder({name}(['a.txt']), ...)")
-    if isinstance(reader, Provider):
-        return ProviderSource(reader, input_types, keeps_objects=is_mapped)
-    return ReaderSource(reader, input_types)
+def _check_together(source: ItemSource, plan: Plan) -> None:
+    """Refuses options that are fine one by one."""
+    shuffles = plan.shuffle or plan.permutes or source.shuffles
+    if shuffles and plan.shard[1] > 1 and not plan.seed_was_given:
+        raise ValueError("shards that shuffle need a seed, the same for all, or they overlap")
+    if source.is_weighted and plan.last_batch != "keep":
+        raise ValueError(f"last_batch={plan.last_batch!r} cannot be used with calc_batch_size")
+    if source.is_weighted and plan.budget:
+        raise ValueError("a Budget cannot be used with calc_batch_size")
+    if source.rules.valid is not None and plan.last_batch != "pad":
+        raise ValueError("valid needs last_batch='pad', since otherwise every row is real")
+    if plan.budget:
+        budgeted_slot(plan.budget, source.schema)
+    if source.schema:
+        source.schema.batch_names(source.rules.valid)
+    elif isinstance(source, IndexedSource) and not source.rules.plain and not source.length():
+        raise TypeError("input_types is needed, since the reader has no sample to infer them from")

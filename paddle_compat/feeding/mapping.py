@@ -5,13 +5,12 @@ from __future__ import annotations
 import sys
 import threading
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import AbstractContextManager
 from time import perf_counter
 from typing import Any
 
 import numpy as np
 
-from paddle_compat.base import random_state
+from paddle_compat.feeding.seeding import generator
 from paddle_compat.feeding.stages import Entry
 
 _running = threading.local()
@@ -45,22 +44,22 @@ class SampleStream:
         self._sample_name = sample_name
         self._pass_key = pass_key
         self._time = time
-        self._position = 0
+        self.position = 0
         self._rng: np.random.Generator | None = None
 
     def locate(self, row: int) -> str:
         """The packer never reads ahead, so a bad sample is the latest one."""
-        return self._sample_name(self._position)
+        return self._sample_name(self.position)
 
     def rng(self) -> np.random.Generator:
         if self._rng is None:
-            self._rng = np.random.default_rng(_entropy(*self._pass_key, self._position))
+            self._rng = generator(*self._pass_key, self.position)
         return self._rng
 
     def samples(self, entries: Iterable[Entry]) -> Iterator[Any]:
         function = self._function
         for entry in entries:
-            self._position = entry[0]
+            self.position = entry[0]
             yield entry[1] if function is None else self._apply(function, entry[1])
 
     def _apply(self, function: Callable[[Any], Any], item: Any) -> Any:
@@ -71,23 +70,14 @@ class SampleStream:
         try:
             return function(item)
         except Exception as error:
-            _add_remark(error, f"raised by `map` on item {self.locate(0)} of the reader")
+            add_remark(error, f"raised by `map` on item {self.locate(0)} of the reader")
             raise
         finally:
             self._time.seconds += perf_counter() - start
             _running.stream = outer
 
 
-def seeded_globals(*key: int) -> AbstractContextManager[None]:
-    """Seeds `random` and `numpy.random` for a while, and then gives them their old state back."""
-    return random_state.seeded(_entropy(*key))
-
-
-def _entropy(*key: int) -> int:
-    return int.from_bytes(" ".join(map(str, key)).encode(), "big")
-
-
-def _add_remark(error: Exception, remark: str) -> None:
+def add_remark(error: Exception, remark: str) -> None:
     """Keeps the type, which the user may want to catch, and any `args` that hold data."""
     has_plain_message = len(error.args) == 1 and error.args[0].__class__ is str
     if has_plain_message and type(error).__str__ is BaseException.__str__:

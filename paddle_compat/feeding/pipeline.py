@@ -1,51 +1,31 @@
-"""Makes the batches of a pass: reader > shuffle > shard > map > pack > device."""
+"""The batches of a pass: source > shuffle > shard > load > map > pack > map_batch > device."""
 
 from __future__ import annotations
 
-from collections import deque
 from collections.abc import Callable, Iterator
-from time import perf_counter
+from contextlib import nullcontext
 from typing import TYPE_CHECKING, Any
 
-from paddle_compat.base.random_state import fingerprint
-from paddle_compat.feeding.background import Stop
-from paddle_compat.feeding.mapping import MapTime, SampleStream, seeded_globals
-from paddle_compat.feeding.packer import Locate, Packer
-from paddle_compat.feeding.plan import Plan, Position
-from paddle_compat.feeding.sources import ItemSource, ReaderSource
-from paddle_compat.feeding.stages import Entry, Shard, skipped
+import numpy as np
+
+from paddle_compat._native import Arguments
+from paddle_compat.feeding.budget import BudgetPass
+from paddle_compat.feeding.filling import Cut, Filler
+from paddle_compat.feeding.forms import Form
+from paddle_compat.feeding.indexed import IndexedSource
+from paddle_compat.feeding.maker import Items, Maker, Recipe
+from paddle_compat.feeding.packer import Frozen
+from paddle_compat.feeding.passes import PassPlan
+from paddle_compat.feeding.seeding import GlobalSeeding
+from paddle_compat.feeding.sources import ItemSource
+from paddle_compat.feeding.stages import lazily
 from paddle_compat.feeding.targets import HostTarget, Placed
 
 if TYPE_CHECKING:
-    from paddle_compat.feeding.workers.pool import WorkerPool
+    from paddle_compat.feeding.workers.pool import Result, WorkerPool
 
-# The slots, the number of real samples, that number with the padding, and whether the pass ended.
-PlacedBatch = tuple[Placed, int, int, bool]
-# The entries of a batch, its padded size, and whether the pass ended.
-Group = tuple[list[Entry], int, bool]
-
-
-class PassPlan:
-    """One pass from `start` on, and how it ends."""
-
-    def __init__(self, plan: Plan, start: Position, stop: Stop | None) -> None:
-        self.plan = plan
-        self.start = start
-        self.stop = stop
-        self.key = (plan.seed, start.pass_number)
-        self.shard = Shard(plan)
-
-    def last_sizes(self, rows: int) -> tuple[int, int]:
-        """What becomes of the `rows` that are left over: how many stay, and the padded size."""
-        plan, start = self.plan, self.start
-        if plan.last_batch != "pad":
-            return (rows, rows) if plan.last_batch == "keep" else (0, 0)
-        was_padded = start.batches * plan.batch_size > start.samples
-        others_go_on = self.shard.fell_short and not was_padded
-        return rows, plan.batch_size if rows or others_go_on else 0
-
-    def batch_key(self, batches_made: int) -> tuple[int, ...]:
-        return (*self.key, self.plan.shard[0], self.start.batches + batches_made)
+# The slots, how a plain batch arranges them, and their sizes.
+PlacedBatch = tuple[Placed, Form | None, Cut]
 
 
 class Pipeline:
@@ -58,25 +38,28 @@ class Pipeline:
         function: Callable[[Any], Any] | None,
         workers: int,
         prefetch: int,
+        map_batch: Callable[[Any, np.random.Generator], Any] | None = None,
     ) -> None:
         self._source = source
         self._target = target
-        self._function = function
-        self._worker_count = workers if function else 0
+        self._worker_count = workers
         self._prefetch = prefetch
-        spare_blocks = min(prefetch, 64) + 3
-        self._packer = Packer(source.schema, source.rules, target.allocate, spare_blocks)
+        dataset = source.dataset if isinstance(source, IndexedSource) else None
+        self._sends_dataset = isinstance(source, IndexedSource) and not source.is_in_memory
+        self._loads_in_workers = bool(workers and (function or self._sends_dataset))
+        self._recipe = Recipe(dataset, function, map_batch, source.rules, source.sample_name)
+        self._maker = Maker(self._recipe, target.allocate, spare_blocks=min(prefetch, 64) + 3)
+        self._filler = Filler(source, self._maker, prefetches=prefetch > 0)
         self._pool: WorkerPool | None = None
-        self._map_time = MapTime()
-        self._seconds = {"reader": 0.0, "map": 0.0, "packing": 0.0}
+        self._worker_seconds = {"reader": 0.0, "map": 0.0, "packing": 0.0}
 
     def seconds(self) -> dict[str, float]:
         """The time spent so far in each stage."""
-        native, mapping = self._packer.native, self._map_time.seconds
+        reading, packing = self._maker.native_seconds()
         return {
-            "reader": self._seconds["reader"] + max(native.reader_seconds() - mapping, 0.0),
-            "map": self._seconds["map"] + mapping,
-            "packing": self._seconds["packing"] + native.packing_seconds(),
+            "reader": self._worker_seconds["reader"] + self._filler.reader_seconds + reading,
+            "map": self._worker_seconds["map"] + self._maker.map_seconds(),
+            "packing": self._worker_seconds["packing"] + self._filler.packing_seconds + packing,
         }
 
     def close(self) -> None:
@@ -85,112 +68,112 @@ class Pipeline:
 
     def batches(self, run: PassPlan) -> Iterator[PlacedBatch]:
         """Ends with a batch that says so, which may be empty."""
-        source, plan = self._source, run.plan
-        is_reader = isinstance(source, ReaderSource)
-        is_direct = not plan.shuffle and plan.shard[1] == 1 and not self._function
-        if isinstance(source, ReaderSource) and is_direct:
-            return self._streamed(run, skipped(source.items(run.stop), run.start.samples))
-
-        entries = source.entries(plan, run.start.pass_number, run.stop)
-        entries = skipped(run.shard.select(entries), run.start.samples)
-        if self._worker_count:
-            return self._from_workers(run, self._groups(run, entries))
-        stream = SampleStream(self._function, source.sample_name, run.key, self._map_time)
-        if is_reader and not self._seeds_globals(plan):
-            return self._streamed(run, stream.samples(entries), stream.locate)
-        return self._grouped(run, self._groups(run, entries), stream)
-
-    def _seeds_globals(self, plan: Plan) -> bool:
-        return self._function is not None and plan.seed_was_given
-
-    def _streamed(
-        self, run: PassPlan, samples: Iterator[Any], locate: Locate | None = None
-    ) -> Iterator[PlacedBatch]:
-        """Each sample goes straight into its batch."""
-        packer, place, size = self._packer, self._target.place, run.plan.batch_size
-        packed = run.start.samples
-        locate = locate or (lambda row: packed + row)
-        while (rows := packer.fill(samples, size, size, locate)) == size:
-            yield place(packer), size, size, False
-            packed += size
-        rows, padded_size = run.last_sizes(rows)
-        if not rows:
-            packer.native.begin(padded_size)
-        yield place(packer, padded_size), rows, padded_size, True
-
-    def _groups(self, run: PassPlan, entries: Iterator[Entry]) -> Iterator[Group]:
-        start = perf_counter()
-        for group, at_end in self._source.cut(entries, run.plan):
-            self._seconds["reader"] += perf_counter() - start
-            rows, padded_size = run.last_sizes(len(group)) if at_end else (len(group), len(group))
-            yield group if rows else [], padded_size, at_end
-            start = perf_counter()
-
-    def _grouped(
-        self, run: PassPlan, groups: Iterator[Group], stream: SampleStream
-    ) -> Iterator[PlacedBatch]:
-        """A batch's items are all read before the first is mapped or packed."""
-        packer = self._packer
-        seeds_globals = self._seeds_globals(run.plan)
-        for number, (group, padded_size, at_end) in enumerate(groups):
-            rows = len(group)
-            samples = stream.samples(run.stop.guard(iter(group)) if run.stop else group)
-            if self._function is None:
-                start = perf_counter()
-                packer.native.thaw([entry[1] for entry in group])
-                self._seconds["packing"] += perf_counter() - start
-            elif seeds_globals:
-                with seeded_globals(*run.batch_key(number)):
-                    # After the first batch the consumer runs beside a prefetch thread, and its
-                    # own draws must not be disturbed for the sake of a `map` that makes none.
-                    before = fingerprint() if self._prefetch and number == 0 else None
-                    packer.fill(samples, rows, padded_size, stream.locate)
-                    seeds_globals = before is None or before != fingerprint()
-            else:
-                packer.fill(samples, rows, padded_size, stream.locate)
-            yield self._target.place(packer, padded_size), rows, padded_size, at_end
-
-    def _from_workers(self, run: PassPlan, groups: Iterator[Group]) -> Iterator[PlacedBatch]:
-        pool = self._ready_pool(run.stop)
-        sent: deque[tuple[int, int, bool]] = deque()
-        numbered = enumerate(groups)
-        failure = None
+        pool = None
         try:
-            while True:
-                try:
-                    while len(sent) < pool.capacity and (task := next(numbered, None)):
-                        number, (group, padded_size, at_end) = task
-                        pool.submit(run.key, run.batch_key(number), group, padded_size)
-                        sent.append((len(group), padded_size, at_end))
-                except Exception as error:
-                    if not pool.is_usable():  # a worker died, and took the queued batches with it
-                        raise
-                    # The batches that were complete come first.
-                    failure, numbered = error, enumerate(())
-                if not sent:
-                    break
-                rows, padded_size, at_end = sent.popleft()
-                yield self._collect(pool, run.stop), rows, padded_size, at_end
-            if failure:
-                raise failure
+            if self._loads_in_workers or (self._worker_count and self._recipe.map_batch):
+                pool = self._ready_pool(run)
+            schema = self._source.schema or self._infer(run, pool)
+            if schema is None:
+                yield (
+                    (Arguments.createArguments(0), None),
+                    Form(tuple, None, ()),
+                    (0, 0, True, (0, 0)),
+                )
+                return
+            self._maker.schema = self._source.schema = schema
+            yield from self._route(run, pool)
         finally:
-            failure = None
-            pool.cancel()
+            if pool:
+                pool.cancel()
 
-    def _collect(self, pool: WorkerPool, stop: Stop | None) -> Placed:
-        result = pool.collect(stop)
-        self._seconds["map"] += result.map_seconds
-        self._seconds["packing"] += result.packing_seconds
-        return self._target.adopt(self._packer, result.block, result.layout, result.may_keep)
+    def _route(self, run: PassPlan, pool: WorkerPool | None) -> Iterator[PlacedBatch]:
+        if run.plan.budget:
+            cutter = BudgetPass(run, self._maker.freezer, self._source.sample_name)
+            cuts = self._filler.budgeted(cutter, lazily(self._frozen(cutter.items, pool)))
+        elif pool and self._loads_in_workers:
+            tasks = (
+                (("pack", self._sendable(items), run.key, run.batch_key(number), cut[1]), cut)
+                for number, (items, cut) in enumerate(self._filler.groups(run))
+            )
+            return self._adopted(pool.results(tasks, self._maker.schema, run.stop))
+        else:
+            cuts = self._filler.cuts(run)
+        if not self._recipe.map_batch:
+            return self._placed(cuts)
+        return self._remapped_by(pool, run, cuts) if pool else self._remapped(run, cuts)
 
-    def _ready_pool(self, stop: Stop | None) -> WorkerPool:
-        from paddle_compat.feeding.workers.messages import Job
-        from paddle_compat.feeding.workers.pool import WorkerPool
+    def _infer(self, run: PassPlan, pool: WorkerPool | None) -> Any:
+        """The schema of the source's first sample, whatever the order and the shard; or None."""
+        items = self._source.first(run)  # type: ignore[union-attr]
+        if not len(items):
+            return None
+        if pool and self._loads_in_workers:
+            task = ("infer", self._sendable(items), run.key, run.key, 0)
+            [(result, _)] = pool.results(iter([(task, None)]), None, run.stop)
+            return result.value
+        with GlobalSeeding(is_on=True, only_if_used=False).seeded(run.key):
+            return self._maker.infer(items, run.key)
+
+    def _frozen(self, run: PassPlan, pool: WorkerPool | None) -> Iterator[list[Frozen]]:
+        if not (pool and self._loads_in_workers):
+            return self._filler.frozen(run)
+        tasks = (
+            (("freeze", self._sendable(items), run.key, run.batch_key(number), 0), None)
+            for number, (items, _) in enumerate(self._filler.groups(run))
+        )
+        results = pool.results(tasks, self._maker.schema, run.stop)
+        return (self._noted(result).value for result, _ in results)
+
+    def _placed(self, cuts: Iterator[Cut]) -> Iterator[PlacedBatch]:
+        packer, form, place = self._maker.packer, self._maker.form, self._target.place
+        for cut in cuts:
+            yield place(packer, cut[1]), form(), cut
+
+    def _remapped(self, run: PassPlan, cuts: Iterator[Cut]) -> Iterator[PlacedBatch]:
+        maker = self._maker
+        seeding = GlobalSeeding(run.plan.seed_was_given, only_if_used=True)
+        for number, cut in enumerate(cuts):
+            batch, key = maker.take_for_map_batch(cut[1]), run.batch_key(number)
+            with seeding.seeded((*key, "batch")) if seeding.is_on else nullcontext():
+                block, layout, form = maker.remap(batch, key, cut[1])
+            del batch
+            yield self._target.place_block(maker.outlet, block, layout), form, cut
+            del block, layout
+
+    def _remapped_by(
+        self, pool: WorkerPool, run: PassPlan, cuts: Iterator[Cut]
+    ) -> Iterator[PlacedBatch]:
+        take = self._maker.take_for_map_batch
+        tasks = (
+            (("remap", take(cut[1]), run.key, run.batch_key(number), cut[1]), cut)
+            for number, cut in enumerate(cuts)
+        )
+        return self._adopted(pool.results(tasks, self._maker.schema, run.stop))
+
+    def _adopted(self, results: Iterator[tuple[Result, Cut]]) -> Iterator[PlacedBatch]:
+        for result, cut in results:
+            layout, form = self._noted(result).value
+            batch = [self._target.adopt(self._maker.outlet, result.block, layout, result.may_keep)]
+            del result  # so that its shared memory is free as soon as the consumer lets go
+            yield batch.pop(), form or self._maker.form(), cut
+
+    def _noted(self, result: Result) -> Result:
+        for stage, seconds in zip(self._worker_seconds, result.seconds, strict=True):
+            self._worker_seconds[stage] += seconds
+        self._maker.schema.tuple_class = self._maker.schema.tuple_class or result.tuple_class
+        return result
+
+    def _sendable(self, items: Items) -> Items:
+        if self._sends_dataset or not isinstance(items, np.ndarray):
+            return items
+        return [(index, self._recipe.dataset[index]) for index in items.tolist()]
+
+    def _ready_pool(self, run: PassPlan) -> WorkerPool:
+        from paddle_compat.feeding.workers.pool import WorkerPool  # it is slow to import
 
         if self._pool is None or not self._pool.is_usable():
             self.close()
-            source = self._source
-            job = Job(self._function, source.schema, source.rules, source.sample_name)
-            self._pool = WorkerPool(job, self._worker_count, held_batches=self._prefetch + 2)
-        self._pool.drain(stop)
+            recipe = self._recipe if self._sends_dataset else self._recipe._replace(dataset=None)
+            self._pool = WorkerPool(recipe, self._worker_count, held_batches=self._prefetch + 2)
+        self._pool.drain(run.stop)
         return self._pool

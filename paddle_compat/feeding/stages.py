@@ -9,7 +9,7 @@ from __future__ import annotations
 import random
 from collections.abc import Callable, Iterable, Iterator
 from itertools import chain, islice
-from typing import Any, TypeVar
+from typing import Any, NoReturn, TypeVar
 
 from paddle_compat.feeding.plan import Plan
 from paddle_compat.feeding.snapshots import snapshot
@@ -24,14 +24,18 @@ def draws(*key: object) -> Draw:
     return random.Random(" ".join(map(str, key))).random
 
 
-def shuffled(items: Iterator[T], buffer: list[T], draw: Draw) -> Iterator[T]:
-    """Each item that arrives takes the place of a random one in the full `buffer`."""
+def exchanged(items: Iterator[T], buffer: list[T], draw: Draw) -> Iterator[T]:
+    """Each item that arrives takes the place of a random one in `buffer`."""
     size = len(buffer)
     for item in items:
         place = int(draw() * size)
         chosen, buffer[place] = buffer[place], item
         yield chosen
-    yield from emptied(buffer, draw)
+
+
+def shuffled(items: Iterator[T], buffer: list[T], draw: Draw) -> Iterator[T]:
+    """All the items, through the full `buffer`."""
+    return chain(exchanged(items, buffer, draw), emptied(buffer, draw))
 
 
 def emptied(buffer: list[T], draw: Draw) -> Iterator[T]:
@@ -59,13 +63,26 @@ def skipped(items: Iterator[T], count: int) -> Iterator[T]:
     def parts() -> Iterator[Iterator[T]]:
         seen = sum(1 for _ in islice(items, count))
         if seen < count:
-            raise ValueError(
-                f"cannot resume after {count} samples, because the pass now has only {seen}; "
-                "the reader must repeat itself"
-            )
+            refuse_resuming(count, seen)
         yield items
 
     return lazily(parts()) if count else items
+
+
+def refuse_resuming(count: int, present: int) -> NoReturn:
+    raise ValueError(
+        f"cannot resume after {count} samples, because the pass now has only {present}; "
+        "the reader must repeat itself"
+    )
+
+
+def in_groups(items: Iterator[T], size: int) -> Iterator[tuple[list[T], bool]]:
+    """Lists of `size` items, and whether the items have ended, which only a shorter one shows."""
+    at_end = False
+    while not at_end:
+        group = list(islice(items, size))
+        at_end = len(group) < size
+        yield group, at_end
 
 
 class Shard:
@@ -79,15 +96,16 @@ class Shard:
         # Whether the pass ended with an entry less for this shard than for the first.
         self.fell_short = False
 
-    def select(self, entries: Iterator[Entry]) -> Iterator[Entry]:
+    def select(self, entries: Iterator[T], hold: Callable[[T], T]) -> Iterator[T]:
+        """`hold` makes an entry safe to keep while later ones are read."""
         index, count = self._plan.shard
         if count == 1:
             return entries
         if self._plan.last_batch == "keep":
             return islice(entries, index, None, count)
-        return self._select_in_step(entries)
+        return self._select_in_step(entries, hold)
 
-    def _select_in_step(self, entries: Iterator[Entry]) -> Iterator[Entry]:
+    def _select_in_step(self, entries: Iterator[T], hold: Callable[[T], T]) -> Iterator[T]:
         index, count = self._plan.shard
         drops = self._plan.last_batch == "drop"
         held = None
@@ -97,7 +115,7 @@ class Shard:
             if owner == index:
                 # A batch is complete only once the last shard's is too.
                 if drops and (row + 1) % self._plan.batch_size == 0:
-                    held = snapshot(entry)
+                    held = hold(entry)
                 else:
                     yield entry
             if held is not None and owner == count - 1:

@@ -4,33 +4,46 @@ from __future__ import annotations
 
 import sys
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, TypeGuard
 
-from paddle_compat.feeding.input_types import spelling
 from paddle_compat.feeding.plan import Plan, Position
-from paddle_compat.feeding.schema import Schema
+from paddle_compat.feeding.provider.source import ProviderSource
+from paddle_compat.feeding.sources import ItemSource
 
 VERSION = 1
 _COUNTS = ("pass", "samples", "batches")
 
 
-def _fit(plan: Plan, schema: Schema) -> dict[str, Any]:
+def _fit(plan: Plan, types: list[str] | None) -> dict[str, Any]:
     """What must be the same for a stored position to mean the same."""
+    budget = plan.budget
     return {
-        "batch_size": plan.batch_size,
+        "batch_size": [budget.steps, str(budget.by), budget.window] if budget else plan.batch_size,
         "last_batch": plan.last_batch,
-        "shuffle": plan.shuffle,
+        "shuffle": "all" if plan.permutes else plan.shuffle,
         "shard": list(plan.shard),
-        "input_types": [spelling(each) for each in schema.types],
+        "input_types": types and list(types),
     }
 
 
-def save_state(plan: Plan, schema: Schema, position: Position) -> dict[str, Any]:
-    counts = dict(zip(_COUNTS, position, strict=True))
-    return {"version": VERSION, "seed": plan.seed, **counts, **_fit(plan, schema)}
+def save_state(
+    plan: Plan, position: Position, source: ItemSource, types: list[str] | None
+) -> dict[str, Any]:
+    """`types` are the spellings of the input types, unless they are inferred."""
+    counts = dict(zip(_COUNTS, position, strict=False))
+    state = {"version": VERSION, "seed": plan.seed, **counts, **_fit(plan, types)}
+    if plan.budget:
+        state["window"] = list(position.mark)
+    if (length := _length_of(source)) is not None:
+        state["length"] = length
+    if _has_growing_pool(source) and source.old_pool_pass != position.pass_number:
+        state["pool"] = "growing"
+    return state
 
 
-def load_state(state: Mapping[str, Any], plan: Plan, schema: Schema) -> tuple[Plan, Position]:
+def load_state(
+    state: Mapping[str, Any], plan: Plan, source: ItemSource, types: list[str] | None
+) -> tuple[Plan, Position]:
     if not isinstance(state, Mapping):
         raise TypeError(f"a state is the dict that state_dict() gave, not {state!r}")
     if _entry(state, "version") != VERSION:
@@ -42,12 +55,16 @@ def load_state(state: Mapping[str, Any], plan: Plan, schema: Schema) -> tuple[Pl
         raise ValueError(f"the state's seed must be an integer, not {seed!r}")
     for key in _COUNTS:
         count = _entry(state, key)
-        if type(count) is not int or not 0 <= count <= sys.maxsize:
+        if not _is_count(count):
             raise ValueError(f"the state's {key!r} must be a count, not {count!r}")
 
-    required = _fit(plan, schema)
+    required = _fit(plan, types)
     if plan.seed_was_given:
         required["seed"] = plan.seed
+    # Data may grow at its end, or between passes, as long as the order so far stays the same.
+    order_has_begun = plan.permutes or plan.budget or (plan.shuffle and state["samples"])
+    if order_has_begun and "length" in state and (length := _length_of(source)) is not None:
+        required["length"] = length
     for key, own in required.items():
         stored = _entry(state, key)
         if (list(stored) if isinstance(stored, tuple) else stored) != own:
@@ -55,7 +72,29 @@ def load_state(state: Mapping[str, Any], plan: Plan, schema: Schema) -> tuple[Pl
                 f"the state does not fit this feeder: it has {key}={stored!r}, "
                 f"and the feeder has {key}={own!r}"
             )
-    return plan._replace(seed=seed), Position(*(state[key] for key in _COUNTS))
+    mark = _entry(state, "window") if plan.budget else (0, 0)
+    if not (isinstance(mark, list | tuple) and len(mark) == 2 and all(map(_is_count, mark))):
+        raise ValueError(f"the state's 'window' must be two counts, not {mark!r}")
+    position = Position(state["pass"], state["samples"], state["batches"], (mark[0], mark[1]))
+    if _has_growing_pool(source):
+        is_old = position.samples and "pool" not in state
+        source.old_pool_pass = position.pass_number if is_old else None
+    return plan._replace(seed=seed), position
+
+
+def _length_of(source: ItemSource) -> int | None:
+    try:
+        return source.length()
+    except (TypeError, NotImplementedError):
+        return None
+
+
+def _has_growing_pool(source: ItemSource) -> TypeGuard[ProviderSource]:
+    return isinstance(source, ProviderSource) and source.starts_at_once
+
+
+def _is_count(count: object) -> bool:
+    return type(count) is int and 0 <= count <= sys.maxsize
 
 
 def _entry(state: Mapping[str, Any], key: str) -> Any:

@@ -27,11 +27,15 @@ class HostTarget:
         """End the packer's batch, and send it on its way."""
         return packer.native.take(padded_size), None
 
-    def adopt(self, packer: Packer, block: Storage, layout: bytes, borrow: bool) -> Placed:
+    def place_block(self, packer: Packer, block: Storage, layout: Any) -> Placed:
+        """The same for a batch that has been ended, in a block from `allocate`."""
+        return packer.assemble(layout, block, block), None
+
+    def adopt(self, packer: Packer, block: Storage, layout: Any, borrow: bool) -> Placed:
         """The same for a batch that another process packed. Only with `borrow` is `block` kept."""
         if not borrow:
             block = _copy(block, packer.native.acquire(block.nbytes))
-        return packer.native.assemble(layout, block, block), None
+        return packer.assemble(layout, block, block), None
 
     def hand_over(self, placed: Placed) -> Arguments:
         """Called on the consumer's thread, when it is about to use the batch."""
@@ -53,20 +57,22 @@ class GpuTarget(HostTarget):
         self.allocate = allocate
 
     def place(self, packer: Packer, padded_size: int = 0) -> Placed:
-        block, layout = packer.native.seal(padded_size)
+        return self.place_block(packer, *packer.native.seal(padded_size))
+
+    def place_block(self, packer: Packer, block: Storage, layout: Any) -> Placed:
         return self._upload(packer, block, layout, perf_counter())
 
-    def adopt(self, packer: Packer, block: Storage, layout: bytes, borrow: bool) -> Placed:
+    def adopt(self, packer: Packer, block: Storage, layout: Any, borrow: bool) -> Placed:
         start = perf_counter()
         pinned = _copy(block, packer.native.acquire(block.nbytes))
         return self._upload(packer, pinned, layout, start)
 
-    def _upload(self, packer: Packer, block: Storage, layout: bytes, start: float) -> Placed:
+    def _upload(self, packer: Packer, block: Storage, layout: Any, start: float) -> Placed:
         # Compute waits for a transfer only from `hand_over` on, so not for those that run ahead.
         pinned: Any = block.owner
         uploaded = self._queue.upload(pinned, block.nbytes, order=False)
         self.upload_seconds += perf_counter() - start
-        return packer.native.assemble(layout, block, uploaded), uploaded
+        return packer.assemble(layout, block, uploaded), uploaded
 
     def hand_over(self, placed: Placed) -> Arguments:
         arguments, uploaded = placed

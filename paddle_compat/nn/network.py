@@ -18,6 +18,7 @@ from paddle_compat.nn.graph import Graph, build_layers
 from paddle_compat.nn.groups.inner_signals import inner_signal
 from paddle_compat.nn.groups.nesting import nest
 from paddle_compat.nn.inputs import read_slot
+from paddle_compat.nn.matching import DataLayers
 from paddle_compat.nn.planner import FixedBatch, Planner, Script, fixed_batch
 from paddle_compat.nn.run import Run
 from paddle_compat.nn.signals import Signal
@@ -57,6 +58,8 @@ class Network:
         self.input_names: list[str] = list(config.input_layer_names)
         self.output_names: list[str] = list(config.output_layer_names)
         self._check_ends()
+        sizes = {name: self.layers[name].size for name in self.input_names}
+        self._inputs = DataLayers(sizes, device)
         # A dropout mask depends on nothing but these three. So a job that is resumed, or split
         # over processes, draws the same masks once it has set them.
         self.seed = randomness.current_seed()
@@ -113,7 +116,8 @@ class Network:
 
     def _run_batch(self, args: Arguments, pass_type: int, sequel: Sequel | None) -> Run:
         run = self.start_run(pass_type)
-        batch = fixed_batch(args) if self.plans and isinstance(args, Arguments) else None
+        args = self._inputs.matched(args)
+        batch = fixed_batch(args) if self.plans else None
         may_be_lean = self.is_lean and pass_type == PASS_TEST
         if may_be_lean and (batch is None or batch.rows * self._row_values > _SMALL_RUN):
             run.workspace.is_lean, batch = True, None
@@ -145,8 +149,6 @@ class Network:
         return script
 
     def _read_inputs(self, args: Arguments, run: Run) -> dict[str, Signal]:
-        if not isinstance(args, Arguments):
-            raise TypeError(f"expected Arguments, got {type(args).__name__}")
         if args.getSlotNum() != len(self.input_names):
             raise ValueError(
                 f"the batch has {args.getSlotNum()} slots, but the network has "

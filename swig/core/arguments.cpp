@@ -9,6 +9,7 @@ namespace paddle_compat {
 std::size_t Slot::rows() const {
   if (value) return value->height();
   if (ids) return ids->size();
+  if (array) return array->rows();
   if (grad) return grad->height();
   return in ? in->height() : 0;
 }
@@ -50,6 +51,17 @@ std::size_t Arguments::position(std::int64_t index) const {
 }
 
 const Slot& Arguments::slot(std::int64_t index) const { return slots_[position(index)]; }
+
+bool Arguments::is_legacy() const {
+  return std::none_of(slots_.begin(), slots_.end(),
+                      [](const Slot& slot) { return slot.array || slot.objects; });
+}
+
+Arguments Arguments::selected(const std::vector<std::size_t>& indices) const {
+  std::vector<Slot> slots;
+  for (std::size_t index : indices) slots.push_back(slot(index));
+  return Arguments(std::move(slots), nullptr, num_samples_);
+}
 
 void Arguments::set_on_host(std::int64_t index, std::optional<IVector> Slot::*member,
                             IVector part) {

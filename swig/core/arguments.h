@@ -8,6 +8,7 @@
 #include <string>
 #include <vector>
 
+#include "core/array.h"
 #include "core/matrix.h"
 #include "core/vector.h"
 
@@ -18,6 +19,8 @@ struct Slot {
   std::optional<Matrix> grad;
   std::optional<Matrix> in;
   std::optional<IVector> ids;
+  std::optional<Array> array;
+  Owner objects;  // fields that pass through; only the embedding language knows what they are
   // These three always lie on the host.
   std::optional<IVector> sequence_starts;
   std::optional<IVector> sub_sequence_starts;
@@ -48,6 +51,11 @@ class Arguments {
 
   const Slot& slot(std::int64_t index) const;
   const std::vector<Slot>& slots() const { return slots_; }
+
+  // Whether no slot holds an Array or objects.
+  bool is_legacy() const;
+  // These slots, without their names.
+  Arguments selected(const std::vector<std::size_t>& indices) const;
 
   template <class Part>
   void set(std::int64_t index, Part Slot::*member, Part part) {

@@ -14,6 +14,10 @@ constexpr std::size_t kItemSize = 4;  // float32 and int32 alike
 constexpr std::size_t kMaxExtent = INT32_MAX;
 constexpr std::size_t kMaxValues = std::size_t{1} << 40;
 constexpr std::size_t kMaxSlots = 65536;
+// An iterable without a length may be endless, so it is given up at this many items.
+constexpr std::size_t kMaxLazyItems = std::size_t{1} << 22;
+// The same, for numbers that are read one by one, and for an iterable that claims a length.
+constexpr std::size_t kMaxListedItems = std::size_t{1} << 25;
 
 inline std::size_t check_limit(std::size_t count, std::size_t limit, const char* what) {
   if (count > limit) {

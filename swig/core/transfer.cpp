@@ -17,6 +17,10 @@ Matrix moved_to(const Matrix& matrix, Device* device) {
   return Matrix::sparse(std::move(rows), matrix.height(), matrix.width());
 }
 
+Array moved_to(const Array& array, Device* device) {
+  return Array(array.storage().to(device), array.dtype(), array.shape());
+}
+
 Arguments moved_to(const Arguments& arguments, Device* device) {
   std::vector<Slot> slots = arguments.slots();
   auto names = std::make_shared<std::vector<std::string>>(arguments.names());
@@ -26,6 +30,7 @@ Arguments moved_to(const Arguments& arguments, Device* device) {
       if (*matrix) *matrix = moved_to(**matrix, device);
     }
     if (slot.ids) slot.ids = moved_to(*slot.ids, device);
+    if (slot.array) slot.array = moved_to(*slot.array, device);
   }
   return Arguments(std::move(slots), std::move(names), num_samples);
 }

@@ -12,6 +12,8 @@ BasicVector<T> moved_to(const BasicVector<T>& vector, Device* device) {
   return vector.device() == device ? vector : BasicVector<T>(vector.storage().clone(device));
 }
 
+Array moved_to(const Array& array, Device* device);
+
 // Start positions stay on the host.
 Arguments moved_to(const Arguments& arguments, Device* device);
 

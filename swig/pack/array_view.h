@@ -1,11 +1,15 @@
-// Reads NumPy arrays of any real dtype, stride and alignment in place.
+// Reads NumPy arrays and tensors of any real dtype, stride and alignment in place.
 #pragma once
 
 #include "python/ref.h"
 
 #include <cstddef>
 #include <cstring>
+#include <optional>
 #include <string>
+#include <type_traits>
+
+#include "core/dtype.h"
 
 namespace paddle_compat::pack {
 
@@ -15,6 +19,8 @@ struct Shape {
   int rank = 0;
   npy_intp extents[kMaxRank];
 
+  bool operator==(const Shape& other) const;
+  bool operator!=(const Shape& other) const { return !(*this == other); }
   std::size_t size() const;  // saturates instead of overflowing
   Shape without_first() const;
   std::string text() const;  // "3 values", "2x3 values" or "a single number"
@@ -22,31 +28,51 @@ struct Shape {
 
 // The caller keeps the array alive.
 struct ArrayView {
-  // Throws Misfit unless the array `is_readable`.
-  explicit ArrayView(PyObject* array);
-  static bool is_readable(PyObject* array);
+  // Values that lie a fixed number of bytes apart.
+  struct Run {
+    const char* data;
+    npy_intp stride;
+    std::size_t count;
+  };
+
+  // None unless `object` is an array or a host tensor that can be read as it is. One that hides
+  // a value behind a mask throws Misfit.
+  static std::optional<ArrayView> of(PyObject* object);
+  // Throws Misfit where `of` gives none.
+  static ArrayView expect(PyObject* object);
 
   std::size_t length() const { return static_cast<std::size_t>(shape.extents[0]); }
+  bool has_contiguous_rows() const;
   ArrayView at(std::size_t index) const;
+  ArrayView rows(std::size_t first, std::size_t count) const;
+  ArrayView as_one_row() const;
   ArrayView column(std::size_t index) const;  // of a matrix
 
-  void copy_to(float* target) const;  // in row-major order
-
-  // Calls `use` with a value of the array's C type, to choose a template by.
+  // Both go in row-major order.
+  void copy_to(float* target) const;
   template <class Use>
-  void with_type(Use use) const;
+  void for_each_run(Use use) const;
 
   const char* data;
-  int type;
+  DType dtype;
   Shape shape;
   npy_intp strides[Shape::kMaxRank];
+
+ private:
+  ArrayView coalesced() const;
 };
 
+void refuse_masked(PyObject* array);
+
+// What a value is read as: C++ cannot compute with the short floats.
 template <class T>
-T load(const char* address) {
+using Loaded = std::conditional_t<std::is_arithmetic_v<T>, T, float>;
+
+template <class T>
+Loaded<T> load(const char* address) {
   T value;
-  std::memcpy(&value, address, sizeof value);
-  return value;
+  std::memcpy(static_cast<void*>(&value), address, sizeof value);
+  return static_cast<Loaded<T>>(value);
 }
 
 // Any byte but 0 is true to NumPy, while in C++ a bool must hold 0 or 1.
@@ -56,21 +82,20 @@ inline bool load<bool>(const char* address) {
 }
 
 template <class Use>
-void ArrayView::with_type(Use use) const {
-  switch (type) {
-    case NPY_FLOAT: return use(npy_float());
-    case NPY_DOUBLE: return use(npy_double());
-    case NPY_BOOL: return use(bool());
-    case NPY_BYTE: return use(npy_byte());
-    case NPY_UBYTE: return use(npy_ubyte());
-    case NPY_SHORT: return use(npy_short());
-    case NPY_USHORT: return use(npy_ushort());
-    case NPY_INT: return use(npy_int());
-    case NPY_UINT: return use(npy_uint());
-    case NPY_LONG: return use(npy_long());
-    case NPY_ULONG: return use(npy_ulong());
-    case NPY_LONGLONG: return use(npy_longlong());
-    case NPY_ULONGLONG: return use(npy_ulonglong());
+void ArrayView::for_each_run(Use use) const {
+  if (shape.size() == 0) return;
+  if (shape.rank == 1) return use(Run{data, strides[0], length()});
+  ArrayView view = coalesced();
+  int last = view.shape.rank - 1;
+  Run run{view.data, view.strides[last], static_cast<std::size_t>(view.shape.extents[last])};
+  npy_intp index[Shape::kMaxRank] = {};
+  for (int axis = 0; axis >= 0;) {
+    use(run);
+    for (axis = last - 1; axis >= 0 && ++index[axis] == view.shape.extents[axis]; --axis) {
+      run.data -= (index[axis] - 1) * view.strides[axis];
+      index[axis] = 0;
+    }
+    if (axis >= 0) run.data += view.strides[axis];
   }
 }
 

@@ -12,22 +12,26 @@ namespace paddle_compat::pack {
 
 namespace {
 
-constexpr std::size_t kAlignment = 64 / kItemSize;
 // A declared size alone claims no more than this; only real samples do.
 constexpr double kLargestGuess = 1 << 24;
 constexpr double kHeadroom = 1.2;
 
-std::size_t aligned(std::size_t items) {
-  return (items + kAlignment - 1) / kAlignment * kAlignment;
+// So many items that the next column is aligned.
+std::size_t rounded(std::size_t items, const Extent& column) {
+  return Columns::aligned(items * column.item_size) / column.item_size;
 }
 
 }  // namespace
 
-std::size_t Columns::add(std::size_t items_per_sample, bool starts) {
+std::size_t Columns::add(std::size_t items_per_sample, std::size_t item_size, unsigned flags) {
   Column column;
+  column.item_size = item_size;
+  column.widened = flags & kWidened;
+  if (column.widened) items_per_sample *= 2;
   column.declared = items_per_sample;
   column.items_per_sample = static_cast<double>(items_per_sample);
-  column.starts = starts;
+  column.starts = flags & kStarts;
+  if (!(flags & kDerived)) given_.push_back(columns_.size());
   columns_.push_back(column);
   return columns_.size() - 1;
 }
@@ -42,7 +46,7 @@ void Columns::begin(std::size_t expected_samples) {
       column.items_per_sample = guess / expected_samples_;
     }
     guess = std::min(guess, static_cast<double>(kMaxValues));
-    column.capacity = aligned(static_cast<std::size_t>(guess) + column.starts);
+    column.capacity = rounded(static_cast<std::size_t>(guess) + column.starts, column);
     column.size = 0;
     column.overflowed = false;
   }
@@ -61,25 +65,24 @@ void Columns::grow(Column& column, std::size_t count) {
   // Samples have now borne out a guess that was too large to believe at first.
   double declared = static_cast<double>(column.declared) * expected_samples_;
   if (needed <= declared) capacity = static_cast<std::size_t>(std::min(declared, capacity * 8.0));
-  move_to_new_block(&column, aligned(std::max(needed, capacity)));
+  move_to_new_block(&column, rounded(std::max(needed, capacity), column));
   column.overflowed = true;
 }
 
 // Changes nothing if the allocation fails.
 void Columns::move_to_new_block(const Column* grown, std::size_t capacity) {
   std::size_t total = 0;
-  for (const Column& column : columns_) total += &column == grown ? capacity : column.capacity;
-  Storage block = allocate_(total * kItemSize);
+  for (const Column& column : columns_) {
+    total += (&column == grown ? capacity : column.capacity) * column.item_size;
+  }
+  Storage block = allocate_(total);
   char* base = block.data<char>();
   std::size_t offset = 0;
   for (Column& column : columns_) {
-    if (column.size) {
-      std::memcpy(base + offset * kItemSize, base_ + column.offset * kItemSize,
-                  column.size * kItemSize);
-    }
+    if (column.size) std::memcpy(base + offset, base_ + column.offset, column.nbytes());
     if (&column == grown) column.capacity = capacity;
     column.offset = offset;
-    offset += column.capacity;
+    offset += column.capacity * column.item_size;
   }
   base_ = base;
   std::swap(block_, block);
@@ -91,33 +94,48 @@ void Columns::clear() {
 
 Extent Columns::content(std::size_t number) const {
   const Column& column = columns_[number];
-  return {column.offset + column.starts, column.size - column.starts};
+  return {column.offset + column.starts * kItemSize, column.size - column.starts, column.item_size};
 }
 
 Storage Columns::finish(std::size_t samples, std::vector<Extent>& extents) {
   begun_ = false;
+  for (std::size_t number = 0; number < count(); ++number) {
+    if (columns_[number].starts) accumulate(columns_[number]);
+    if (columns_[number].widened) extend_bytes(number, size(number));
+  }
   extents.clear();
   std::size_t end = 0;
   for (Column& column : columns_) {
-    if (column.starts) accumulate(column);
     // The short batch at the end of a pass says nothing about the next one.
     if (column.overflowed || samples >= expected_samples_) {
       learn(column, std::max(samples, expected_samples_));
     }
-    extents.push_back(column);
-    end = column.offset + column.size;
+    extents.push_back(column.widened ? widen(column) : column);
+    end = column.offset + column.nbytes();
   }
-  return std::exchange(block_, Storage()).slice(0, end * kItemSize);
+  return std::exchange(block_, Storage()).slice(0, end);
 }
 
 void Columns::accumulate(const Column& column) {
-  auto* lengths = reinterpret_cast<std::int32_t*>(base_) + column.offset;
+  auto* lengths = reinterpret_cast<std::int32_t*>(base_ + column.offset);
   std::size_t position = 0;
   for (std::size_t i = 0; i < column.size; ++i) {
     position += lengths[i];
     lengths[i] = static_cast<std::int32_t>(position);
   }
   check_limit(position, kMaxExtent, "steps or sparse entries in one slot");
+}
+
+// The first half of the column holds the values. The last moves first, so that none is overwritten.
+Extent Columns::widen(const Column& column) {
+  Extent wide{column.offset, column.size / 2, sizeof(std::int64_t)};
+  for (std::size_t i = wide.size; i-- > 0;) {
+    std::int32_t value;
+    std::memcpy(&value, base_ + wide.offset + i * sizeof value, sizeof value);
+    std::int64_t result = value;
+    std::memcpy(base_ + wide.offset + i * sizeof result, &result, sizeof result);
+  }
+  return wide;
 }
 
 // The room follows a rise at once and a fall slowly, so it settles and the blocks can be reused.

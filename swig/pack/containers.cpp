@@ -11,8 +11,6 @@ namespace paddle_compat::pack {
 namespace {
 
 constexpr const char* kContainer = "a list or an array";
-// A `range` costs nothing, but the list made of it takes 40 bytes an item.
-constexpr std::size_t kMaxListedItems = std::size_t{1} << 25;
 constexpr std::size_t kItemsBetweenSignals = 4096;
 
 bool offers_array(PyObject* object) {
@@ -30,7 +28,7 @@ Ref to_array(PyObject* object) {
 }
 
 Ref from_array(PyObject* object) {
-  if (ArrayView::is_readable(object)) return Ref::borrow(object);
+  if (ArrayView::of(object)) return Ref::borrow(object);
   auto* array = reinterpret_cast<PyArrayObject*>(object);
   if (PyArray_ISINTEGER(array) || PyArray_ISFLOAT(array)) {
     int type = PyArray_ISINTEGER(array) ? PyArray_TYPE(array) : NPY_DOUBLE;
@@ -46,6 +44,7 @@ std::size_t item_limit(PyObject* object) {
   if (!PyObject_HasAttrString(object, "__len__")) return kMaxLazyItems;
   Py_ssize_t length = PyObject_Length(object);
   if (length < 0) throw Misfit::from_python_error(kContainer, object);
+  // A `range` costs nothing, but the list made of it takes 40 bytes an item.
   if (static_cast<std::size_t>(length) > kMaxListedItems) {
     throw Misfit(message("at most ", kMaxListedItems, " items, or a list or an array"),
                  message(length, " items"));
@@ -91,6 +90,7 @@ Ref as_container(PyObject* object) {
   if (PyAnySet_Check(object) || is_mapping(object)) return Ref();
   if (PyArray_IsScalar(object, Void)) return as_list(object);  // a record
   if (PyArray_IsScalar(object, Generic)) return Ref();
+  if (ArrayView::of(object)) return Ref::borrow(object);
   return offers_array(object) ? from_array(to_array(object).get()) : as_list(object);
 }
 

@@ -5,10 +5,9 @@
 
 #include <cstddef>
 
-namespace paddle_compat::pack {
+#include "core/sizes.h"
 
-// An iterable without a length may be endless, so it is given up at this many items.
-constexpr std::size_t kMaxLazyItems = std::size_t{1} << 22;
+namespace paddle_compat::pack {
 
 // The items of a list or a tuple. Reading one can run Python code that changes the list, so each
 // access checks the length again.

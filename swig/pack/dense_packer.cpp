@@ -39,8 +39,8 @@ class NestedStep {
   explicit NestedStep(Ref container) {
     for (int level = 0; container; ++level) {
       firsts_[level] = container;
-      if (PyArray_Check(container.get())) {
-        ArrayView array(container.get());
+      if (!Items::accepts(container.get())) {
+        ArrayView array = ArrayView::expect(container.get());
         for (int axis = 0; axis < array.shape.rank; ++axis) add_axis(array.shape.extents[axis]);
         return;
       }
@@ -63,14 +63,10 @@ class NestedStep {
     shape_.extents[shape_.rank++] = static_cast<npy_intp>(extent);
   }
 
-  static bool equal(const Shape& a, const Shape& b) {
-    return std::equal(a.extents, a.extents + a.rank, b.extents, b.extents + b.rank);
-  }
-
   void copy(PyObject* container, const Shape& shape, int level, float* target) const {
-    if (PyArray_Check(container)) {
-      ArrayView array(container);
-      if (!equal(array.shape, shape)) throw Misfit(shape.text(), array.shape.text());
+    if (!Items::accepts(container)) {
+      ArrayView array = ArrayView::expect(container);
+      if (array.shape != shape) throw Misfit(shape.text(), array.shape.text());
       return array.copy_to(target);
     }
     Items items(container);
@@ -100,11 +96,18 @@ class NestedStep {
 
 class DensePacker : public SlotPacker {
  public:
-  DensePacker(SlotType type, Rules rules, Columns& columns)
+  DensePacker(const SlotType& type, Rules rules, Columns& columns)
       : SlotPacker(type, rules, columns), values_(columns.add(type.dim)) {}
 
   void begin() override { row_ = {type_.dim, 0, 0}; }
   RowShape row_shape() const override { return row_; }
+
+  void adopt_frame(RowShape frame) override {
+    auto height = static_cast<npy_intp>(frame.frame_height);
+    auto width = static_cast<npy_intp>(frame.frame_width);
+    npy_intp channels = static_cast<npy_intp>(row_.width) / (height * width);
+    take_frame(channels == 1 ? Shape{2, {height, width}} : Shape{3, {channels, height, width}});
+  }
 
  private:
   void add_step(PyObject* step) override {
@@ -128,8 +131,8 @@ class DensePacker : public SlotPacker {
   void add_other_step(PyObject* step) {
     Ref container = as_container(step);
     if (!container) return add_number(step);
-    if (PyArray_Check(container.get())) {
-      ArrayView array(container.get());
+    if (!Items::accepts(container.get())) {
+      ArrayView array = ArrayView::expect(container.get());
       return array.copy_to(add_rows(1, array.shape));
     }
     NestedStep nested(container);
@@ -206,13 +209,19 @@ class DensePacker : public SlotPacker {
     slot.frame_width = shape.frame_width;
   }
 
+  void assemble_plain(const PackedBlock& block, RowShape shape,
+                      std::vector<Slot>& slots) const override {
+    std::size_t height = block.extents[values_].size / shape.width;
+    block.add_array(slots, values_, DType::k_float32, {height, shape.width});
+  }
+
   std::size_t values_;
   RowShape row_;
 };
 
 }  // namespace
 
-std::unique_ptr<SlotPacker> dense_packer(SlotType type, Rules rules, Columns& columns) {
+std::unique_ptr<SlotPacker> dense_packer(const SlotType& type, Rules rules, Columns& columns) {
   return std::make_unique<DensePacker>(type, rules, columns);
 }
 

@@ -9,10 +9,10 @@ namespace {
 
 class IdsPacker : public SlotPacker {
  public:
-  IdsPacker(SlotType type, Rules rules, Columns& columns)
+  IdsPacker(const SlotType& type, Rules rules, Columns& columns)
       : SlotPacker(type, rules, columns),
-        reader_(type.dim, "id", rules.loose_ids),
-        ids_(columns.add(guessed_steps())) {}
+        reader_(type.dim, IdReader::kIds, rules.loose_ids),
+        ids_(add_index_column(guessed_steps())) {}
 
   std::string* note() override { return &reader_.note; }
 
@@ -37,13 +37,17 @@ class IdsPacker : public SlotPacker {
     slot.ids.emplace(block.part(block.device, ids_));
   }
 
+  void assemble_plain(const PackedBlock& block, RowShape, std::vector<Slot>& slots) const override {
+    block.add_indices(slots, ids_);
+  }
+
   IdReader reader_;
   std::size_t ids_;
 };
 
 }  // namespace
 
-std::unique_ptr<SlotPacker> ids_packer(SlotType type, Rules rules, Columns& columns) {
+std::unique_ptr<SlotPacker> ids_packer(const SlotType& type, Rules rules, Columns& columns) {
   return std::make_unique<IdsPacker>(type, rules, columns);
 }
 

@@ -4,8 +4,6 @@
 
 namespace paddle_compat::pack {
 
-namespace {
-
 Ref take_python_error() {
   PyObject* type = nullptr;
   PyObject* value = nullptr;
@@ -17,8 +15,6 @@ Ref take_python_error() {
   Py_XDECREF(traceback);
   return Ref(value);
 }
-
-}  // namespace
 
 Misfit::Misfit(const std::string& expected, const std::string& got)
     : problem(message("expected ", expected, ", got ", got)) {}

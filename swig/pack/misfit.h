@@ -9,6 +9,9 @@
 
 namespace paddle_compat::pack {
 
+// Clears the Python exception that is set, and gives it.
+Ref take_python_error();
+
 struct Misfit : std::exception {
   Misfit(const std::string& expected, const std::string& got);
   Misfit(const std::string& expected, PyObject* got);

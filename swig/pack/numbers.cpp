@@ -11,9 +11,6 @@
 
 namespace paddle_compat::pack {
 
-namespace {
-
-// float() would also take text, and NumPy's complex numbers with only a warning.
 bool is_real(PyObject* object) {
   if (is_text(object) || !PyNumber_Check(object) || PyComplex_Check(object)) return false;
   if (!PyArray_IsScalar(object, Generic)) return true;
@@ -22,13 +19,15 @@ bool is_real(PyObject* object) {
          PyArray_IsScalar(object, Bool);
 }
 
-// An array of one item stands for that item, as it did in the NumPy of old programs.
 Ref without_array(PyObject* object) {
   if (!PyArray_Check(object)) return Ref::borrow(object);
   auto* array = reinterpret_cast<PyArrayObject*>(object);
+  refuse_masked(object);
   if (PyArray_SIZE(array) != 1) return Ref::borrow(object);
   return Ref(PyArray_ToScalar(PyArray_DATA(array), array));
 }
+
+namespace {
 
 template <class Expected>
 double read_real(PyObject* number, Expected expected) {
@@ -36,15 +35,6 @@ double read_real(PyObject* number, Expected expected) {
   double value = PyFloat_AsDouble(number);
   if (value == -1.0 && PyErr_Occurred()) throw Misfit::from_python_error(expected(), number);
   return value;
-}
-
-template <class T>
-std::string number_text(T number) {
-  if constexpr (std::is_floating_point_v<T>) {
-    return utf8(Ref(PyObject_Repr(Ref(PyFloat_FromDouble(number)).get())).get());
-  } else {
-    return std::to_string(number);
-  }
 }
 
 }  // namespace
@@ -73,12 +63,18 @@ void read_values(const Items& items, float* target) {
   }
 }
 
-IdReader::IdReader(std::size_t range, const char* noun, bool loose)
-    : range_(std::min<std::uint64_t>(range, std::uint64_t{1} << 31)), noun_(noun), loose_(loose) {}
+IdReader::IdReader(std::size_t range, Use use, bool loose)
+    : range_(std::min<std::uint64_t>(range, std::uint64_t{1} << 31)), use_(use), loose_(loose) {}
 
 std::string IdReader::expected() const {
   auto last = static_cast<std::int64_t>(range_) - 1;
-  return message("an integer ", noun_, " in the range 0 to ", last, " (size ", range_, ")");
+  return message("an integer ", use_ == kIds ? "id" : "column", " in the range 0 to ", last,
+                 " (size ", range_, ")");
+}
+
+void IdReader::refuse_mask() const {
+  if (use_ != kColumns) return;
+  throw Misfit("the numbers of columns", "a bool; np.flatnonzero(mask) gives a mask's columns");
 }
 
 template <class T>
@@ -87,6 +83,11 @@ std::int32_t IdReader::checked(T id) {
   auto value = static_cast<double>(id);
   bool whole = !std::is_floating_point_v<T> || value == std::trunc(value);
   if (whole && value >= 0 && value < range_) return static_cast<std::int32_t>(id);
+  // Old programs mark a rare word so. An embedding gives it a row of zeros.
+  if (loose_ && use_ == kIds && (value == -1 || value == UINT32_MAX)) return -1;
+  if (whole && value > INT32_MAX && range_ > INT32_MAX) {
+    throw Misfit(expected(), message(number_text(id), "; larger ids need array((), \"int64\")"));
+  }
   bool fits = whole && value >= INT32_MIN && value <= INT32_MAX;
   if (!fits || !loose_) throw Misfit(expected(), number_text(id));
   if (note.empty()) note = Misfit(expected(), number_text(id)).problem;
@@ -96,6 +97,7 @@ std::int32_t IdReader::checked(T id) {
 std::int32_t IdReader::read_other(PyObject* object) {
   if (Py_IS_TYPE(object, &PyLongArrType_Type)) return checked(PyArrayScalar_VAL(object, Long));
   Ref number = without_array(object);
+  if (PyBool_Check(number.get()) || PyArray_IsScalar(number.get(), Bool)) refuse_mask();
   if (PyArray_Check(number.get()) || !is_real(number.get()) || !PyIndex_Check(number.get()) ||
       PyArray_IsScalar(number.get(), Bool)) {
     return checked(read_real(number.get(), [this] { return expected(); }));
@@ -128,10 +130,11 @@ void IdReader::read(const Items& items, std::int32_t* target, const char* level)
 }
 
 void IdReader::read(const ArrayView& vector, std::int32_t* target, const char* level) {
-  vector.with_type([&](auto value) {
-    using T = decltype(value);
+  if (vector.dtype == DType::k_bool) refuse_mask();
+  with_type(vector.dtype, [&](auto value) {
+    using T = Loaded<decltype(value)>;
     for (npy_intp i = 0; i < vector.shape.extents[0]; ++i) {
-      T id = load<T>(vector.data + i * vector.strides[0]);
+      T id = load<decltype(value)>(vector.data + i * vector.strides[0]);
       if constexpr (std::is_integral_v<T>) {
         if (static_cast<std::uint64_t>(id) < range_) {
           target[i] = static_cast<std::int32_t>(id);

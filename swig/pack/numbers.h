@@ -27,6 +27,20 @@ inline bool read_small_int(PyObject* object, std::int64_t& value) {
   return true;
 }
 
+// float() would also take text, and NumPy's complex numbers with only a warning.
+bool is_real(PyObject* object);
+// An array of one item stands for that item, as it did in the NumPy of old programs.
+Ref without_array(PyObject* object);
+
+template <class T>
+std::string number_text(T number) {
+  if constexpr (std::is_floating_point_v<T>) {
+    return utf8(Ref(PyObject_Repr(Ref(PyFloat_FromDouble(number)).get())).get());
+  } else {
+    return std::to_string(number);
+  }
+}
+
 float read_other_value(PyObject* object);
 
 inline float read_value(PyObject* object) {
@@ -41,8 +55,10 @@ void read_values(const Items& items, float* target);
 // Reads the ids or the sparse columns of one slot, and checks their range.
 class IdReader {
  public:
+  enum Use { kIds, kColumns };
+
   // A `loose` reader lets an id outside the range pass if it fits int32, and notes the first.
-  IdReader(std::size_t range, const char* noun, bool loose);
+  IdReader(std::size_t range, Use use, bool loose);
 
   std::int32_t read(PyObject* object) {
     std::int64_t id;
@@ -62,9 +78,10 @@ class IdReader {
   template <class T>
   std::int32_t checked(T id);
   std::string expected() const;
+  void refuse_mask() const;
 
   std::uint64_t range_;
-  const char* noun_;
+  Use use_;
   bool loose_;
 };
 

@@ -19,18 +19,28 @@ void check_length(std::size_t length) {
 
 }  // namespace
 
-std::unique_ptr<SlotPacker> SlotPacker::create(SlotType type, Rules rules, Columns& columns) {
+std::unique_ptr<SlotPacker> SlotPacker::create(const SlotType& type, Rules rules,
+                                               Columns& columns) {
   switch (type.kind) {
     case SlotKind::kDense: return dense_packer(type, rules, columns);
     case SlotKind::kIds: return ids_packer(type, rules, columns);
+    case SlotKind::kArray: return array_packer(type, rules, columns);
+    case SlotKind::kObject:
+    case SlotKind::kText: return object_packer(type, rules, columns);
     default: return sparse_packer(type, rules, columns);
   }
 }
 
-SlotPacker::SlotPacker(SlotType type, Rules rules, Columns& columns)
+SlotPacker::SlotPacker(const SlotType& type, Rules rules, Columns& columns)
     : type_(type), rules_(rules), columns_(columns) {
-  if (type.depth >= 1) sequence_starts_ = columns.add(1, true);
-  if (type.depth == 2) sub_sequence_starts_ = columns.add(2, true);
+  if (type.depth >= 1) sequence_starts_ = add_index_column(1, Columns::kStarts);
+  if (type.depth == 2) sub_sequence_starts_ = add_index_column(2, Columns::kStarts);
+}
+
+std::size_t SlotPacker::add_index_column(std::size_t items_per_sample, unsigned flags) {
+  bool is_shown = rules_.plain && type_.kind != SlotKind::kArray;
+  if (is_shown && !rules_.narrow) flags |= Columns::kWidened;
+  return columns_.add(items_per_sample, kItemSize, flags);
 }
 
 std::size_t SlotPacker::starts_column(int depth) const {
@@ -61,9 +71,12 @@ std::size_t SlotPacker::add_sub_sequences(std::size_t count, AddPart add_part) {
 }
 
 std::size_t SlotPacker::add_sequence(PyObject* sequence, int depth) {
-  Ref container = is_text(sequence) ? Ref() : as_container(sequence);
+  bool takes_bytes = type_.kind == SlotKind::kArray;
+  Ref container = is_text(sequence) && !takes_bytes ? Ref() : as_container(sequence);
   if (!container) throw Misfit(expected_sequence(depth), sequence);
-  if (PyArray_Check(container.get())) return add_sequence(ArrayView(container.get()), depth);
+  if (!Items::accepts(container.get())) {
+    return add_sequence(ArrayView::expect(container.get()), depth);
+  }
   Items items(container.get());
   std::size_t steps = items.size();
   if (depth == 1) {
@@ -113,12 +126,58 @@ void SlotPacker::pad(std::size_t samples) {
   }
 }
 
-Slot SlotPacker::assemble(const PackedBlock& block, RowShape shape) const {
-  Slot slot;
+void SlotPacker::gather(const SourceColumn& column, const Rows& rows, std::size_t& done) {
+  if (!column.view) return gather_items(column, rows, done);
+  for (; done < rows.count; ++done) {
+    std::int64_t row = rows[done];
+    const std::int64_t* starts = column.offsets;
+    add_view(starts ? column.view->rows(starts[row], starts[row + 1] - starts[row])
+                    : column.view->at(row));
+  }
+}
+
+void SlotPacker::gather_items(const SourceColumn& column, const Rows& rows, std::size_t& done) {
+  for (; done < rows.count; ++done) add(Ref(PySequence_GetItem(column.object, rows[done])).get());
+}
+
+void SlotPacker::add_view(const ArrayView& field) {
+  if (type_.depth) return static_cast<void>(add_sequence(field, type_.depth));
+  try {
+    add_steps(field.as_one_row());
+  } catch (Misfit& misfit) {
+    const std::string only_step = ", step 0";
+    if (misfit.place.rfind(only_step, 0) == 0) misfit.place.erase(0, only_step.size());
+    throw;
+  }
+}
+
+void SlotPacker::assemble(const PackedBlock& block, RowShape shape,
+                          std::vector<Slot>& slots) const {
+  if (rules_.plain) {
+    if (type_.depth >= 1) block.add_indices(slots, sequence_starts_);
+    if (type_.depth == 2) block.add_indices(slots, sub_sequence_starts_);
+    return assemble_plain(block, shape, slots);
+  }
+  Slot& slot = slots.emplace_back();
   assemble_steps(block, shape, slot);
   if (type_.depth >= 1) slot.sequence_starts.emplace(block.host_part(sequence_starts_));
   if (type_.depth == 2) slot.sub_sequence_starts.emplace(block.host_part(sub_sequence_starts_));
-  return slot;
+}
+
+void PackedBlock::add_array(std::vector<Slot>& slots, std::size_t column, DType dtype,
+                            paddle_compat::Shape shape) const {
+  slots.emplace_back().array.emplace(part(device, column), dtype, std::move(shape));
+}
+
+void PackedBlock::add_indices(std::vector<Slot>& slots, std::size_t column) const {
+  const Extent& extent = extents[column];
+  add_array(slots, column, *dtype_of(NumberKind::kInt, extent.item_size), {extent.size});
+}
+
+PyObject* PackedBlock::next_objects() const {
+  PyObject* list = PyTuple_GetItem(objects, objects_taken++);
+  if (!list) throw PythonError();
+  return list;
 }
 
 }  // namespace paddle_compat::pack

@@ -15,13 +15,23 @@ constexpr std::size_t kGuessedEntries = 8;
 
 class SparsePacker : public SlotPacker {
  public:
-  SparsePacker(SlotType type, Rules rules, Columns& columns)
+  SparsePacker(const SlotType& type, Rules rules, Columns& columns)
       : SlotPacker(type, rules, columns),
-        reader_(type.dim, "column", rules.loose_ids),
+        reader_(type.dim, IdReader::kColumns, rules.loose_ids),
         has_values_(type.kind == SlotKind::kSparseFloat),
-        row_starts_(columns.add(guessed_steps(), true)),
-        indices_(columns.add(guessed_steps() * kGuessedEntries)),
-        values_(has_values_ ? columns.add(guessed_steps() * kGuessedEntries) : 0) {}
+        row_starts_(add_index_column(guessed_steps(), Columns::kStarts)),
+        indices_(add_index_column(guessed_steps() * kGuessedEntries)),
+        values_(has_values_ || rules.plain
+                    ? columns.add(guessed_steps() * kGuessedEntries, kItemSize,
+                                  has_values_ ? 0u : Columns::kDerived)
+                    : 0) {}
+
+  // As plain arrays, a binary slot has values like any other: ones.
+  void finish(std::size_t) override {
+    if (has_values_ || !rules_.plain) return;
+    std::size_t count = columns_.size(indices_);
+    std::fill_n(columns_.extend<float>(values_, count), count, 1.0f);
+  }
 
   std::string* note() override { return &reader_.note; }
 
@@ -46,7 +56,7 @@ class SparsePacker : public SlotPacker {
   void add_step(PyObject* row) override {
     Ref container = row_container(row);
     if (!container) throw Misfit(expected(), row);
-    if (PyArray_Check(container.get())) return add_row(ArrayView(container.get()));
+    if (!Items::accepts(container.get())) return add_row(ArrayView::expect(container.get()));
     Items items(container.get());
     Entries entries = add_entries(items.size());
     if (has_values_) {
@@ -129,6 +139,12 @@ class SparsePacker : public SlotPacker {
     slot.value = Matrix::sparse(std::move(rows), block.extents[row_starts_].size - 1, type_.dim);
   }
 
+  void assemble_plain(const PackedBlock& block, RowShape, std::vector<Slot>& slots) const override {
+    block.add_indices(slots, row_starts_);
+    block.add_indices(slots, indices_);
+    block.add_array(slots, values_, DType::k_float32, {block.extents[values_].size});
+  }
+
   IdReader reader_;
   bool has_values_;
   std::size_t row_starts_;
@@ -138,7 +154,7 @@ class SparsePacker : public SlotPacker {
 
 }  // namespace
 
-std::unique_ptr<SlotPacker> sparse_packer(SlotType type, Rules rules, Columns& columns) {
+std::unique_ptr<SlotPacker> sparse_packer(const SlotType& type, Rules rules, Columns& columns) {
   return std::make_unique<SparsePacker>(type, rules, columns);
 }
 

@@ -169,6 +169,10 @@ Storage read_iterable(PyObject* data, const char* name, std::size_t limit) {
     PyObject* next = PyIter_Next(iterator.get());
     if (!next && !PyErr_Occurred()) break;
     T value = number_from<T>(Ref(next).get(), {name, count});
+    if (!expected && limit == kMaxValues && count == kMaxListedItems) {
+      throw OverflowError(message(name, " has no length, so it must end within ", kMaxListedItems,
+                                  " items; pass a list or an array"));
+    }
     if (count * kItemSize == storage.nbytes()) {
       Storage larger = Storage::allocate(nullptr, vector_bytes(2 * count + 16));
       storage.read(larger.data<void>());

@@ -1,6 +1,5 @@
 #include "python/dlpack.h"
 
-#include <algorithm>
 #include <memory>
 #include <utility>
 
@@ -43,8 +42,8 @@ template <class Managed>
 struct Exported {
   Managed managed{};
   Storage storage;
-  std::int64_t shape[2]{};
-  std::int64_t strides[2]{};
+  std::int64_t shape[Array::kMaxRank]{};
+  std::int64_t strides[Array::kMaxRank]{};
 };
 
 template <class Managed>
@@ -55,13 +54,15 @@ void delete_if_unused(PyObject* capsule) {
 }
 
 template <class Managed>
-Ref make_capsule(const DenseValues& values, Location location, Managed header) {
+Ref make_capsule(const Array& values, Location location, Managed header) {
   auto exported = std::make_unique<Exported<Managed>>();
-  const Storage& storage = exported->storage = values.storage;
-  int ndim = values.shape.size();
-  std::copy(values.shape.begin(), values.shape.end(), exported->shape);
-  exported->strides[0] = values.shape.back();
-  exported->strides[ndim - 1] = 1;
+  const Storage& storage = exported->storage = values.storage();
+  int ndim = values.shape().size();
+  std::int64_t stride = 1;
+  for (int axis = ndim; axis-- > 0;) {
+    exported->strides[axis] = stride;
+    stride *= exported->shape[axis] = values.shape()[axis];
+  }
 
   // Consumers tend to ignore the byte offset, so it is used only where handles are not addresses.
   bool is_address = location.type != dlpack::kOpenCl;
@@ -71,8 +72,8 @@ Ref make_capsule(const DenseValues& values, Location location, Managed header) {
                    location.type,
                    location.index,
                    ndim,
-                   values.holds_integers ? dlpack::kInt : dlpack::kFloat,
-                   8 * kItemSize,
+                   static_cast<std::uint8_t>(info(values.dtype()).kind),
+                   static_cast<std::uint8_t>(8 * info(values.dtype()).size),
                    1,
                    exported->shape,
                    exported->strides,
@@ -125,9 +126,9 @@ Ref dlpack_device(Device* device) {
   return call_python("exchange", "dlpack_device", device_object(device).get());
 }
 
-Ref export_dlpack(DenseValues values, PyObject* stream, PyObject* max_version, PyObject* dl_device,
+Ref export_dlpack(Array values, PyObject* stream, PyObject* max_version, PyObject* dl_device,
                   PyObject* copy) {
-  Device* device = values.storage.device();
+  Device* device = values.device();
   Location location = location_of(device);
   bool is_copied = is_given(copy) && flag_from(copy, "copy");
   bool is_versioned = is_given(max_version) && pair_from(max_version, "max_version").first >= 1;
@@ -148,9 +149,9 @@ Ref export_dlpack(DenseValues values, PyObject* stream, PyObject* max_version, P
     throw BufferError(message("host memory has no stream, got ", describe(stream)));
   }
 
-  if (is_copied) values.storage = values.storage.clone(device);
+  if (is_copied) values = Array(values.storage().clone(device), values.dtype(), values.shape());
   if (device) {
-    Ref storage = wrap(values.storage);
+    Ref storage = wrap(values.storage());
     call_python("exchange", "prepare_export", storage.get(), stream ? stream : Py_None);
   }
   if (!is_versioned) return make_capsule(values, location, dlpack::Unversioned{});

@@ -5,20 +5,20 @@
 
 namespace paddle_compat {
 
-inline DenseValues exportable(const Matrix& matrix) {
+inline Array exportable(const Matrix& matrix) {
   if (matrix.is_sparse()) {
     throw BufferError("DLPack cannot describe a sparse matrix; to_dense() and to_csr() can");
   }
   return values_of(matrix, "DLPack");
 }
 
-template <class T>
-DenseValues exportable(const BasicVector<T>& vector) {
-  return values_of(vector, "DLPack");
+template <class Dense>
+Array exportable(const Dense& dense) {
+  return values_of(dense, "DLPack");
 }
 
 // `__dlpack__`. Each argument may be null or None.
-Ref export_dlpack(DenseValues values, PyObject* stream, PyObject* max_version, PyObject* dl_device,
+Ref export_dlpack(Array values, PyObject* stream, PyObject* max_version, PyObject* dl_device,
                   PyObject* copy);
 // `__dlpack_device__`
 Ref dlpack_device(Device* device);

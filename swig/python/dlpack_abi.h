@@ -7,8 +7,6 @@ namespace paddle_compat::dlpack {
 
 constexpr std::int32_t kCpu = 1;
 constexpr std::int32_t kOpenCl = 4;
-constexpr std::uint8_t kInt = 0;
-constexpr std::uint8_t kFloat = 2;
 constexpr std::uint64_t kReadOnly = 1;
 constexpr std::uint64_t kIsCopied = 2;
 
@@ -45,6 +43,18 @@ struct Versioned {
   void (*deleter)(Versioned*);
   std::uint64_t flags;
   Tensor tensor;
+};
+
+// What a tensor's class offers, since DLPack 1.3, to describe a tensor without a call into Python.
+struct Exchange {
+  static constexpr const char* kAttribute = "__dlpack_c_exchange_api__";
+  static constexpr const char* kName = "dlpack_exchange_api";
+
+  std::uint32_t major;
+  std::uint32_t minor;
+  void* earlier_version;
+  void* unused_functions[3];
+  int (*describe)(void* object, Tensor* tensor);  // may be null; nonzero means a Python error
 };
 
 }  // namespace paddle_compat::dlpack

@@ -5,23 +5,17 @@
 
 namespace paddle_compat {
 
-Ref array_in_place(const DenseValues& values) {
-  if (Device* device = values.storage.device()) {
+Ref array_in_place(const Array& values) {
+  if (Device* device = values.device()) {
     throw UnsupportError(message("NumPy cannot view memory on ", device->name(),
                                  "; copyToNumpyMat(), copyToNumpyArray() and to('cpu') copy it"));
   }
-  auto view = values.holds_integers ? numpy_view<std::int32_t> : numpy_view<float>;
-  return view(values.storage, values.shape);
+  return numpy_view(values);
 }
 
-Ref array_copy(const DenseValues& values) {
-  auto copy = values.holds_integers ? numpy_copy<std::int32_t> : numpy_copy<float>;
-  return copy(values.storage, values.shape);
-}
-
-Ref array_protocol(const DenseValues& values, PyObject* dtype, PyObject* copy) {
+Ref array_protocol(const Array& values, PyObject* dtype, PyObject* copy) {
   bool must_copy = is_given(copy) && flag_from(copy, "copy");
-  Ref array = must_copy ? array_copy(values) : array_in_place(values);
+  Ref array = must_copy ? numpy_copy(values) : array_in_place(values);
   if (!is_given(dtype)) return array;
 
   PyArray_Descr* type = nullptr;
@@ -37,6 +31,10 @@ Ref array_protocol(const DenseValues& values, PyObject* dtype, PyObject* copy) {
 
 Ref cuda_array_interface(const Matrix& matrix) {
   return call_python("exchange", "cuda_array_interface", wrap(matrix).get());
+}
+
+Ref cuda_array_interface(const Array& array) {
+  return call_python("exchange", "cuda_array_interface", wrap(array).get());
 }
 
 template <class T>
@@ -98,6 +96,23 @@ Ref names_of(const Arguments& arguments) {
     PyTuple_SET_ITEM(tuple.get(), index, to_python(names[index]).release());
   }
   return tuple;
+}
+
+Ref payload(const Slot& slot) {
+  if (slot.value) return wrap(*slot.value);
+  if (slot.ids) return wrap(*slot.ids);
+  return slot.objects ? Ref::borrow(owned_object(slot.objects)) : wrap_or_none(slot.array);
+}
+
+Ref viewed_payloads(const Arguments& arguments) {
+  Ref list(PyList_New(arguments.size()));
+  for (Py_ssize_t index = 0; index < PyList_GET_SIZE(list.get()); ++index) {
+    const Slot& slot = arguments.slot(index);
+    bool viewable = slot.array && !slot.array->is_gpu() && slot.array->dtype() != DType::k_bfloat16;
+    Ref item = viewable ? numpy_view(*slot.array) : payload(slot);
+    PyList_SET_ITEM(list.get(), index, item.release());
+  }
+  return list;
 }
 
 }  // namespace paddle_compat

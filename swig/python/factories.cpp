@@ -96,6 +96,15 @@ template IVector vector_from_list<std::int32_t>(PyObject*, Device*);
 template Vector vector_from_array<float>(PyObject*, bool, bool);
 template IVector vector_from_array<std::int32_t>(PyObject*, bool, bool);
 
+Storage storage_of_bytes(PyObject* bytes) {
+  char* content = nullptr;
+  Py_ssize_t size = 0;
+  if (PyBytes_AsStringAndSize(bytes, &content, &size) < 0) throw PythonError();
+  Storage storage = Storage::allocate(nullptr, size);
+  storage.write(content);
+  return storage;
+}
+
 Storage storage_from(PyObject* args, PyObject* keywords) {
   const char* names[] = {"device", "handle", "offset", "nbytes", "owner", "host_copy", nullptr};
   PyObject *device, *handle, *offset, *nbytes, *owner, *host_copy = nullptr;

@@ -22,6 +22,7 @@ BasicVector<T> vector_from_list(PyObject* data, Device* device);
 template <class T>
 BasicVector<T> vector_from_array(PyObject* data, bool copy, bool use_gpu);
 
+Storage storage_of_bytes(PyObject* bytes);  // a copy, on the host
 // From the arguments of `Storage(device, handle, offset, nbytes, owner, host_copy=None)`.
 Storage storage_from(PyObject* args, PyObject* keywords);
 

@@ -7,7 +7,7 @@
 
 namespace paddle_compat {
 
-// For T among Storage, Matrix, Vector, IVector and Arguments.
+// For T among Storage, Matrix, Vector, IVector, Array and Arguments.
 template <class T>
 Ref wrap(T value);
 

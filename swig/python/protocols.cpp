@@ -2,6 +2,7 @@
 
 #include "core/long_call.h"
 #include "python/errors.h"
+#include "python/exports.h"
 #include "python/factories.h"
 #include "python/objects.h"
 #include "python/parameters.h"
@@ -33,9 +34,8 @@ bool is_cell(PyObject* key) {
 std::int64_t row_of(PyObject* cell) { return index_from(PyTuple_GET_ITEM(cell, 0), "row"); }
 std::int64_t column_of(PyObject* cell) { return index_from(PyTuple_GET_ITEM(cell, 1), "column"); }
 
-Ref payload(const Slot& slot) { return slot.value ? wrap(*slot.value) : wrap_or_none(slot.ids); }
-
 std::size_t length_of(const Matrix& matrix) { return matrix.height(); }
+std::size_t length_of(const Array& array) { return array.rows(); }
 
 template <class Sized>
 std::size_t length_of(const Sized& sized) {
@@ -52,6 +52,10 @@ template <class T>
 Ref get(PyObject* self, const BasicVector<T>& vector, PyObject* key) {
   if (!is_integer(key)) return call_python("indexing", "get", self, key);
   return to_python(vector.get(index_from(key, "index")));
+}
+
+Ref get(PyObject* self, const Array&, PyObject* key) {
+  return call_python("indexing", "get_of_array", self, key);
 }
 
 Ref get(PyObject* self, const Arguments& arguments, PyObject* key) {
@@ -84,6 +88,10 @@ void put(PyObject* self, BasicVector<T>& vector, PyObject* key, PyObject* value)
   vector.set(index, number_from<T>(value, {"the value"}));
 }
 
+void put(PyObject*, Array&, PyObject*, PyObject*) {
+  throw TypeError("an Array is written through a view of it, such as np.asarray(array)");
+}
+
 void put(PyObject*, Arguments&, PyObject*, PyObject*) {
   throw TypeError("a slot is set with setSlotValue or setSlotIds");
 }
@@ -95,6 +103,10 @@ Ref iterator(PyObject* self, const BasicVector<T>& vector) {
   // One transfer for all the values of a GPU.
   if (vector.is_gpu()) return Ref(PyObject_GetIter(list_of<T>(vector.storage()).get()));
   return Ref(PySeqIter_New(self));
+}
+
+Ref iterator(PyObject* self, const Array& array) {
+  return Ref(PyObject_GetIter(get(self, array, Py_Ellipsis).get()));
 }
 
 Ref iterator(PyObject*, const Arguments& arguments) {
@@ -148,7 +160,20 @@ PyObject* Protocols<T>::iterate(PyObject* self) {
 template struct Protocols<Matrix>;
 template struct Protocols<Vector>;
 template struct Protocols<IVector>;
+template struct Protocols<Array>;
 template struct Protocols<Arguments>;
+
+int has_slot_named(PyObject* self, PyObject* name) {
+  PyObject* names = guarded([=] { return names_of(*unwrap<Arguments>(self)); });
+  if (!names) return -1;
+  Ref held(names);
+  return PyUnicode_Check(name) ? PySequence_Contains(names, name) : 0;
+}
+
+std::int64_t slot_from(const Arguments& arguments, PyObject* key) {
+  if (!key) return 0;
+  return PyUnicode_Check(key) ? arguments.index_of(utf8(key)) : index_from(key, "idx");
+}
 
 PyObject* slot_repr(PyObject* self) {
   return guarded([=] { return call_python("text", "describe", self); });

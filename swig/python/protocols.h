@@ -7,7 +7,7 @@
 
 namespace paddle_compat {
 
-// For T among Matrix, Vector, IVector and Arguments.
+// For T among Matrix, Vector, IVector, Array and Arguments.
 template <class T>
 struct Protocols {
   static Py_ssize_t length(PyObject* self);
@@ -16,6 +16,11 @@ struct Protocols {
   static int assign(PyObject* self, PyObject* key, PyObject* value);
   static PyObject* iterate(PyObject* self);
 };
+
+// `name in args`
+int has_slot_named(PyObject* self, PyObject* name);
+// The slot that a number or a name stands for; null stands for the first.
+std::int64_t slot_from(const Arguments& arguments, PyObject* key);
 
 PyObject* slot_repr(PyObject* self);
 // Old programs write `if args.getSlotValue(0):`, from when a matrix had no length.

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "core/sizes.h"
+#include "python/dtypes.h"
 #include "python/objects.h"
 #include "python/parameters.h"
 
@@ -10,29 +11,34 @@ namespace paddle_compat {
 
 namespace {
 
-template <class T>
-Ref new_array(const Shape& shape, void* data) {
-  npy_intp sizes[NPY_MAXDIMS];
-  std::copy(shape.begin(), shape.end(), sizes);
-  return Ref(PyArray_New(&PyArray_Type, shape.size(), sizes, kTypeNumber<T>, nullptr, data, 0,
-                         data ? NPY_ARRAY_CARRAY : 0, nullptr));
+Ref new_array(const Array& like, void* data) {
+  npy_intp sizes[Array::kMaxRank];
+  std::copy(like.shape().begin(), like.shape().end(), sizes);
+  auto* type = reinterpret_cast<PyArray_Descr*>(numpy_dtype(like.dtype()).release());
+  return Ref(PyArray_NewFromDescr(&PyArray_Type, type, like.shape().size(), sizes, nullptr, data,
+                                  data ? NPY_ARRAY_CARRAY : 0, nullptr));
 }
 
 }  // namespace
 
-template <class T>
-Ref numpy_view(const Storage& storage, const Shape& shape) {
-  Ref array = new_array<T>(shape, storage.data<void>());
-  if (!storage.data<void>()) return array;  // empty, and NumPy has allocated for it
-  if (PyArray_SetBaseObject(raw(array), wrap(storage).release()) < 0) throw PythonError();
-  return array;
+Ref numpy_view(const Array& array) {
+  const Storage& storage = array.storage();
+  Ref view = new_array(array, storage.data<void>());
+  if (!storage.data<void>()) return view;  // empty, and NumPy has allocated for it
+  if (PyArray_SetBaseObject(raw(view), wrap(storage).release()) < 0) throw PythonError();
+  return view;
 }
 
-template <class T>
-Ref numpy_copy(const Storage& storage, const Shape& shape) {
-  Ref array = new_array<T>(shape, nullptr);
-  storage.read(PyArray_DATA(raw(array)));
-  return array;
+Ref numpy_copy(const Array& array) {
+  Ref copy = new_array(array, nullptr);
+  array.storage().read(PyArray_DATA(raw(copy)));
+  return copy;
+}
+
+Ref bytes_of(const Storage& storage) {
+  Ref bytes(PyBytes_FromStringAndSize(nullptr, storage.nbytes()));
+  storage.read(PyBytes_AS_STRING(bytes.get()));
+  return bytes;
 }
 
 template <class T>
@@ -47,10 +53,6 @@ Ref list_of(const Storage& storage) {
   return list;
 }
 
-template Ref numpy_view<float>(const Storage&, const Shape&);
-template Ref numpy_view<std::int32_t>(const Storage&, const Shape&);
-template Ref numpy_copy<float>(const Storage&, const Shape&);
-template Ref numpy_copy<std::int32_t>(const Storage&, const Shape&);
 template Ref list_of<float>(const Storage&);
 template Ref list_of<std::int32_t>(const Storage&);
 

@@ -278,7 +278,7 @@ def test_stats_show_where_the_time_went(slow):
         ({"batch_size": 2**62}, ValueError, "batch_size must be at most"),
         ({"batch_size": None}, TypeError, "batch_size must be an integer"),
         ({"last_batch": "wrap"}, ValueError, "last_batch"),
-        ({"shuffle": True}, TypeError, "size of the shuffle buffer"),
+        ({"shuffle": True, "reader": counting(3)}, TypeError, "size of the shuffle buffer"),
         ({"shuffle": -1}, ValueError, "shuffle"),
         ({"seed": "x"}, TypeError, "seed"),
         ({"prefetch": -1}, ValueError, "prefetch"),

@@ -18,8 +18,9 @@ from paddle_compat.config.data_sources import provider_arguments
 from paddle_compat.devices import get_device
 from paddle_compat.errors import UnsupportError
 from paddle_compat.feeding.background import Background, Stop
-from paddle_compat.feeding.pipeline import PassPlan, Pipeline, PlacedBatch
-from paddle_compat.feeding.plan import Plan, Position, checked_shard, make_plan
+from paddle_compat.feeding.passes import PassPlan
+from paddle_compat.feeding.pipeline import Pipeline, PlacedBatch
+from paddle_compat.feeding.plan import Position, checked_shard, make_plan
 from paddle_compat.feeding.provider.declaration import Provider
 from paddle_compat.feeding.provider.file_list import read_file_list
 from paddle_compat.feeding.provider.simple import simple_provider
@@ -106,8 +107,8 @@ class _Shares(ProviderSource):
     batches_cut = 0
     sizes: deque[tuple[int, int]]  # of each share that was cut, and of its whole batch
 
-    def cut(self, entries: Iterator[Entry], plan: Plan) -> Iterator[tuple[list[Entry], bool]]:
-        cutter = self.cutter(entries)
+    def groups(self, run: PassPlan) -> Iterator[tuple[list[Entry], bool]]:
+        cutter = self.cutter(self.entries(run))
         rank, ranks = self.part
         self.batches_cut = 0
         while group := cutter.take(whole_number("batch_size", self.batch_size, 1)):
@@ -157,6 +158,14 @@ class ProviderBatches:
     @batch_size.setter
     def batch_size(self, size: int) -> None:
         self._source.batch_size = size
+
+    def keep_old_pool_order(self, pass_id: int) -> None:
+        """For a pass that was begun when a `min_pool_size` of 0 still meant the whole pass."""
+        self._source.old_pool_pass = pass_id
+
+    def warm_cache(self, pass_id: int) -> None:
+        """Reads the files as that pass did, so that the provider draws what it drew then."""
+        deque(self._source.entries(PassPlan(self._plan, Position(pass_id), None)), maxlen=0)
 
     def batches(self, pass_id: int, skip: int = 0) -> Iterator[Batch]:
         """One pass, without its first `skip` batches."""

@@ -7,7 +7,6 @@ import warnings
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
-from paddle_compat.feeding.input_types import InputType
 from paddle_compat.feeding.schema import InputTypes, Schema
 
 if TYPE_CHECKING:
@@ -65,9 +64,7 @@ class Provider:
         self.should_shuffle = _read_should_shuffle(self.should_shuffle)
         self.generator = _as_lists
 
-    def _ordered(
-        self, named: Mapping[Any, InputType], input_order: Sequence[str]
-    ) -> dict[str, InputType]:
+    def _ordered(self, named: Mapping[Any, Any], input_order: Sequence[str]) -> dict[str, Any]:
         for name in input_order:
             if name not in named:
                 raise ValueError(

@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
-import codecs
 import os
 from pathlib import Path
+
+from paddle_compat.base.text import byte_lines
 
 
 def read_file_list(path: Path) -> list[str]:
@@ -15,11 +16,9 @@ def read_file_list(path: Path) -> list[str]:
         raise FileNotFoundError(
             f"the file list {str(path)!r} was not found (the working directory is {Path.cwd()})"
         ) from None
-    if content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        content = content.decode("utf-16", "replace").encode()
-    if b"\0" in content:
+    lines = byte_lines(content)
+    if any(b"\0" in line for line in lines):
         raise ValueError(f"the file list {str(path)!r} must be text, with one file name a line")
-    lines = content.removeprefix(codecs.BOM_UTF8).splitlines()
     names = [line.strip() for line in lines if line.strip()]
     # Projects whose provider makes up its data list one blank name, so that it is called once.
     return [os.fsdecode(name) for name in names or lines]

@@ -19,6 +19,7 @@ from paddle_compat.feeding.stages import Entry
 
 # A position is the number of a file and the number of a sample in it, in one integer.
 _FILE_SHIFT = 40
+_MOST_PARTS = 1 << 20
 
 
 def sample_name(files: list[str], position: int) -> str:
@@ -49,8 +50,8 @@ class FileReader:
                 "calc_batch_size, since those need each sample before it is mapped"
             )
 
-    def new_packer(self) -> Packer:
-        return Packer(self._schema, rules_of(self._provider), warned=self._warned)
+    def new_packer(self, rules: Rules) -> Packer:
+        return Packer(self._schema, rules, warned=self._warned)
 
     def entries(self, file_number: int, packer: Packer) -> Iterator[Entry]:
         samples = self._provider._generate(self._provider, self.files[file_number])
@@ -73,9 +74,9 @@ class FileReader:
         for position, sample in numbered:
             try:
                 if lone_field:
-                    sample, frozen = lone_field.freeze(sample)
+                    sample, frozen = lone_field.freeze(sample, position)
                 else:
-                    frozen = packer.freeze(sample, locate)
+                    frozen = packer.freeze(sample, position, locate)
             except SampleError as error:
                 if not self._skips_bad_samples:
                     raise
@@ -105,9 +106,11 @@ class _LoneField:
         self._packer = packer
         self._locate = locate
         self._is_bare = True
+        self._position = 0
 
-    def freeze(self, sample: Any) -> tuple[Any, bytes]:
+    def freeze(self, sample: Any, position: int) -> tuple[Any, bytes]:
         """The sample as its fields, and frozen."""
+        self._position = position
         if not isinstance(sample, list | tuple) or len(sample) != 1:
             is_named = isinstance(sample, Mapping)
             return self._freeze(sample, is_bare=not is_named)
@@ -136,17 +139,24 @@ class _LoneField:
 
     def _freeze(self, sample: Any, is_bare: bool) -> tuple[Any, bytes]:
         fields = [sample] if is_bare else sample
-        frozen = self._packer.freeze(fields, self._locate)
+        frozen = self._packer.freeze(fields, self._position, self._locate)
         self._is_bare = is_bare
         return fields, frozen
 
 
 def bytes_held(item: Any) -> int:
-    """About how much memory an item takes."""
-    size = sys.getsizeof(item)
-    if isinstance(item, dict):
-        return size + sum(map(bytes_held, item.values()))
-    if isinstance(item, list | tuple) and item:
-        is_flat = isinstance(item[0], int | float) and len(item) > 16
-        return size + (len(item) * bytes_held(item[0]) if is_flat else sum(map(bytes_held, item)))
-    return max(size, getattr(item, "nbytes", 0))
+    """About how much memory an item takes. Only its first containers are looked into."""
+    size, parts = 0, [item]
+    for part in parts:
+        size += sys.getsizeof(part)
+        if len(parts) > _MOST_PARTS:
+            continue
+        if isinstance(part, dict):
+            parts += part.values()
+        elif not isinstance(part, list | tuple):
+            size += max(getattr(part, "nbytes", 0) - sys.getsizeof(part), 0)
+        elif len(part) > 16 and isinstance(part[0], int | float):
+            size += len(part) * sys.getsizeof(part[0])
+        else:
+            parts += part
+    return size

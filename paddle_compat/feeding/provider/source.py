@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 import sys
 import warnings
 from collections.abc import Callable, Iterator
@@ -11,13 +12,14 @@ from itertools import chain, islice
 from paddle_compat.base.checks import whole_number
 from paddle_compat.feeding.background import Stop
 from paddle_compat.feeding.errors import SampleError
-from paddle_compat.feeding.packer import Packer
+from paddle_compat.feeding.packer import POSITION_BYTES, Frozen, Packer
+from paddle_compat.feeding.passes import PassPlan
 from paddle_compat.feeding.plan import Plan
 from paddle_compat.feeding.provider.declaration import CacheType, Provider
 from paddle_compat.feeding.provider.reading import FileReader, bytes_held, rules_of, sample_name
 from paddle_compat.feeding.schema import InputTypes, Schema
 from paddle_compat.feeding.snapshots import snapshot
-from paddle_compat.feeding.stages import Draw, Entry, draws, emptied, shuffled
+from paddle_compat.feeding.stages import Draw, Entry, draws, emptied, exchanged, shuffled
 
 # Without a `pool_size`, the shuffle buffer stops growing at either of these.
 POOL_BYTES = 1 << 30
@@ -28,13 +30,14 @@ _ENTRY_BYTES = 140  # what Python needs for an entry, besides the sample's own b
 
 
 class ProviderSource:
-    """An `ItemSource`. The order depends only on the seed and the pass, and not on a warm cache."""
+    """The order depends only on the seed and the pass, and not on a warm cache."""
 
     def __init__(
         self, provider: Provider, input_types: InputTypes | None = None, keeps_objects: bool = False
     ) -> None:
-        self.schema = provider._schema if input_types is None else Schema(input_types)
-        self.rules = rules_of(provider)
+        # A copy, since a schema learns from the samples.
+        self.schema = copy.copy(provider._schema) if input_types is None else Schema(input_types)
+        self.rules = self.frozen_rules = rules_of(provider)
         should_shuffle = provider.should_shuffle
         self.shuffles = bool(provider._is_train if should_shuffle is None else should_shuffle)
         self.is_weighted = provider.calc_batch_size is not None
@@ -48,6 +51,9 @@ class ProviderSource:
         self.sample_name: Callable[[int], str] = partial(sample_name, self._reader.file_names)
         self._pool_size = _optional_size("pool_size", provider.pool_size)
         self._min_pool_size = _optional_size("min_pool_size", provider.min_pool_size)
+        self.starts_at_once = provider.min_pool_size == 0 and not self._pool_size
+        # A pass that was begun when a `min_pool_size` of 0 still meant the whole pass.
+        self.old_pool_pass: int | None = None
         self._may_exceed = bool(provider.can_over_batch_size)
         self._keeps_objects = keeps_objects
         self._cache: dict[int, list[Entry]] = {}
@@ -56,20 +62,28 @@ class ProviderSource:
     def length(self) -> int:
         raise TypeError("the number of batches is not known, since a provider has no len()")
 
-    def entries(self, plan: Plan, pass_number: int, stop: Stop | None) -> Iterator[Entry]:
+    def entries(self, run: PassPlan) -> Iterator[Entry]:
         """A feeder's own `shuffle` stands in for the provider's `pool_size`."""
-        open_file = partial(self._file_entries, self._reader.new_packer(), stop)
+        plan, pass_number = run.plan, run.start.pass_number
+        open_file = partial(
+            self._file_entries, self._reader.new_packer(self.frozen_rules), run.stop
+        )
         file_numbers = list(range(len(self._reader.files)))
         if not (self.shuffles or plan.shuffle):
             return chain.from_iterable(map(open_file, file_numbers))
         draw = draws(plan.seed, pass_number)
         entries = _mixed(map(open_file, emptied(file_numbers, draw)), draw)
-        return self._shuffled(entries, plan.shuffle, pass_number, draw)
+        return self._shuffled(entries, plan, pass_number, draw)
 
-    def cut(self, entries: Iterator[Entry], plan: Plan) -> Iterator[tuple[list[Entry], bool]]:
-        cutter = self.cutter(entries)
+    def groups(self, run: PassPlan) -> Iterator[tuple[list[Entry], bool]]:
+        cutter = self.cutter(run.own(self.entries(run)))
         while not cutter.at_end:
-            yield cutter.take(plan.batch_size), cutter.at_end
+            yield cutter.take(run.plan.batch_size), cutter.at_end
+
+    def frozen_groups(self, run: PassPlan, packer: Packer) -> Iterator[tuple[list[Frozen], bool]]:
+        """Unless objects are kept, the samples were frozen as they were read, by its rules."""
+        self.frozen_rules = packer.rules
+        return (([entry[1] for entry in group], at_end) for group, at_end in self.groups(run))
 
     def cutter(self, entries: Iterator[Entry]) -> Cutter:
         return Cutter(entries, self.is_weighted, self._may_exceed, self.sample_name)
@@ -93,28 +107,50 @@ class ProviderSource:
         self._cache[number] = seen  # only a file that was read to its end
 
     def _shuffled(
-        self, entries: Iterator[Entry], size: int, pass_number: int, draw: Draw
+        self, entries: Iterator[Entry], plan: Plan, pass_number: int, draw: Draw
     ) -> Iterator[Entry]:
+        size = plan.shuffle
         if self.caches and pass_number > 0 and not size:
             buffer = list(entries)  # it is all in memory anyway
         elif size or self._pool_size:
             buffer = list(islice(entries, size or self._pool_size))
+        elif self.starts_at_once and pass_number != self.old_pool_pass:
+            first = Cutter(entries, self.is_weighted, True, self.sample_name).take(plan.batch_size)
+            yield from emptied(first, draw)
+            buffer = []
+            yield from self._while_growing(entries, buffer, draw)
         else:
             buffer = self._bounded_buffer(entries)
         yield from shuffled(entries, buffer, draw)
 
+    def _while_growing(
+        self, entries: Iterator[Entry], buffer: list[Entry], draw: Draw
+    ) -> Iterator[Entry]:
+        """Reads two entries for each that it gives, so that the pool fills without a wait."""
+        nbytes = 0
+        for entry in entries:
+            buffer.append(entry)
+            nbytes += self._bytes_of(entry)
+            if nbytes >= POOL_BYTES or len(buffer) >= POOL_SAMPLES:
+                return
+            yield from exchanged(islice(entries, 1), buffer, draw)
+
     def _bounded_buffer(self, entries: Iterator[Entry]) -> list[Entry]:
-        size_of = bytes_held if self._keeps_objects else len
         buffer = []
         nbytes = 0
         for entry in entries:
             buffer.append(entry)
-            nbytes += size_of(entry[1]) + _ENTRY_BYTES
+            nbytes += self._bytes_of(entry)
             is_full = nbytes >= POOL_BYTES or len(buffer) >= POOL_SAMPLES
             if is_full and len(buffer) >= self._min_pool_size:
                 self._warn_of_bound(len(buffer), nbytes)
                 break
         return buffer
+
+    def _bytes_of(self, entry: Entry) -> int:
+        if self._keeps_objects or type(entry[1]) is not bytes:
+            return bytes_held(entry[1]) + _ENTRY_BYTES
+        return len(entry[1]) - POSITION_BYTES + _ENTRY_BYTES
 
     def _warn_of_bound(self, samples: int, nbytes: int) -> None:
         if not self._has_warned:

@@ -14,18 +14,13 @@ import traceback
 from collections.abc import Iterator
 from contextlib import suppress
 from queue import SimpleQueue
-from time import perf_counter
 from typing import Any
 
 import _paddle_compat_hook
-from paddle_compat._native import Storage
 from paddle_compat.feeding.errors import WorkerError
-from paddle_compat.feeding.mapping import MapTime, SampleStream, seeded_globals
-from paddle_compat.feeding.packer import Packer
-from paddle_compat.feeding.stages import Entry
-from paddle_compat.feeding.workers import segments
-from paddle_compat.feeding.workers.messages import Cancel, Channel, Failed, Job, Packed, Task
+from paddle_compat.feeding.workers.messages import Cancel, Channel, Done, Failed, Task
 from paddle_compat.feeding.workers.pickling import dumps_error
+from paddle_compat.feeding.workers.runner import TaskRunner
 from paddle_compat.python2 import process
 
 _PARENT_CHECK_MILLISECONDS = 500
@@ -35,19 +30,19 @@ def main(descriptor: int, lifeline: int, parent: int) -> None:
     os.set_inheritable(descriptor, False)
     _end_on_hang_up(lifeline)
     inbox = _Inbox(Channel(socket.socket(fileno=descriptor)), parent)
-    sys.argv, segments_in_all, pickled_job = inbox.messages.get()
-    packer: _TaskPacker | None = None
+    sys.argv, segments_in_all, pickled_recipe = inbox.messages.get()
+    runner: TaskRunner | None = None
     while True:
         task = inbox.next_task()
         descriptor_to_send = None
-        answer: Packed | Failed
+        answer: Done | Failed
         try:
-            if packer is None:
+            if runner is None:
                 _paddle_compat_hook.inherit_shadowing()
                 process.inherit()
-                packer = _TaskPacker(pickle.loads(pickled_job), segments_in_all)
-            answer = packer.pack(task, inbox.while_wanted(pickle.loads(task.entries)))
-            descriptor_to_send = packer.take_new_descriptor(task.segment)
+                runner = TaskRunner(pickle.loads(pickled_recipe), segments_in_all)
+            answer = runner.run(task, inbox.while_wanted)
+            descriptor_to_send = runner.take_new_descriptor(task.segment)
         except BaseException as error:
             answer = _failure(error)
         # The parent ends a worker without warning.
@@ -86,7 +81,7 @@ class _Inbox:
         self._started += 1
         return self.messages.get()
 
-    def while_wanted(self, entries: list[Entry]) -> Iterator[Entry]:
+    def while_wanted(self, entries: Iterator[Any]) -> Iterator[Any]:
         for entry in entries:
             if self._started <= self._cancelled:
                 raise WorkerError("the task was cancelled")
@@ -109,45 +104,6 @@ class _Inbox:
             return
         self._received += isinstance(message, Task)
         self.messages.put(message)
-
-
-class _TaskPacker:
-    def __init__(self, job: Job, segments_in_all: int) -> None:
-        self._job = job
-        self._segments_in_all = segments_in_all
-        self._packer = Packer(job.schema, job.rules, self._allocate)
-        self._segments: dict[int, segments.Segment] = {}
-        self._unsent_descriptors: dict[int, int] = {}
-        self._segment_number = 0
-        self._has_block = False
-
-    def pack(self, task: Task, entries: Iterator[Entry]) -> Packed:
-        self._segment_number = task.segment
-        self._has_block = False
-        time = MapTime()
-        stream = SampleStream(self._job.function, self._job.sample_name, task.pass_key, time)
-        size = task.padded_size
-        with seeded_globals(*task.batch_key):
-            start = perf_counter()
-            self._packer.fill(stream.samples(entries), size, size, stream.locate)
-        block, layout = self._packer.native.seal(size)
-        return Packed(block.nbytes, layout, time.seconds, perf_counter() - start - time.seconds)
-
-    def take_new_descriptor(self, number: int) -> int | None:
-        return self._unsent_descriptors.pop(number, None)
-
-    def _allocate(self, nbytes: int) -> Storage:
-        number = self._segment_number
-        segment = self._segments.get(number)
-        # A batch that has outgrown its block is copied from there, so it needs another.
-        if segment is None or segment.nbytes < nbytes or self._has_block:
-            segment, descriptor = segments.create(nbytes, self._segments_in_all)
-            self._segments[number] = segment
-            if (unsent := self.take_new_descriptor(number)) is not None:
-                os.close(unsent)
-            self._unsent_descriptors[number] = descriptor
-        self._has_block = True
-        return segment.storage(nbytes, segment)
 
 
 def _failure(error: BaseException) -> Failed:

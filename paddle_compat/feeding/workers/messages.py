@@ -6,44 +6,30 @@ import os
 import pickle
 import socket
 import struct
-from collections.abc import Callable
 from typing import Any, NamedTuple
-
-from paddle_compat.feeding.schema import Rules, Schema
 
 _LENGTH = struct.Struct("Q")
 
 
-class Job(NamedTuple):
-    """The first message to a worker: what holds for all its tasks."""
-
-    function: Callable[[Any], Any] | None
-    schema: Schema
-    rules: Rules
-    sample_name: Callable[[int], str]
-
-
 class Task(NamedTuple):
-    """One batch to map, and to pack into the worker's segment of this number."""
+    """Work on one batch. A block that it makes goes into the worker's segment of this number."""
 
     segment: int
-    pass_key: tuple[int, int]
-    batch_key: tuple[int, ...]
-    entries: bytes  # pickled apart, so that a failure to load them is the task's
-    padded_size: int
+    is_segment_lost: bool  # another process may still read it, so a new one must take its place
+    schema: bytes | None
+    call: bytes  # pickled apart, so that a failure to load it is the task's
 
 
 class Cancel(NamedTuple):
     """The results of the tasks sent so far are not wanted. Each still gets its answer."""
 
 
-class Packed(NamedTuple):
+class Done(NamedTuple):
     """Comes with a file descriptor whenever the segment is a new one."""
 
-    nbytes: int
-    layout: bytes
-    map_seconds: float
-    packing_seconds: float
+    nbytes: int | None  # of the block, if there is one
+    value: bytes  # pickled, with the class of samples that are namedtuples
+    seconds: tuple[float, float, float]  # of loading, mapping and packing
 
 
 class Failed(NamedTuple):

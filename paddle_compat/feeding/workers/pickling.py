@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import io
+import mmap
+import os
 import sys
 import types
 from typing import Any
@@ -21,6 +23,10 @@ class _Pickler(cloudpickle.Pickler):
     def reducer_override(self, value: Any) -> Any:
         if isinstance(value, memoryview):  # cloudpickle would forget its shape and item type
             return memoryview, (np.array(value),)
+        if _is_file_mapping(value):  # the worker maps the file too, and gets no copy of it
+            order = "F" if np.isfortran(value) else "C"
+            place = value.filename, value.dtype, "c", value.offset, value.shape, order
+            return np.memmap, place
         if isinstance(value, types.ModuleType):
             self._consider(value.__name__)
         elif isinstance(value, type | types.FunctionType):
@@ -34,6 +40,11 @@ class _Pickler(cloudpickle.Pickler):
         if module.__name__ not in cloudpickle.list_registry_pickle_by_value():
             cloudpickle.register_pickle_by_value(module)
             self.sent_by_value.append(module)
+
+
+def _is_file_mapping(value: Any) -> bool:
+    is_whole = type(value) is np.memmap and isinstance(value.base, mmap.mmap)
+    return is_whole and value.mode == "r" and os.path.isfile(value.filename or "")
 
 
 def dumps(value: object) -> bytes:

@@ -7,13 +7,16 @@ import pickle
 import sys
 import weakref
 from collections import deque
-from typing import Any, NamedTuple
+from collections.abc import Iterator
+from itertools import islice
+from typing import Any, NamedTuple, TypeVar
 
 from paddle_compat._native import Storage
 from paddle_compat.feeding.background import Stop
 from paddle_compat.feeding.errors import WorkerError
-from paddle_compat.feeding.stages import Entry
-from paddle_compat.feeding.workers.messages import Failed, Job, Task
+from paddle_compat.feeding.maker import Recipe
+from paddle_compat.feeding.schema import Schema
+from paddle_compat.feeding.workers.messages import Failed, Task
 from paddle_compat.feeding.workers.pickling import dumps
 from paddle_compat.feeding.workers.worker import Worker
 
@@ -21,12 +24,27 @@ _TASKS_AHEAD = 2  # for each worker: one to work on, and one to go on with
 _CHECK_MILLISECONDS = 100
 
 
+# What to do ("infer", "pack", "freeze" or "remap"), with what, the keys of the pass and the batch,
+# and the padded size.
+Call = tuple[str, Any, tuple[int, int], tuple[int, ...], int]
+T = TypeVar("T")
+
+
 class Result(NamedTuple):
-    block: Storage
-    layout: bytes
-    may_keep: bool  # otherwise `block` must be copied and dropped before the next `submit`
-    map_seconds: float
-    packing_seconds: float
+    value: Any
+    tuple_class: Any
+    block: Any  # a Storage, if the call makes one
+    may_keep: bool  # otherwise `block` must be copied and dropped, or shared memory grows
+    seconds: tuple[float, float, float]
+
+
+class _Ticket:
+    """Stands for a task, and holds its answer from when it arrives until it is collected."""
+
+    answer: tuple[Any, Storage | None] | None = None
+
+    def __init__(self, worker: Worker) -> None:
+        self.worker = worker
 
 
 class WorkerTraceback(Exception):
@@ -39,19 +57,14 @@ class WorkerPool:
     The workers end on `close`, when this object is dropped, and at exit.
     """
 
-    def __init__(self, job: Job, count: int, held_batches: int) -> None:
-        try:
-            pickled_job = dumps(job)
-        except Exception as error:
-            raise TypeError(
-                f"map cannot be sent to the workers ({error}). Open files, locks and devices "
-                "inside map, not in what it closes over."
-            ) from error
-        self.capacity = count * _TASKS_AHEAD
-        self._sample_name = job.sample_name
+    def __init__(self, recipe: Recipe, count: int, held_batches: int) -> None:
+        pickled_recipe = _pickled_recipe(recipe)
+        self._capacity = count * _TASKS_AHEAD
+        self._sample_name = recipe.sample_name
+        self._schema: bytes | None = None
         self._process = os.getpid()
         self._held_batches = held_batches
-        self._waiting: deque[Worker] = deque()  # one for each task whose answer is due
+        self._waiting: deque[_Ticket] = deque()  # one for each task whose answer is due
         self._turn = 0
         self._workers: list[Worker] = []
         self._is_sound = False
@@ -59,7 +72,7 @@ class WorkerPool:
         try:
             self._workers.extend(Worker(number) for number in range(count))
             for worker in self._workers:
-                worker.send((sys.argv, count * (_TASKS_AHEAD + held_batches), pickled_job))
+                worker.send((sys.argv, count * (_TASKS_AHEAD + held_batches), pickled_recipe))
         except BaseException:
             self.close()
             raise
@@ -68,36 +81,65 @@ class WorkerPool:
     def is_usable(self) -> bool:
         return self._is_sound and bool(self._workers) and os.getpid() == self._process
 
-    def submit(
-        self, pass_key: tuple[int, int], batch_key: tuple[int, ...], group: list[Entry], size: int
-    ) -> None:
+    def results(
+        self, calls: Iterator[tuple[Call, T]], schema: Schema | None, stop: Stop | None
+    ) -> Iterator[tuple[Result, T]]:
+        """The result of each call in turn, with what came beside the call.
+
+        `calls` may itself draw on another such stream of results.
+        """
+        self._schema = self._schema or (dumps(schema) if schema else None)
+        sent: deque[tuple[_Ticket, T]] = deque()
+        failure = None
+        try:
+            while True:
+                try:
+                    for call, beside in islice(calls, self._capacity - len(sent)):
+                        sent.append((self._submit(call), beside))
+                except Exception as error:
+                    if not self.is_usable():  # a worker died, and took the queued batches with it
+                        raise
+                    # The batches that were complete come first.
+                    failure, calls = error, iter(())
+                if not sent:
+                    break
+                yield self._collect(sent[0][0], stop), sent.popleft()[1]
+            if failure:
+                raise failure
+        finally:
+            failure = None
+
+    def _submit(self, call: Call) -> _Ticket:
         self._check_process()
-        entries = self._pickled(group)
+        pickled = self._pickled(call)
         worker = self._workers[self._turn % len(self._workers)]
         self._is_sound = False  # until the message is out whole; Ctrl-C may cut it short
         try:
-            worker.submit(Task(worker.free_segment(), pass_key, batch_key, entries, size))
+            worker.submit(Task(*worker.free_segment(), self._schema, pickled))
         except WorkerError:
             self.close()
             raise
-        self._waiting.append(worker)
+        self._waiting.append(_Ticket(worker))
         self._turn += 1
         self._is_sound = True
+        return self._waiting[-1]
 
-    def collect(self, stop: Stop | None) -> Result:
-        """The result of the oldest task."""
-        worker, answer, block = self._receive(stop)
-        if block is None:
-            raise _error_of(answer, worker.number)
-        may_keep = worker.segments_lent() <= self._held_batches
-        return Result(block, answer.layout, may_keep, answer.map_seconds, answer.packing_seconds)
+    def _collect(self, ticket: _Ticket, stop: Stop | None) -> Result:
+        while ticket.answer is None:
+            self._receive(stop)
+        answer, block = ticket.answer
+        if isinstance(answer, Failed):
+            raise _error_of(answer, ticket.worker.number)
+        may_keep = ticket.worker.segments_lent() <= self._held_batches
+        value, tuple_class = pickle.loads(answer.value)
+        return Result(value, tuple_class, block, may_keep, answer.seconds)
 
     def cancel(self) -> None:
         """Let the workers drop what they were asked for. It waits for nothing, and never raises."""
         if not self._workers:  # ended already, perhaps at exit, when little else still works
             return
         if self.is_usable():
-            for worker in set(self._waiting):
+            for worker in {ticket.worker for ticket in self._waiting}:
                 worker.cancel()
         else:
             self.close()
@@ -112,9 +154,10 @@ class WorkerPool:
         self._waiting.clear()
         _end(self._workers, self._process)
 
-    def _receive(self, stop: Stop | None) -> tuple[Worker, Any, Storage | None]:
+    def _receive(self, stop: Stop | None) -> None:
         self._check_process()
-        worker = self._waiting[0]
+        ticket = self._waiting[0]
+        worker = ticket.worker
         try:
             while True:
                 # Checked each time, so that one death shows even while other workers deliver.
@@ -125,13 +168,12 @@ class WorkerPool:
                 if stop:
                     stop.check()
             self._is_sound = False
-            answer, block = worker.receive()
+            ticket.answer = worker.receive()
         except WorkerError:
             self.close()
             raise
         self._waiting.popleft()
         self._is_sound = True
-        return worker, answer, block
 
     def _check_process(self) -> None:
         if os.getpid() != self._process:
@@ -139,17 +181,39 @@ class WorkerPool:
         if not self._workers:
             raise WorkerError("the workers have been stopped")
 
-    def _pickled(self, group: list[Entry]) -> bytes:
+    def _pickled(self, call: Call) -> bytes:
         try:
-            return dumps(group)
-        except Exception:
-            for position, item, *_ in group:
+            return dumps(call)
+        except Exception as failure:
+            if call[0] == "remap":
+                raise TypeError(f"a batch cannot be sent to a worker: {failure}") from failure
+            for position, item, *_ in call[1]:
                 try:
                     dumps(item)
                 except Exception as error:
                     name = self._sample_name(position)
                     raise TypeError(f"item {name} cannot be sent to a worker: {error}") from error
             raise
+
+
+def _pickled_recipe(recipe: Recipe) -> bytes:
+    try:
+        return dumps(recipe)
+    except Exception:
+        parts = {
+            "map": recipe.function,
+            "map_batch": recipe.map_batch,
+            "the dataset": recipe.dataset,
+        }
+        for name, part in parts.items():
+            try:
+                dumps(part)
+            except Exception as error:
+                raise TypeError(
+                    f"{name} cannot be sent to the workers ({error}). Open files, locks and "
+                    "devices when they are first used, and not before."
+                ) from error
+        raise
 
 
 def _end(workers: list[Worker], parent: int) -> None:

@@ -2,13 +2,17 @@
 
 from __future__ import annotations
 
+import ctypes
 import mmap
 import os
+import tempfile
 
 import numpy as np
 
 from paddle_compat._native import Storage
 from paddle_compat.feeding.errors import WorkerError
+
+_CLOSE_ON_EXEC = 1
 
 
 class Segment:
@@ -47,9 +51,12 @@ def create(nbytes: int, segments_in_all: int) -> tuple[Segment, int]:
 
 def _nameless_file() -> int:
     # A memfd counts against the memory limit, but not against a container's small /dev/shm.
-    if hasattr(os, "memfd_create"):
-        return os.memfd_create("paddle-compat batch")
-    import tempfile
-
-    with tempfile.TemporaryFile() as file:
-        return os.dup(file.fileno())
+    # It comes from the C library, since some builds of Python lack `os.memfd_create`.
+    memfd_create = getattr(ctypes.CDLL(None, use_errno=True), "memfd_create", None)
+    if memfd_create is None:
+        with tempfile.TemporaryFile() as file:
+            return os.dup(file.fileno())
+    descriptor = memfd_create(b"paddle-compat batch", _CLOSE_ON_EXEC)
+    if descriptor < 0:
+        raise OSError(ctypes.get_errno(), os.strerror(ctypes.get_errno()))
+    return descriptor

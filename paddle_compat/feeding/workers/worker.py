@@ -29,16 +29,31 @@ _ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM
 _KEEP_HEAP = {"MALLOC_MMAP_THRESHOLD_": str(32 << 20), "MALLOC_TRIM_THRESHOLD_": str(128 << 20)}
 
 
+class _Forks:
+    """A forked child shares the mappings of the batches that were alive, and may read them."""
+
+    count = 0
+
+    @classmethod
+    def add(cls) -> None:
+        cls.count += 1
+
+
+os.register_at_fork(before=_Forks.add)
+
+
 class SegmentLease:
     """Keeps a segment mapped, and keeps its worker from writing to it again."""
 
-    def __init__(self, segment: Segment, number: int, free: list[int]) -> None:
+    def __init__(self, segment: Segment, number: int, free: list[tuple[int, bool]]) -> None:
         self._segment = segment
         self._number = number
         self._free = free
+        self._forks = _Forks  # at exit, the module's names may be gone before this object
+        self._forks_before = _Forks.count
 
     def __del__(self) -> None:
-        self._free.append(self._number)
+        self._free.append((self._number, self._forks.count != self._forks_before))
 
 
 class Worker:
@@ -62,21 +77,21 @@ class Worker:
         self._poller = select.poll()
         self._poller.register(own_end, select.POLLIN)
         self._segments: list[Segment | None] = []
-        self._free: list[int] = []
-        self._filling: deque[int] = deque()
+        self._free: list[tuple[int, bool]] = []  # numbers, and whether the segment is lost
+        self._filling: deque[tuple[int, bool]] = deque()
 
-    def free_segment(self) -> int:
+    def free_segment(self) -> tuple[int, bool]:
         if self._free:
             return self._free.pop()
         self._segments.append(None)
-        return len(self._segments) - 1
+        return len(self._segments) - 1, False
 
     def segments_lent(self) -> int:
         return len(self._segments) - len(self._free) - len(self._filling)
 
     def submit(self, task: Task) -> None:
         self.send(task)
-        self._filling.append(task.segment)
+        self._filling.append((task.segment, task.is_segment_lost))
 
     def send(self, message: object) -> None:
         try:
@@ -92,20 +107,20 @@ class Worker:
         return bool(self._poller.poll(milliseconds))
 
     def receive(self) -> tuple[Any, Storage | None]:
-        """`Packed` and its block, or `Failed` and None."""
+        """`Done` or `Failed`, and the block if there is one."""
         try:
             answer, descriptor = self._channel.receive()
         except (EOFError, OSError) as error:
             raise self._death(error) from None
-        number = self._filling.popleft()
+        number, is_lost = self._filling.popleft()
         if descriptor is not None:
             try:
                 self._segments[number] = Segment(descriptor)
             finally:
                 os.close(descriptor)
         segment = self._segments[number]
-        if segment is None or isinstance(answer, Failed):
-            self._free.append(number)
+        if segment is None or isinstance(answer, Failed) or answer.nbytes is None:
+            self._free.append((number, is_lost))
             return answer, None
         return answer, segment.storage(answer.nbytes, SegmentLease(segment, number, self._free))
 

@@ -1,0 +1,93 @@
+"""The tuples and dicts in which the arrays of a sample or a batch are arranged."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Mapping
+from typing import Any, NamedTuple
+
+_MAX_DEPTH = 8
+_MAX_LEAVES = 65536
+
+
+class Form(NamedTuple):
+    """A container: `tuple`, `dict` or a namedtuple's class. A part that is None is a leaf.
+
+    Without a `kind`, the whole is one leaf.
+    """
+
+    kind: Any = None
+    keys: tuple[Any, ...] | None = None
+    parts: tuple[Form | None, ...] = (None,)
+
+    def build(self, leaves: Iterator[Any]) -> Any:
+        """The container, from exactly its leaves."""
+        if any(self.parts):
+            return self._build_nested(leaves)
+        return self._wrap(leaves)
+
+    def _build_nested(self, leaves: Iterator[Any]) -> Any:
+        parts = [part._build_nested(leaves) if part else next(leaves) for part in self.parts]
+        return self._wrap(iter(parts))
+
+    def _wrap(self, parts: Iterator[Any]) -> Any:
+        if self.kind is tuple:
+            return tuple(parts)
+        if self.keys is None:
+            return self.kind._make(parts) if self.kind else next(parts)
+        named = dict(zip(self.keys, parts, strict=True))
+        return named if self.kind is dict else self.kind(**named)
+
+    def paths(self) -> list[str]:
+        """A name for each leaf, such as `inputs.0`."""
+        keys = range(len(self.parts)) if self.keys is None else self.keys
+        return [
+            path
+            for key, part in zip(keys, self.parts, strict=True)
+            for path in ([f"{key}.{rest}" for rest in part.paths()] if part else [str(key)])
+        ]
+
+    def leaves(self, sample: Any) -> list[Any]:
+        """Raises ValueError for a sample that is arranged in another way."""
+        if self.kind is None:
+            return [sample]
+        _, keys, fields = _opened(sample)
+        if (
+            fields is None
+            or len(fields) != len(self.parts)
+            or {*(keys or ())} != {*(self.keys or ())}
+        ):
+            wanted = f"{len(self.parts)} fields" if self.keys is None else f"the fields {self.keys}"
+            found = type(sample).__name__ + ("" if fields is None else f" of {keys or len(fields)}")
+            raise ValueError(f"expected {wanted}, as in the first sample, got a {found}")
+        if keys and self.keys and keys != self.keys:
+            fields = [fields[keys.index(key)] for key in self.keys]
+        parts = zip(self.parts, fields, strict=True)
+        return [leaf for part, field in parts for leaf in (part.leaves(field) if part else [field])]
+
+
+def take_apart(whole: Any, is_leaf: Callable[[Any], bool]) -> tuple[Form, list[Any]]:
+    """The form and the leaves. `is_leaf` decides about the tuples and lists inside."""
+    leaves: list[Any] = []
+
+    def form_of(item: Any, depth: int) -> Form | None:
+        kind, keys, fields = _opened(item)
+        if fields is None or (depth and keys is None and is_leaf(item)):
+            leaves.append(item)
+            return None
+        if depth == _MAX_DEPTH or len(leaves) + len(fields) > _MAX_LEAVES:
+            raise ValueError(
+                f"expected at most {_MAX_LEAVES} fields, nested at most {_MAX_DEPTH} deep, got more"
+            )
+        return Form(kind, keys, tuple(form_of(field, depth + 1) for field in fields))
+
+    return form_of(whole, 0) or Form(), leaves
+
+
+def _opened(item: Any) -> tuple[Any, tuple[Any, ...] | None, Any]:
+    """The kind, the keys and the fields of a container. Anything else has None for its fields."""
+    if isinstance(item, tuple | list):
+        keys = getattr(item, "_fields", None)
+        return type(item) if keys else tuple, keys or None, item
+    if isinstance(item, Mapping):
+        return dict, tuple(item), list(item.values())
+    return None, None, None

@@ -1,0 +1,64 @@
+#include "pack/bundle.h"
+
+#include "pack/misfit.h"
+#include "pack/values.h"
+#include "python/dtypes.h"
+#include "python/objects.h"
+
+namespace paddle_compat::pack {
+
+Ref bundle(PyObject* parts, bool narrow, const Columns& allocator, std::size_t& done) {
+  struct Placed {
+    std::size_t part;
+    Ref owner;
+    ArrayView view;
+    DType dtype;
+    std::size_t offset;
+  };
+  std::vector<Placed> arrays;
+  Ref layout(PySequence_List(parts));
+  Items items(layout.get());
+  std::size_t end = 0;
+  for (done = 0; done < items.size(); ++done) {
+    if (PyList_Check(items[done].get())) continue;
+    Ref array = as_container(items[done].get());
+    ArrayView view = ArrayView::expect(array ? array.get() : items[done].get());
+    DType dtype = narrow ? narrowed(view.dtype) : view.dtype;
+    std::size_t offset = Columns::aligned(end);
+    end = offset + check_limit(view.shape.size(), kMaxValues, "values") * info(dtype).size;
+    arrays.push_back({done, array, view, dtype, offset});
+  }
+  Storage block = allocator.allocate(end);
+  for (const Placed& each : arrays) {
+    done = each.part;
+    write_array(each.view, each.dtype, block.data<char>() + each.offset);
+    const Shape& shape = each.view.shape;
+    Ref extents = tuple_of({shape.extents, shape.extents + shape.rank});
+    Ref place(Py_BuildValue("nsO", each.offset, info(each.dtype).name, extents.get()));
+    PyList_SetItem(layout.get(), each.part, place.release());
+  }
+  return Ref(PyTuple_Pack(2, wrap(block).get(), layout.get()));
+}
+
+Arguments unbundle(PyObject* layout, const Storage& block) {
+  Ref parts(PySequence_Tuple(layout));
+  std::vector<Slot> slots(PyTuple_GET_SIZE(parts.get()));
+  for (std::size_t index = 0; index < slots.size(); ++index) {
+    PyObject* part = PyTuple_GET_ITEM(parts.get(), index);
+    if (PyList_Check(part)) {
+      slots[index].objects = python_owner(part);
+      continue;
+    }
+    Py_ssize_t offset = 0;
+    PyObject *name, *extents;
+    if (!PyArg_ParseTuple(part, "nOO", &offset, &name, &extents)) throw PythonError();
+    DType dtype = dtype_from(name);
+    paddle_compat::Shape shape = shape_from(extents);
+    std::size_t nbytes = info(dtype).size;
+    for (std::size_t extent : shape) nbytes *= extent;
+    slots[index].array.emplace(block.slice(offset, nbytes), dtype, std::move(shape));
+  }
+  return Arguments(std::move(slots));
+}
+
+}  // namespace paddle_compat::pack

@@ -1,0 +1,103 @@
+#include "pack/orders.h"
+
+#include <algorithm>
+#include <cstdint>
+#include <numeric>
+#include <vector>
+
+#include "core/errors.h"
+#include "pack/containers.h"
+#include "python/views.h"
+
+namespace paddle_compat::pack {
+
+namespace {
+
+// A cipher mixes few bits badly, and a table of this many places costs next to nothing.
+constexpr std::size_t kLargestTable = 1 << 16;
+constexpr int kRounds = 8;
+
+// SplitMix64's output function.
+std::uint64_t mixed(std::uint64_t bits) {
+  bits = (bits ^ bits >> 30) * 0xbf58476d1ce4e5b9;
+  bits = (bits ^ bits >> 27) * 0x94d049bb133111eb;
+  return bits ^ bits >> 31;
+}
+
+std::uint64_t next_number(std::uint64_t& state) { return mixed(state += 0x9e3779b97f4a7c15); }
+
+// Fisher and Yates's shuffle.
+std::vector<std::uint32_t> shuffled_table(std::uint64_t state, std::size_t size) {
+  std::vector<std::uint32_t> table(size);
+  std::iota(table.begin(), table.end(), 0);
+  for (std::size_t left = size; left > 1; --left) {
+    std::swap(table[left - 1], table[(next_number(state) >> 17) * left >> 47]);
+  }
+  return table;
+}
+
+// A Feistel network permutes the numbers of as many bits as `size` needs. Applied again until
+// the result is below `size`, it permutes `range(size)`, and needs no memory.
+class Cipher {
+ public:
+  Cipher(std::uint64_t state, std::size_t size) : size_(size) {
+    int bits = 64 - __builtin_clzll(size - 1);
+    low_bits_ = bits / 2;
+    high_bits_ = bits - low_bits_;
+    for (std::uint64_t& key : keys_) key = next_number(state);
+  }
+
+  std::uint64_t operator[](std::uint64_t number) const {
+    do {
+      std::uint64_t high = number >> low_bits_, low = number ^ high << low_bits_;
+      for (int round = 0; round < kRounds; round += 2) {
+        high ^= mixed(low + keys_[round]) >> (64 - high_bits_);
+        low ^= mixed(high + keys_[round + 1]) >> (64 - low_bits_);
+      }
+      number = high << low_bits_ | low;
+    } while (number >= size_);
+    return number;
+  }
+
+ private:
+  std::size_t size_;
+  int low_bits_;
+  int high_bits_;
+  std::uint64_t keys_[kRounds];
+};
+
+}  // namespace
+
+Ref permuted(std::size_t key, std::size_t size, std::size_t first, std::size_t step,
+             std::size_t count) {
+  if (count && (first >= size || !step || count - 1 > (size - 1 - first) / step)) {
+    throw RangeError(message("a permutation of ", size, " has no such places"));
+  }
+  auto length = static_cast<npy_intp>(count);
+  Ref array(PyArray_SimpleNew(1, &length, NPY_INT64));
+  auto* numbers = static_cast<std::int64_t*>(PyArray_DATA(raw(array)));
+  auto read = [=](const auto& permutation) {
+    for (std::size_t i = 0; i < count; ++i) numbers[i] = permutation[first + i * step];
+  };
+  size <= kLargestTable ? read(shuffled_table(key, size)) : read(Cipher(key, size));
+  return array;
+}
+
+std::size_t drawn_place(PyObject* draw, std::size_t size) {
+  double fraction = PyFloat_AsDouble(Ref(PyObject_CallNoArgs(draw)).get());
+  if (!(fraction >= 0 && fraction < 1)) throw ValueError("a draw must lie from 0 to 1");
+  return std::min(static_cast<std::size_t>(fraction * size), size - 1);
+}
+
+void shuffle_list(PyObject* list, PyObject* draw) {
+  if (!PyList_Check(list)) throw TypeError("only a list can be shuffled");
+  Items items(list);
+  for (std::size_t left = items.size(); left > 0; --left) {
+    std::size_t place = drawn_place(draw, left);
+    items.check_unchanged();
+    std::swap(PySequence_Fast_ITEMS(list)[place], PySequence_Fast_ITEMS(list)[left - 1]);
+  }
+  PyList_Reverse(list);
+}
+
+}  // namespace paddle_compat::pack
