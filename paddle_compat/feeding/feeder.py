@@ -19,13 +19,14 @@ from paddle_compat.feeding.background import Background, Stop
 from paddle_compat.feeding.budget import budgeted_slot
 from paddle_compat.feeding.forms import Form
 from paddle_compat.feeding.indexed import IndexedSource
+from paddle_compat.feeding.opening import open_source
 from paddle_compat.feeding.outputs import PlainOutput
 from paddle_compat.feeding.passes import PassPlan
 from paddle_compat.feeding.pipeline import Pipeline, PlacedBatch
 from paddle_compat.feeding.plan import Budget, Plan, Position, make_plan
 from paddle_compat.feeding.remapped_slots import as_slots
 from paddle_compat.feeding.schema import InputTypes
-from paddle_compat.feeding.sources import ItemSource, open_source
+from paddle_compat.feeding.sources import ItemSource
 from paddle_compat.feeding.state import load_state, save_state
 from paddle_compat.feeding.targets import target_for
 

@@ -16,7 +16,6 @@ from paddle_compat.feeding.maker import Maker
 from paddle_compat.feeding.packer import Frozen, Locate
 from paddle_compat.feeding.passes import PassPlan
 from paddle_compat.feeding.plan import Mark
-from paddle_compat.feeding.provider.source import ProviderSource
 from paddle_compat.feeding.seeding import GlobalSeeding
 from paddle_compat.feeding.sources import ItemSource
 from paddle_compat.feeding.stages import refuse_resuming, skipped
@@ -48,7 +47,7 @@ class Filler:
             return self._gathered(run, columns) if columns else self._grouped(run)
         if self._comes_frozen(run):
             return self._thawed(run)
-        if isinstance(source, ProviderSource) or (self._is_mapped and plan.seed_was_given):
+        if not isinstance(source, ReaderSource) or (self._is_mapped and plan.seed_was_given):
             return self._grouped(run)
         if self._is_mapped or plan.shard[1] > 1:
             stream = self._maker.stream(run.key)
@@ -77,7 +76,7 @@ class Filler:
         """The items of each batch: entries, indices, or frozen samples."""
         source = self._source
         groups: Iterator[tuple[Any, bool]]
-        if self._comes_frozen(run) and not isinstance(source, IndexedSource):
+        if self._comes_frozen(run):
             groups = source.frozen_groups(run, self._maker.freezer)
         else:
             groups = source.groups(run)
@@ -98,7 +97,7 @@ class Filler:
     def _seeding(self, run: PassPlan) -> GlobalSeeding:
         # Beside a prefetch thread, the consumer's own draws must not be disturbed for the sake
         # of a `map` that makes none. And seeding costs more than loading a small batch does.
-        runs_user_code = self._is_mapped or not getattr(self._source, "is_in_memory", True)
+        runs_user_code = self._is_mapped or self._source.loads_items
         is_on = run.plan.seed_was_given and runs_user_code
         return GlobalSeeding(is_on, only_if_used=self._prefetches or not self._is_mapped)
 

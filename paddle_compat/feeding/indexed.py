@@ -12,34 +12,28 @@ import numpy as np
 from paddle_compat import _native
 from paddle_compat.feeding.columns import ColumnTable
 from paddle_compat.feeding.passes import PassPlan
-from paddle_compat.feeding.schema import Rules, Schema
+from paddle_compat.feeding.schema import Schema
+from paddle_compat.feeding.sources import ItemSource
 from paddle_compat.feeding.stages import draws, emptied, refuse_resuming, shuffled
 
 _INDICES_AT_ONCE = 1 << 16
 
 
-class IndexedSource:
-    shuffles = False
-    is_weighted = False
-
+class IndexedSource(ItemSource):
     def __init__(self, dataset: Any, schema: Schema | None) -> None:
         self.dataset = dataset
         self.schema = schema
-        self.rules = Rules(frames=True)
-        self.sample_name: Callable[[int], str] = str
         # Where loading costs nothing, a worker gets the items and not a copy of all the data.
-        self.is_in_memory = type(dataset) in (list, tuple, range) or isinstance(
-            dataset, np.ndarray | ColumnTable
-        )
+        is_plain = type(dataset) in (list, tuple, range)
+        self.loads_items = not is_plain and not isinstance(dataset, np.ndarray | ColumnTable)
 
     def length(self) -> int:
         return len(self.dataset)
 
-    def first(self, run: PassPlan) -> np.ndarray:
+    def first(self) -> np.ndarray:
         return np.arange(min(self.length(), 1))
 
     def groups(self, run: PassPlan) -> Iterator[tuple[np.ndarray, bool]]:
-        """The indices of each batch, and whether the pass has ended."""
         plan, length = run.plan, self.length()
         size, (index, count) = plan.batch_size, plan.shard
         places = range(index, length, count)

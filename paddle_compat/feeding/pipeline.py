@@ -45,7 +45,7 @@ class Pipeline:
         self._worker_count = workers
         self._prefetch = prefetch
         dataset = source.dataset if isinstance(source, IndexedSource) else None
-        self._sends_dataset = isinstance(source, IndexedSource) and not source.is_in_memory
+        self._sends_dataset = source.loads_items
         self._loads_in_workers = bool(workers and (function or self._sends_dataset))
         self._recipe = Recipe(dataset, function, map_batch, source.rules, source.sample_name)
         self._maker = Maker(self._recipe, target.allocate, spare_blocks=min(prefetch, 64) + 3)
@@ -104,7 +104,7 @@ class Pipeline:
 
     def _infer(self, run: PassPlan, pool: WorkerPool | None) -> Any:
         """The schema of the source's first sample, whatever the order and the shard; or None."""
-        items = self._source.first(run)  # type: ignore[union-attr]
+        items = self._source.first()
         if not len(items):
             return None
         if pool and self._loads_in_workers:

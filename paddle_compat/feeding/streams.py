@@ -15,8 +15,9 @@ from paddle_compat.feeding.background import Stop
 from paddle_compat.feeding.columns import ColumnTable
 from paddle_compat.feeding.packer import Frozen, Packer
 from paddle_compat.feeding.passes import PassPlan
-from paddle_compat.feeding.schema import Rules, Schema
+from paddle_compat.feeding.schema import Schema
 from paddle_compat.feeding.snapshots import snapshot
+from paddle_compat.feeding.sources import ItemSource
 from paddle_compat.feeding.stages import Entry, draws, in_groups, lazily, shuffled_entries
 
 Reader = Callable[[], Iterable[Any]] | Iterable[Any]
@@ -83,16 +84,11 @@ class Passes:
         return iterator
 
 
-class ReaderSource:
+class ReaderSource(ItemSource):
     """`sized` has the number of items as its `len`, if it has one."""
-
-    shuffles = False
-    is_weighted = False
 
     def __init__(self, reader: Reader, schema: Schema | None, sized: object) -> None:
         self.schema = schema
-        self.rules = Rules(frames=True)
-        self.sample_name: Callable[[int], str] = str
         self._passes = Passes(reader)
         self._sized = sized
         self._begun: Iterator[Any] | None = None  # a pass whose start was only looked at
@@ -102,8 +98,7 @@ class ReaderSource:
             raise TypeError("the number of batches is not known, since the reader has no len()")
         return len(self._sized)
 
-    def first(self, run: PassPlan) -> list[Entry]:
-        """The first entry of the next pass, which still gives it; none if that is empty."""
+    def first(self) -> list[Entry]:
         first = self._peek()
         if not first:
             self._begun = None
@@ -120,13 +115,11 @@ class ReaderSource:
         return run.own(entries)
 
     def groups(self, run: PassPlan) -> Iterator[tuple[list[Entry], bool]]:
-        """The entries of each batch, safe to hold, and whether the pass has ended."""
         entries = self.entries(run)
         held = entries if run.plan.shuffle else map(snapshot, entries)
         return in_groups(held, run.plan.batch_size)
 
     def frozen_groups(self, run: PassPlan, packer: Packer) -> Iterator[tuple[list[Frozen], bool]]:
-        """The same for items that are samples already. They wait in the buffer packed."""
         samples = run.own(lazily(self._frozen(run, packer)), hold=lambda frozen: frozen)
         return in_groups(samples, run.plan.batch_size)
 

@@ -19,6 +19,7 @@ from paddle_compat.feeding.provider.declaration import CacheType, Provider
 from paddle_compat.feeding.provider.reading import FileReader, bytes_held, rules_of, sample_name
 from paddle_compat.feeding.schema import InputTypes, Schema
 from paddle_compat.feeding.snapshots import snapshot
+from paddle_compat.feeding.sources import ItemSource
 from paddle_compat.feeding.stages import Draw, Entry, draws, emptied, exchanged, shuffled
 
 # Without a `pool_size`, the shuffle buffer stops growing at either of these.
@@ -29,14 +30,16 @@ _OPEN_FILES = 32
 _ENTRY_BYTES = 140  # what Python needs for an entry, besides the sample's own bytes
 
 
-class ProviderSource:
+class ProviderSource(ItemSource):
     """The order depends only on the seed and the pass, and not on a warm cache."""
 
     def __init__(
         self, provider: Provider, input_types: InputTypes | None = None, keeps_objects: bool = False
     ) -> None:
         # A copy, since a schema learns from the samples.
-        self.schema = copy.copy(provider._schema) if input_types is None else Schema(input_types)
+        self.schema: Schema = (
+            copy.copy(provider._schema) if input_types is None else Schema(input_types)
+        )
         self.rules = self.frozen_rules = rules_of(provider)
         should_shuffle = provider.should_shuffle
         self.shuffles = bool(provider._is_train if should_shuffle is None else should_shuffle)
