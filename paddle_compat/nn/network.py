@@ -65,6 +65,7 @@ class Network:
         self.seed = randomness.current_seed()
         self.steps = 0
         self.first_row = 0
+        self.first_sample: int | None = None  # for a group, where `first_row` counts no samples
         # A sparse update notes its rows on the host, which a plan would not repeat. So does a group
         # its steps.
         self.plans = not any(each.is_sparse_update for each in self.weights)
@@ -100,7 +101,10 @@ class Network:
             raise ValueError(f"expected a pass type such as PASS_TRAIN, got {pass_type!r}")
         CPU.use_threads(flags.getTrainerCount())
         lease = Lease(self._spare_workspaces, self.device)
-        return Run(lease, pass_type, (self.seed, self.steps), self.first_row)
+        run = Run(lease, pass_type, (self.seed, self.steps), self.first_row)
+        if self.first_sample is not None:
+            run.first_sample = self.first_sample
+        return run
 
     def forward(self, args: Arguments, pass_type: int, sequel: Sequel | None = None) -> Run:
         # Letting go of the last run first frees its workspace, which is still in the cache.

@@ -58,8 +58,9 @@ class ConfigData:
         return batches if self._ranks.size == 1 else map(self._place_rows, batches)
 
     def _place_rows(self, batch: Batch) -> Batch:
-        """Where a sample is one row, let dropout treat it as one process would."""
+        """Where a sample is one row, and in a group, let dropout treat it as one process would."""
+        first = self._network.first_sample = self._ranks.rank * batch.total_size // self._ranks.size
         slots = range(batch.args.getSlotNum())
         if all(batch.args.getSlotSequenceStartPositions(slot) is None for slot in slots):
-            self._network.first_row = self._ranks.rank * batch.total_size // self._ranks.size
+            self._network.first_row = first
         return batch

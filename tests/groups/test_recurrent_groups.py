@@ -90,6 +90,29 @@ def test_a_group_follows_its_formula(reverse):
     np.testing.assert_allclose(output_of(machine, batch_of((values, starts))), expected, 1e-4, 1e-6)
 
 
+def test_a_second_input_settles_which_sample_owns_an_empty_part():
+    def build():
+        return h.recurrent_group(lambda x, y: recur(h.last_seq(x), y), [data(), data("y")])
+
+    (values, _, _), (others, _) = nested([[2, 0], [1]]), sequences([2, 1])
+    together = output_of(machine_of(build), batch_of(nested([[2, 0], [1]]), sequences([2, 1])))
+    alone = batch_of((values[2:], [0, 1], [0, 1]), (others[2:], [0, 1]))
+    np.testing.assert_allclose(together[2:], output_of(machine_of(build), alone), 1e-5)
+
+
+def test_a_costs_coefficient_scales_what_later_steps_sent_back(monkeypatch):
+    def build():
+        step = lambda x, y: h.square_error_cost(recur(x), y, coeff=0.5)  # noqa: E731
+        return h.recurrent_group(step, [data(), data("y")])
+
+    args = batch_of(sequences([3, 2]), sequences([3, 2], 1))
+    found = gradients_of(machine_of(build), args)
+    groups.step_by_step(monkeypatch)
+    np.testing.assert_allclose(
+        np.hstack(found), np.hstack(gradients_of(machine_of(build), args)), 1e-4
+    )
+
+
 def test_only_what_leads_to_a_memory_is_left_in_the_loop():
     def looped(name, finish=lambda layer: layer):
         layers = group_of(machine_of(network(name, finish))).graphs[Stage.LOOP].layers

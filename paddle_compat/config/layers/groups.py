@@ -56,7 +56,7 @@ def memory(
     own = sub_models.Memory(
         name,
         size,
-        boot_layer=boot_layer and boot_layer.name,
+        boot_layer=None if boot_layer is None else boot_layer.name,
         boot_bias=bias_options(boot_bias, by_default=False),
         boot_bias_active_type=(boot_bias_active_type or IdentityActivation()).name,
         boot_with_const_id=boot_with_const_id,

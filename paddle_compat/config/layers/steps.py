@@ -7,7 +7,7 @@ from paddle_compat.config.attributes import BiasAttribute, ExtraLayerAttribute, 
 from paddle_compat.config.calls import AUTO_NAME, define
 from paddle_compat.config.drafts import Draft, Link, add_layer, builds
 from paddle_compat.config.graph import LayerOutput, require_size
-from paddle_compat.config.layers.mixed import mixed_layer
+from paddle_compat.config.layers.mixed import Term, mixed_layer
 from paddle_compat.config.layers.projections import (
     dotmul_operator,
     full_matrix_projection,
@@ -137,7 +137,7 @@ def gru_step_naive_layer(
     reset = gate("reset", 1, output_mem, gate_act or SigmoidActivation())
     kept = mixed_layer(input=dotmul_operator(output_mem, reset), name=f"{name}_reset_output")
     candidate = gate("output_candidate", 2, kept, act or TanhActivation())
-    terms = [
+    terms: list[Term] = [
         identity_projection(output_mem),
         dotmul_operator(output_mem, update, scale=-1.0),
         dotmul_operator(candidate, update),

@@ -73,11 +73,12 @@ def lstmemory_group(
     lstm_layer_attr: ExtraLayerAttribute | None = None,
 ) -> LayerOutput:
     """`lstmemory_unit` over a whole sequence."""
-    activations = (act, gate_act, state_act)
-    attributes = (input_proj_bias_attr, input_proj_layer_attr, lstm_bias_attr, lstm_layer_attr)
+    options = (param_attr, act, gate_act, state_act, input_proj_bias_attr, input_proj_layer_attr)
 
     def step(gates: LayerOutput) -> LayerOutput:
-        return lstmemory_unit(gates, out_memory, name, size, param_attr, *activations, *attributes)
+        return lstmemory_unit(
+            gates, out_memory, name, size, *options, lstm_bias_attr, lstm_layer_attr
+        )
 
     output: LayerOutput = recurrent_group(step, input, reverse, f"{name}_recurrent_group")
     return output

@@ -20,6 +20,21 @@ class Found(NamedTuple):
     origins: np.ndarray  # the path that a word was proposed for, counted through all steps
 
 
+class _Ended(NamedTuple):
+    """Paths that have ended."""
+
+    owners: np.ndarray
+    totals: np.ndarray
+    nodes: np.ndarray
+    lengths: np.ndarray
+
+    def only(self, places: np.ndarray) -> _Ended:
+        return _Ended(*(column[places] for column in self))
+
+    def best(self, count: int) -> _Ended:
+        return self.only(_best(self.owners, self.totals, count))
+
+
 def _best(owners: np.ndarray, totals: np.ndarray, count: int) -> np.ndarray:
     """The places of each owner's `count` highest totals: owner by owner, and best first."""
     order = np.lexsort((-totals, owners))
@@ -43,8 +58,7 @@ class Beam:
         self.owners = np.arange(samples)  # the sample of each open path
         self._totals = np.zeros(samples, np.float32)
         self._nodes = np.full(samples, -1)
-        # The owner, total, node and length of each ended path.
-        self._ended = [self.owners[:0], self._totals[:0], self._nodes[:0], self._nodes[:0]]
+        self._ended = _Ended(self.owners[:0], self._totals[:0], self._nodes[:0], self._nodes[:0])
         self._worst_ended = np.zeros(samples, np.float32)
         # For each step, the parent, word, score and origin of its new nodes.
         self._tree: list[tuple[np.ndarray, ...]] = []
@@ -61,7 +75,7 @@ class Beam:
         possible = (totals > -np.inf) & (words >= 0)
         going, ending = np.flatnonzero(possible & ~ends), np.flatnonzero(possible & ends)
         going = going[_best(owners[going], totals[going], self._width)]
-        if len(ending) or len(self._ended[0]):
+        if len(ending) or len(self._ended.owners):
             ending, is_done = self._end(ending, going, owners, totals)
             going = going[~is_done[owners[going]]]
 
@@ -92,17 +106,14 @@ class Beam:
 
         nodes = self._node_count + np.arange(len(ending))
         new = (owners[ending], totals[ending], nodes, np.full(len(ending), len(self._tree) + 1))
-        still = self._ended[1] >= floor[self._ended[0]]
-        ended = [np.concatenate([old[still], x]) for old, x in zip(self._ended, new, strict=True)]
-        best = _best(ended[0], ended[1], self._width)
-        self._ended = [column[best] for column in ended]
-        has_enough = np.bincount(self._ended[0], minlength=self._samples) >= self._width
+        old = self._ended.only(self._ended.totals >= floor[self._ended.owners])
+        self._ended = _Ended(*map(np.concatenate, zip(old, new, strict=True))).best(self._width)
+        has_enough = np.bincount(self._ended.owners, minlength=self._samples) >= self._width
         return ending, has_enough & (self._worst_ended >= best_open)
 
     def results(self, count: int) -> Found:
         """The best `count` ended paths of each sample."""
-        best = _best(self._ended[0], self._ended[1], count)
-        owners, totals, nodes, lengths = (column[best] for column in self._ended)
+        owners, totals, nodes, lengths = self._ended.best(count)
         parents, *columns = (np.concatenate(each) for each in zip(*self._tree, strict=True))
         starts = starts_of(lengths)
         path, places = np.empty(starts[-1], np.int64), starts[1:] - 1

@@ -6,7 +6,9 @@ from typing import ClassVar
 
 import numpy as np
 
+from paddle_compat import flags
 from paddle_compat.constants import PASS_TEST
+from paddle_compat.errors import UnsupportError
 from paddle_compat.nn.groups import attention
 from paddle_compat.nn.groups.beam import Beam, Found
 from paddle_compat.nn.groups.nesting import flat_key
@@ -43,6 +45,8 @@ class GeneratingGroup(StagedGroup, types=["beam_search"]):
                 f"it cannot find {rules.num_results_per_sample} results of up to "
                 f"{rules.max_num_frames} words with a beam of {rules.beam_size}"
             )
+        if flags.get("diy_beam_search_prob_so"):
+            raise UnsupportError("--diy_beam_search_prob_so is not supported")
         self._words, *others = self.output_names
         self._is_scored: bool = rules.beam_size > 1 or self.scores_a_single_path
         self._kept = list(dict.fromkeys([*others, *self.config.exposed]))

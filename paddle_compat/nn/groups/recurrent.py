@@ -113,7 +113,8 @@ class Unrolled:
         state = {
             x: tape.pick(self._static.signals[memories[x].boot], times.order) for x in memories
         }
-        edges, stretches = times.edges.tolist(), []
+        edges = times.edges.tolist()
+        stretches: list[Signal] = []
         for time, first in enumerate(edges[:-1]):
             count = edges[time + 1] - first
             given = {

@@ -8,6 +8,7 @@ from collections.abc import Iterable
 from typing import Any, NamedTuple
 
 from paddle_compat.nn.groups.nesting import GroupConfig, names_read, new_layer
+from paddle_compat.nn.layers import LAYERS
 
 # Two signals that a group supplies to its own helper layers. They have rows, and no columns.
 SAMPLES = "+samples"  # a row for each sample
@@ -22,10 +23,10 @@ _SAMPLEWISE = frozenset(
     multiplex maxid eos_id average max seqlastins expand seqconcat recurrent lstmemory gru_step
     lstm_step gated_recurrent exconv cudnn_conv pool maxout get_output sum_cost square_error
     multi-class-cross-entropy soft_binary_class_cross_entropy multi_binary_label_cross_entropy
+    hsigmoid factorization_machine conv_shift row_conv crf ctc smooth_l1 huber_regression
     agent scatter_agent boot recut peephole_lstm additive_scores dot_scores weighted_sum
     """.split()  # noqa: SIM905
 )
-_COSTS = ("cost", "error", "entropy")
 
 
 class Stage(enum.IntEnum):
@@ -43,14 +44,15 @@ class Memory(NamedTuple):
 def _is_samplewise(config: Any) -> bool:
     if isinstance(config, GroupConfig):
         return all(map(_is_samplewise, config.layers))
-    return config.type in _SAMPLEWISE
+    # A cost's `coeff` also scales what later steps added to its input's gradient.
+    return config.type in _SAMPLEWISE and config.coeff == 1
 
 
 def _counts_each_step(config: Any) -> bool:
     """Whether it must run for every step, even if its inputs are the same at all of them."""
     if isinstance(config, GroupConfig):
         return any(map(_counts_each_step, config.layers))
-    return bool(config.drop_rate or config.error_clipping_threshold or config.type.endswith(_COSTS))
+    return bool(config.drop_rate or config.error_clipping_threshold or LAYERS[config.type].is_cost)
 
 
 class StepLayers:

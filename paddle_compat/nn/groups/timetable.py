@@ -15,6 +15,18 @@ def _step_starts(sequences: Sequences) -> np.ndarray:
     return sequences.starts if sequences.sub_starts is None else sequences.first_parts()
 
 
+def _fits(starts: np.ndarray, sequences: Sequences) -> bool:
+    """Start positions do not say which sample owns an empty sub-sequence on the border of two.
+
+    So another input may settle that.
+    """
+    if sequences.sub_starts is None:
+        return np.array_equal(starts, sequences.starts)
+    return starts[-1] == len(sequences.sub_starts) - 1 and np.array_equal(
+        sequences.sub_starts[starts], sequences.starts
+    )
+
+
 class Timetable:
     """The loop takes the samples longest first, so those still running are always the first ones.
 
@@ -22,22 +34,24 @@ class Timetable:
     """
 
     def __init__(self, inputs: Sequence[Signal], reverse: bool) -> None:
-        cuts = [(each.name, _step_starts(each.sequences)) for each in inputs if each.sequences]
+        cuts = {each.name: each.sequences for each in inputs if each.sequences}
         if not cuts:
             raise ValueError("at least one of its inputs must be a sequence, and not a StaticInput")
-        self._name, self.starts = cuts[0]
-        self.samples = len(self.starts) - 1
-        self._reverse = reverse
-        self._lengths = np.diff(self.starts)
+        counted = {name: _step_starts(each) for name, each in cuts.items()}
+        self._name, first = next(iter(counted.items()))
+        self.samples = len(first) - 1
         for signal in inputs:
             self.require_samples(signal)
-        for name, starts in cuts[1:]:
-            if (differs := np.diff(starts) != self._lengths).any():
-                sample = int(differs.argmax())
-                raise ValueError(
-                    f"sample {sample} has {self._lengths[sample]} steps in input {self._name!r}, "
-                    f"but {np.diff(starts)[sample]} in {name!r}"
-                )
+        fitting = (x for x in counted.values() if all(_fits(x, each) for each in cuts.values()))
+        starts = next(fitting, None)
+        if starts is None:
+            name, other = next(x for x in counted.items() if not np.array_equal(x[1], first))
+            sample = int((other != first).argmax()) - 1
+            raise ValueError(
+                f"sample {sample} has {np.diff(first)[sample]} steps in input {self._name!r}, "
+                f"but {np.diff(other)[sample]} in {name!r}"
+            )
+        self.starts, self._lengths, self._reverse = starts, np.diff(starts), reverse
 
     def require_samples(self, signal: Signal) -> None:
         if (count := sample_count(signal)) != self.samples:
