@@ -9,6 +9,7 @@ import sys
 import warnings
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import NoReturn
 
 from paddle_compat.legacy import launch, shell
 from paddle_compat.python2 import program
@@ -89,12 +90,14 @@ def _is_python(word: str) -> bool:
     return bool(is_named_so) and (os.sep in word or not _is_script(word))
 
 
-def _hand_to_the_shell(words: list[str]) -> None:
-    """Returns only if the words are a Python script and its arguments."""
-    if shell.is_shell_script(Path(words[0])):
-        shell.run_shell_script(words[0], words[1:])
+def _is_python_script(word: str) -> bool:
+    return _is_script(word) and not shell.is_shell_script(Path(word))
+
+
+def _hand_to_the_shell(words: list[str], translate: bool) -> NoReturn:
+    shell.put_commands_on_path(translate)
     if _is_script(words[0]):
-        return
+        shell.run_shell_script(words[0], words[1:])
     if os.path.basename(words[0]) in ("sh", "bash"):
         count = next((n for n in range(1, len(words)) if not _SHELL_SWITCH.fullmatch(words[n])), 0)
         if count and os.path.isfile(words[count]):
@@ -111,6 +114,7 @@ def _script_path(path: str) -> str:
 
 def _start(request: _Request, folder: str, argv: list[str]) -> None:
     launch.start([folder], request.translate)
+    shell.put_commands_on_path(request.translate)
     sys.argv = argv
     if request.unbuffered and isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(line_buffering=True)
@@ -130,11 +134,10 @@ def main(argv: list[str]) -> int:
     if not request.words and not request.as_python:
         print(USAGE, file=sys.stderr)
         return 2
-    shell.put_commands_on_path(request.translate)
     target, *arguments = request.words or ["-"]
     if request.kind == "script" and target != "-":
-        if not request.as_python:
-            _hand_to_the_shell(request.words)
+        if not request.as_python and not _is_python_script(target):
+            _hand_to_the_shell(request.words, request.translate)
         path = _script_path(target)
         _start(request, os.path.dirname(os.path.realpath(path)), [target, *arguments])
         return program.run_script(path)

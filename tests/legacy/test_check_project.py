@@ -25,6 +25,7 @@ PROJECT = {
         open('ran', 'w')
         print 'Python 2', `1`, layer.fc, paddle.dataset.wmt14.train, paddle.event.EndPass
         print >>log, paddle.layer.img_rnorm(1)  # !img_rnorm is not supported
+        print cPickle.HIGHEST_PROTOCOL
         short = paddle.activation
         short.Gelu()  # !paddle.v2.activation.Gelu is not supported
         paddle.reader.creator.cloud_reader('a')  # !cloud_reader is not supported
@@ -47,6 +48,7 @@ PROJECT = {
             return layer.name
     """,
     "net/model.py": "from . import x\nprint(f'{1}')\nimport paddle.fluid  # !paddle.fluid is not",
+    "net/provider.py": "from paddle.trainer.PyDataProvider2 import *\nitertools.izip(provider)",
     "net/broken.py": "x = 1\ndef f(:  # !cannot be translated",
     "net/outside.py": "x = 1\nreturn x  # !cannot be translated",
     "net/binary.py": b"\0\xff # !cannot be translated",
@@ -61,6 +63,9 @@ PROJECT = {
         #!/bin/bash
         # paddle train --use_gpu=1
         echo "paddle pserver --use_gpu=1"
+        cat <<END
+        It's not run: paddle pserver
+        END
         gpu=true
         paddle train --config=$config --num_passes=${passes} \\
           --use_gpu=$gpu 2>&1 | tee log  # !--use_gpu=true asks for a GPU

@@ -48,13 +48,19 @@ def _member(owner: Any, name: str) -> Any:
     return importlib.import_module(f"{owner.__name__}.{name}")
 
 
+def _is_ours(value: Any) -> bool:
+    """A module or a class of the interface, and not one such as NumPy that it only hands on."""
+    home = value.__name__ if isinstance(value, ModuleType) else getattr(value, "__module__", "")
+    return isinstance(value, ModuleType | type) and home.startswith(LEGACY_PACKAGES)
+
+
 @functools.cache
 def look_up(dotted: str) -> tuple[Any, str | None]:
     """What a name such as `paddle.v2.layer.fc` stands for, and what is wrong with it."""
     name, *parts = dotted.split(".")
     value: Any = importlib.import_module(name)
     for part in parts:
-        if not isinstance(value, ModuleType | type):
+        if not _is_ours(value):
             break
         name = f"{name}.{part}"
         if reason := why_not_built(name):

@@ -19,6 +19,9 @@ _TOKEN = re.compile(
     """,
     re.VERBOSE | re.DOTALL,
 )
+_HERE_DOCUMENT = re.compile(
+    r"""(?<!<)<<-? *['"]?([A-Za-z_]\w*)['"]?(?P<rest>.*)\n(?:.*\n)*?\t*\1$""", re.M
+)
 _ASSIGNMENT = re.compile(r"(\w+)=(.*)", re.DOTALL)
 _VARIABLE = re.compile(r"\$(\w+)|\$\{(\w+)\}")
 _FLAG = re.compile(r"--?([A-Za-z][\w-]*)(?:=(.*))?", re.DOTALL)
@@ -106,6 +109,7 @@ def problems(path: Path, checker: settings.Flags) -> Iterator[Problem]:
     text = path.read_bytes().decode("utf-8-sig", "replace").replace("\r\n", "\n")
     if re.search(r"^[^#\n]*PADDLE_COMPAT_DEVICE=['\"]?cpu", text, re.M):
         checker = settings.Flags(needs_no_gpu=True)
+    text = _HERE_DOCUMENT.sub(lambda found: found["rest"] + "\n" * found[0].count("\n"), text)
     for words in _with_constants(list(_commands(text))):
         yield from _command_problems(words, checker)
     for line, called in shell.scripts_called(path):

@@ -7,6 +7,7 @@ leave. Each method follows the rules of CPython 2.7.
 from __future__ import annotations
 
 import operator
+import threading
 from collections.abc import Collection, Iterator
 from typing import Any
 
@@ -20,6 +21,7 @@ class SetTable:
     def __init__(self) -> None:
         # New keys wait here until the order matters. In most sets it never does.
         self.waiting: list[Any] = []
+        self.lock = threading.RLock()  # even reading changes the table, and threads share sets
         self._numbered = 0
         self._start_anew(room=0)
 

@@ -46,10 +46,11 @@ class _Ordered:
         return result
 
     def __iter__(self: Any) -> Iterator[Any]:
-        if len(self._table) != len(self):  # changed by native code, which calls no method
-            native = frozenset if isinstance(self, frozenset) else set
-            self._table = Set(list(native.__iter__(self)))._table
-        return iter(self._table)
+        with self._table.lock:
+            if len(self._table) != len(self):  # changed by native code, which calls no method
+                native = frozenset if isinstance(self, frozenset) else set
+                self._table = Set(list(native.__iter__(self)))._table
+            return iter(self._table)
 
     def __reduce__(self: Any) -> tuple[Any, ...]:
         state = {name: value for name, value in vars(self).items() if name != "_table"}

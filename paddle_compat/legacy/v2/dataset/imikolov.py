@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
 from paddle_compat.legacy.v2.dataset import _files, common
 from paddle_compat.legacy.v2.dataset.common import Reader
+from paddle_compat.python2.runtime.strings import to_bytes
 
 __all__ = ["DataType", "build_dict", "convert", "test", "train"]
 
@@ -24,17 +25,23 @@ class DataType:
     SEQ = 2  # a sample is a sentence, and the same one word later
 
 
-def _sentences(filename: str) -> list[list[str]]:
+def _lines(filename: str) -> list[bytes]:
     (text,) = _files.named_members(common._locate(URL, "imikolov", MD5), filename)
-    return [_files.words_of(line) for line in text.splitlines()]
+    return text.splitlines()
+
+
+def word_count(f: Iterable[Any], word_freq: dict[str, int] | None = None) -> dict[str, int]:
+    """Adds the words of some lines to `word_freq`; `<s>` and `<e>` count once a line."""
+    counts = Counter[str]() if word_freq is None else word_freq
+    for line in f:
+        for word in (*_files.words_of(to_bytes(line)), _START, _END):
+            counts[word] = counts.get(word, 0) + 1
+    return counts
 
 
 def build_dict(min_word_freq: int = 50) -> dict[str, int]:
-    """Ids for the words seen more than `min_word_freq` times; `<s>` and `<e>` count once a line."""
-    counts: Counter[str] = Counter()
-    for words in _sentences(_TRAIN) + _sentences(_TEST):
-        counts.update([*words, _START, _END])
-    return _files.number_words(counts, min_word_freq)
+    """Ids for the words seen more than `min_word_freq` times."""
+    return _files.number_words(word_count(_lines(_TRAIN) + _lines(_TEST)), min_word_freq)
 
 
 def reader_creator(filename: str, word_idx: Mapping[str, int], n: int, data_type: int) -> Reader:
@@ -46,7 +53,7 @@ def reader_creator(filename: str, word_idx: Mapping[str, int], n: int, data_type
     unknown = word_idx["<unk>"]
 
     def reader() -> Iterator[tuple[Any, ...]]:
-        for words in _sentences(filename):
+        for words in map(_files.words_of, _lines(filename)):
             ids = [word_idx.get(word, unknown) for word in (_START, *words, _END)]
             if data_type == DataType.NGRAM:
                 yield from (tuple(ids[start : start + n]) for start in range(len(ids) - n + 1))
