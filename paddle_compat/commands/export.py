@@ -71,9 +71,16 @@ def write_checked(model: Model, path: str | os.PathLike[str]) -> float:
         if layer.type == "seqreshape"
     )
     samples = checking.random_samples(model.input_types, steps)
+    try:
+        predictions = model.predict(samples)
+    except ValueError as error:
+        raise ValueError(
+            f"the export cannot be checked, since the network refuses random samples: {error}. "
+            "Correct the --input_types, or call paddle_compat.export_onnx, which does not check"
+        ) from None
     theirs = checking.run_onnx(content, checking.onnx_inputs(samples, model.input_types))
     largest = 0.0
-    for name, ours in model.predict(samples).items():
+    for name, ours in predictions.items():
         difference, agrees = checking.difference(ours, theirs[name])
         if not agrees:
             raise ValueError(

@@ -34,7 +34,7 @@ def provider_arguments(data_config: messages.DataConfig) -> dict[str, Any]:
     return arguments
 
 
-def _data_config(source_type: str, **fields: Any) -> messages.DataConfig:
+def _data_config(source_type: str | None, **fields: Any) -> messages.DataConfig:
     common: dict[str, Any] = {"async_load_data": False, "data_ratio": 1, "is_main_data": True}
     common["usage_ratio"] = current().usage_ratio
     for name in fields:
@@ -44,6 +44,11 @@ def _data_config(source_type: str, **fields: Any) -> messages.DataConfig:
     if not 0 <= config.usage_ratio <= 1:
         raise ValueError(f"usage_ratio must be from 0 to 1, not {config.usage_ratio}")
     return config
+
+
+def create_data_config_proto(**options: Any) -> messages.DataConfig:
+    """A source that has only the options common to all types, for a program to fill in."""
+    return _data_config(None, **options)
 
 
 @register("low-level call")

@@ -6,7 +6,13 @@ from typing import Any
 
 from paddle_compat.config import language, messages
 from paddle_compat.config.builder import current, reset_ambient
-from paddle_compat.config.parser import parse_config, parse_config_and_serialize
+from paddle_compat.config.data_sources import create_data_config_proto
+from paddle_compat.config.parser import (
+    parse_config,
+    parse_config_and_serialize,
+    register_parse_config_hook,
+)
+from paddle_compat.config.sub_models import set_generator
 
 _MESSAGES = (
     *("TrainerConfig", "ModelConfig", "LayerConfig", "ParameterConfig", "DataConfig"),
@@ -57,6 +63,9 @@ _names = {
     "parse_config_and_serialize": parse_config_and_serialize,
     "begin_parse": reset_ambient,
     "config_assert": config_assert,
+    "create_data_config_proto": create_data_config_proto,
+    "register_parse_config_hook": register_parse_config_hook,
+    "RecurrentLayerGroupSetGenerator": set_generator,
     "update_g_config": lambda: current().trainer_config(),
     "g_layer_map": _Declared("layers"),
     "g_parameter_map": _Declared("parameters"),

@@ -16,6 +16,15 @@ from paddle_compat.config.registry import register
 Config = str | os.PathLike[str] | Callable[[], object]
 
 
+_start_hooks: list[Callable[[], object]] = []
+
+
+def register_parse_config_hook(f: Callable[[], object]) -> None:
+    """Call `f` before every parse, so that a program's layer functions can reset their state."""
+    if f not in _start_hooks:
+        _start_hooks.append(f)
+
+
 def parse_config(trainer_config: Config, config_arg_str: str = "") -> messages.TrainerConfig:
     """Run a config file or function, and return the `TrainerConfig` message that it describes.
 
@@ -62,6 +71,8 @@ def run(config: Config, builder: Builder) -> messages.TrainerConfig:
             raise FileNotFoundError(errno.ENOENT, "The config file was not found", label)
     try:
         with building(builder):
+            for hook in _start_hooks:
+                hook()
             if callable(config):
                 _run_function(config)
             else:

@@ -44,7 +44,7 @@ def _boot(c: Context, memory: Any, pattern: Value) -> Value:
     if memory.HasField("boot_with_const_id"):
         ids = g.Expand(memory.boot_with_const_id, g.sides(pattern.tensor, 1))
         return Value(ids, size, is_ids=True)
-    row = g.constant(np.zeros(size))
+    row: np.ndarray | str = np.zeros(size)
     if name := memory.boot_bias_parameter_name:
         row = activate(g, g.constant(c.parameters[name], name), memory.boot_bias_active_type)
     return Value(for_each_sample(g, row, pattern), size)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from abc import ABC
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -10,11 +11,13 @@ from paddle_compat.config.graph import LayerOutput
 from paddle_compat.config.layers import projections
 from paddle_compat.config.layers.convolution import Convolution
 from paddle_compat.config.raw.inputs import Keywords, reading
-from paddle_compat.config.registry import register
+from paddle_compat.config.registry import Entry, add, register
 from paddle_compat.config.values import as_list, whole
 
+Make = Callable[[LayerOutput, int], Link]
+
 # By their type in the messages: the raw name, and the projection of a layer to a size.
-_PLAIN: dict[str, tuple[str, Callable[[LayerOutput, int], Link]]] = {
+_PLAIN: dict[str, tuple[str, Make]] = {
     "fc": ("FullMatrixProjection", projections.full_matrix_projection),
     "trans_fc": ("TransposedFullMatrixProjection", projections.trans_full_matrix_projection),
     "table": ("TableProjection", projections.table_projection),
@@ -24,16 +27,42 @@ _PLAIN: dict[str, tuple[str, Callable[[LayerOutput, int], Link]]] = {
 }
 
 
-def _projection(
-    owner: str, name: str, make: Callable[[LayerOutput, int], Link], keywords: Keywords
-) -> PendingLink:
-    size = whole(keywords.pop("size", 0), f"{owner}: size")
-    return reading(owner, [name], lambda layer: make(layer, size), keywords)
+class RawProjection(PendingLink, ABC):
+    """`Projection`. Custom layer functions test their inputs against it with `isinstance`.
+
+    Called directly, it gives the projection whose type in the messages is `ptype`.
+    """
+
+    def __init__(
+        self, input_layer_name: str, size: int = 0, *, ptype: str | Make, **keywords: Any
+    ) -> None:
+        if isinstance(ptype, str) and ptype not in _PLAIN:
+            raise ValueError(f"Projection: ptype must be one of {list(_PLAIN)}, not {ptype!r}")
+        make = _PLAIN[ptype][1] if isinstance(ptype, str) else ptype
+        size = whole(size, "a projection's size")
+        pending = reading("a projection", [input_layer_name], lambda x: make(x, size), keywords)
+        vars(self).update(vars(pending))
 
 
-def _register_plain(title: str, make: Callable[[LayerOutput, int], Link]) -> None:
+class RawOperator(PendingLink, ABC):
+    """`Operator`, the class of `DotMulOperator`, `ConvOperator` and `ConvTransOperator`."""
+
+    def __init__(self, input_layer_names: Sequence[str], make: Callable[..., Link]) -> None:
+        if len(as_list(input_layer_names)) != 2:
+            raise ValueError(
+                f"an operator needs the names of two layers, not {input_layer_names!r}"
+            )
+        vars(self).update(vars(reading("an operator", input_layer_names, make, {})))
+
+
+for _raw, _built in ((RawProjection, projections.Projection), (RawOperator, projections.Operator)):
+    _raw.register(_built)
+    add(Entry(_built.__name__, "low-level call", _raw))
+
+
+def _register_plain(title: str, make: Make) -> None:
     def project(input_layer_name: str, size: int = 0, **keywords: Any) -> PendingLink:
-        return _projection(title, input_layer_name, make, {"size": size, **keywords})
+        return RawProjection(input_layer_name, size, ptype=make, **keywords)
 
     project.__name__ = project.__qualname__ = title
     project.__doc__ = "A term of a `mixed` layer, or a part of a `concat2`."
@@ -45,21 +74,13 @@ for _title, _make in _PLAIN.values():
 
 
 @register("low-level call")
-def Projection(input_layer_name: str, size: int = 0, *, ptype: str, **keywords: Any) -> PendingLink:
-    """The projection whose type in the messages is `ptype`."""
-    if ptype not in _PLAIN:
-        raise ValueError(f"Projection: ptype must be one of {list(_PLAIN)}, not {ptype!r}")
-    return _projection("Projection", input_layer_name, _PLAIN[ptype][1], {"size": size, **keywords})
-
-
-@register("low-level call")
 def IdentityOffsetProjection(input_layer_name: str, offset: int, **keywords: Any) -> PendingLink:
     """The columns from `offset` on."""
 
     def make(layer: LayerOutput, size: int) -> Link:
         return projections.identity_projection(layer, offset, size)
 
-    return _projection("IdentityOffsetProjection", input_layer_name, make, keywords)
+    return RawProjection(input_layer_name, ptype=make, **keywords)
 
 
 @register("low-level call")
@@ -71,7 +92,7 @@ def SliceProjection(
     def make(layer: LayerOutput, size: int) -> Link:
         return projections.slice_projection(layer, slices)
 
-    return _projection("SliceProjection", input_layer_name, make, keywords)
+    return RawProjection(input_layer_name, ptype=make, **keywords)
 
 
 @register("low-level call")
@@ -88,13 +109,7 @@ def ContextProjection(
         padding = bool(trainable_padding)
         return projections.context_projection(layer, context_length, context_start, padding)
 
-    return _projection("ContextProjection", input_layer_name, make, keywords)
-
-
-def _operands(owner: str, names: Sequence[str]) -> Sequence[str]:
-    if len(as_list(names)) != 2:
-        raise ValueError(f"{owner} needs the names of two layers, not {names!r}")
-    return names
+    return RawProjection(input_layer_name, ptype=make, **keywords)
 
 
 @register("low-level call")
@@ -106,7 +121,7 @@ def DotMulOperator(input_layer_names: Sequence[str], scale: float | None = None)
         operator.fields["dotmul_scale"] = scale
         return operator
 
-    return reading("DotMulOperator", _operands("DotMulOperator", input_layer_names), make, {})
+    return RawOperator(input_layer_names, make)
 
 
 def _register_convolutions(stem: str, transposed: bool) -> None:
@@ -118,7 +133,7 @@ def _register_convolutions(stem: str, transposed: bool) -> None:
         def make(layer: LayerOutput, size: int) -> Link:
             return Convolution(stem, layer, num_filters, transposed, **conv_conf).projection({})
 
-        return _projection(f"{stem}Projection", input_layer_name, make, keywords)
+        return RawProjection(input_layer_name, ptype=make, **keywords)
 
     def operate(
         input_layer_names: Sequence[str], num_filters: int, conv_conf: Keywords
@@ -128,7 +143,7 @@ def _register_convolutions(stem: str, transposed: bool) -> None:
         def make(image: LayerOutput, filters: LayerOutput) -> Link:
             return Convolution(stem, image, num_filters, transposed, **conv_conf).operator(filters)
 
-        return reading(stem, _operands(f"{stem}Operator", input_layer_names), make, {})
+        return RawOperator(input_layer_names, make)
 
     for function, kind in ((project, "Projection"), (operate, "Operator")):
         function.__name__ = function.__qualname__ = stem + kind
@@ -137,9 +152,3 @@ def _register_convolutions(stem: str, transposed: bool) -> None:
 
 _register_convolutions("Conv", transposed=False)
 _register_convolutions("ConvTrans", transposed=True)
-
-
-@register("low-level call")
-def Operator(input_layer_names: Sequence[str]) -> None:
-    """In PaddlePaddle too, this is only the base of the operators."""
-    raise TypeError("Operator has no type: use DotMulOperator, ConvOperator or ConvTransOperator")
