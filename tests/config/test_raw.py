@@ -5,7 +5,7 @@ import types
 
 import pytest
 
-from paddle_compat.config import parse_config
+from paddle_compat.config import parse_config, parser
 from support.config_cases import parse_lines
 
 START = "x = data_layer('x', 6); image = data_layer('image', 32, height=4, width=4)"
@@ -19,7 +19,7 @@ SAME = [
     ("first_seq(x, name='h')", "Layer('h', 'seqfirstins', inputs='x')"),
     (
         "img_pool_layer(image, 3, stride=2, name='h')",
-        "Layer('h', 'pool', inputs=Input('image', pool=Pool('max-projection', 2, 3, stride=2)))",
+        "Layer('h', 'pool', Input('image', pool=Pool('max-projection', 2, 3, 3, 0, 2, 2, 0)))",
     ),
     (
         "img_conv_layer(image, 3, 4, padding=1, name='h', trans=True)",
@@ -156,3 +156,22 @@ def test_the_naive_gru_unit_has_the_parts_of_the_fused_one():
     parts = [f"p_{part}" for part in ("update_gate", "reset_gate", "output_candidate")]
     expected = [(part + end, size) for part in parts for end, size in ((".w", 4), (".b", 2))]
     assert [each[:2] for each in sizes("GatedRecurrentUnitNaive")] == expected
+
+
+def test_raw_terms_and_the_helpers_terms_are_projections_and_operators():
+    parse_lines(
+        START,
+        "assert isinstance(TableProjection('x'), Projection)",
+        "assert isinstance(table_projection(x), Projection)",
+        "assert isinstance(DotMulOperator(['x', 'x']), Operator)",
+        "assert not isinstance(dotmul_operator(x, x), Projection)",
+    )
+
+
+def test_a_hook_runs_before_each_parse(monkeypatch):
+    monkeypatch.setattr(parser, "_start_hooks", [])
+    events = []
+    parser.register_parse_config_hook(lambda: events.append("hook"))
+    for _ in range(2):
+        parse_config(lambda: events.append("config"))
+    assert events == ["hook", "config"] * 2

@@ -88,7 +88,7 @@ def _pool(
     size_y: int | None = None,
     stride: int = 1,
     stride_y: int | None = None,
-    padding: int = 0,
+    padding: int | None = None,
     padding_y: int | None = None,
     ceil_mode: bool = True,
     exclude_mode: bool | None = None,
@@ -96,7 +96,7 @@ def _pool(
     window = Window(
         pair(f"{layer.name!r}: pool_size", size_x, size_y),
         pair(f"{layer.name!r}: stride", stride, stride_y),
-        pair(f"{layer.name!r}: padding", padding, padding_y, minimum=0),
+        pair(f"{layer.name!r}: padding", padding or 0, padding_y, minimum=0),
     )
     image = input_image(layer, channels)
     with named(layer.name):
@@ -104,7 +104,7 @@ def _pool(
     conf = {"pool_type": pool_type, **image_conf(image), "exclude_mode": exclude_mode}
     conf["size_y"], conf["size_x"] = window.size
     conf["stride_y"], conf["stride"] = window.stride
-    conf["padding_y"], conf["padding"] = window.padding
+    conf.update(padding_y=window.padding[0], padding=padding)
     conf["output_y"], conf["output_x"] = output.frame
     layer.describe(0, pool_conf=conf)
     layer.set_image(output)
