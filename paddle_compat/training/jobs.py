@@ -56,7 +56,7 @@ def _bar_for_pass(loop: TrainingLoop) -> Iterator[Any]:
 
 def _train_pass(loop: TrainingLoop, stopper: Stopper) -> None:
     batches = loop.train_data.read_pass(loop.step.pass_id, skip=loop.step.batch)
-    with _bar_for_pass(loop) as bar:
+    with contextlib.closing(batches), _bar_for_pass(loop) as bar:
         for batch in stopper.until_stopped(batches):
             loop.train_share(batch)
             if bar is not None:
@@ -67,20 +67,20 @@ def train(config: Any, ranks: Ranks, start_pass_given: bool) -> int:
     passes = range(config.start_pass, config.start_pass + flags.get("num_passes"))
     network = Network(config.model_config, get_device())
     loop = start_training(config, network, ranks, passes, start_pass_given)
+    loop.may_prefetch = True
+    loop.draws.before_set_up()
     # A source that is wrong should not cost a pass of training.
     data = loop.train_data
     if config.HasField("test_data_config"):
         with random_state.preserved():
             _ = loop.test_data
-    if loop.random_state:
-        random_state.restore(loop.random_state)
+    loop.draws.catch_up(data, loop.step.pass_id)
     stopper = Stopper(loop.step)
     with stopper.listening(), contextlib.closing(loop):
         while loop.step.pass_id < passes.stop:
             if not loop.step.batch:
                 loop.start_pass()
-            if not (loop.random_state and data.batches.caches):
-                loop.random_state = random_state.capture()
+            loop.draws.start_pass(loop.step.pass_id)
             _train_pass(loop, stopper)
             if stopper.should_stop:
                 folder = loop.save_for_resuming()

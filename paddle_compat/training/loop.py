@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import functools
 from typing import Any
 
@@ -13,6 +14,7 @@ from paddle_compat.nn.metrics import Metrics
 from paddle_compat.nn.network import Network
 from paddle_compat.training import log
 from paddle_compat.training.data import ConfigData
+from paddle_compat.training.draws import ProviderDraws
 from paddle_compat.training.ranks import Ranks
 from paddle_compat.training.reports import Tally, gradient_sizes, parameter_lines
 from paddle_compat.training.saving import pass_folders
@@ -50,11 +52,19 @@ class TrainingLoop:
         self.saves = 0  # Saves made within this pass.
         self.whole_pass = Tally(network)
         self.period = Tally(network)
-        self.random_state: list[Any] | None = None  # What reproduces this pass's training data.
+        self.draws = ProviderDraws()
+        self.may_prefetch = False  # Not for a caller that chooses each batch's size.
 
     @functools.cached_property
     def train_data(self) -> ConfigData:
-        return ConfigData(self.config, self.network, self.ranks, is_train=True)
+        return ConfigData(
+            self.config, self.network, self.ranks, True, may_prefetch=self.may_prefetch
+        )
+
+    @property
+    def _opened_train_data(self) -> ConfigData | None:
+        """A caller that brings its own batches has none."""
+        return vars(self).get("train_data")
 
     @functools.cached_property
     def test_data(self) -> ConfigData:
@@ -185,7 +195,8 @@ class TrainingLoop:
 
     def _test(self) -> None:
         # A resumed run does not repeat earlier tests, so they must leave no mark on the data.
-        with random_state.preserved():
+        data = self._opened_train_data
+        with data.batches.paused() if data else contextlib.nullcontext(), random_state.preserved():
             scorer = self.start_test()
             for batch in self.test_data.read_pass():
                 scorer.add(batch.size, batch.args, batch.total_size)
@@ -203,14 +214,13 @@ class TrainingLoop:
         position = {"pass": pass_id + 1, "batch": 0, "saves": 0}
         if within_pass:
             position = {"pass": pass_id, "batch": batch, "saves": self.saves}
-        keeps_random = within_pass or (self.random_state and self.train_data.batches.caches)
-        data = vars(self).get("train_data")  # A caller that brings its own batches has none.
+        data = self._opened_train_data
         batch_size = self.config.opt_config.batch_size
         return {
             "position": {**position, "within_pass": within_pass, "batch_size": batch_size},
             "last_batch": f"{batch} of pass {pass_id}",
             "seed": self.network.seed,
-            "random": self.random_state if keeps_random else random_state.capture(),
+            **self.draws.state(within_pass),
             "tallies": [self.whole_pass.state(), self.period.state()] if within_pass else [],
             "updates": self.updates.state(),
             **pass_folders.network_notes(self.network.config, data.input_types if data else []),

@@ -7,7 +7,6 @@ from typing import Any
 
 from paddle_compat import config as config_language
 from paddle_compat import flags
-from paddle_compat.base import random_state
 from paddle_compat.nn.network import Network
 from paddle_compat.training import log
 from paddle_compat.training.loop import TrainingLoop
@@ -52,10 +51,8 @@ def _restore(loop: TrainingLoop, state: State, has_data: bool) -> None:
     position = state["position"]
     if position["within_pass"] or flags.get("seed") == 0:
         loop.network.seed = int(state["seed"]) % 2**32
-    if has_data and state["random"]:
-        with random_state.preserved():
-            random_state.restore(state["random"])
-            loop.random_state = random_state.capture()
+    if has_data:
+        loop.draws.load_state(state)
     if position["within_pass"]:
         loop.step.pass_id = position["pass"]
         loop.step.batch, loop.saves = position["batch"], position["saves"]

@@ -68,7 +68,7 @@ class CombinedBatches:
     def __init__(self, parts: Sequence[_Part], is_train: bool) -> None:
         self._parts, self._is_train = parts, is_train
         self.length: int | None = None
-        self.caches = all(part.source.caches for part in parts)
+        self.caches = any(part.source.caches for part in parts)
         self.batch_size = parts[0].source.batch_size
 
     def paused(self) -> AbstractContextManager[None]:
