@@ -93,15 +93,14 @@ def test_cupy_shares_memory_both_ways(card):
             assert (ours.copyToNumpyMat() == 4).all()
 
 
-def test_jax_shares_memory_both_ways(card, monkeypatch):
+def test_jax_sees_the_result_of_queued_work(card, monkeypatch):
     monkeypatch.setenv("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
     jax = other_library("jax")
     if jax.default_backend() != "gpu":
         skip_or_fail("jax-cuda", "this JAX cannot use CUDA")
-    theirs = jax.numpy.from_dlpack(slowly_computed(card, 3.0)) + 1
-    ours = Matrix.from_array(theirs)
-    assert ours.device == card.name
-    assert (ours.copyToNumpyMat() == 4).all()
+    theirs = jax.numpy.from_dlpack(slowly_computed(card, 3.0))
+    assert theirs.device.platform == "gpu"
+    assert (np.asarray(theirs + 1) == 4).all()
 
 
 def test_a_prefetching_feeder_leaves_a_capture_of_torch_alone(torch):

@@ -14,6 +14,7 @@ def test_a_batch_goes_to_the_other_library_and_back(cuda, monkeypatch, library):
     samples = [([i, i + 1],) for i in range(4)]
     batch, _ = Feeder(samples, [dense_vector(2)], batch_size=4, device="cuda").next_batch()
     doubled = other.from_dlpack(batch[0].to("cpu")) * 2
-    back = Matrix.from_array(doubled).to("cuda")
+    # A copy, because JAX's arrays are read-only.
+    back = Matrix.from_array(np.from_dlpack(doubled).copy()).to("cuda")
     assert back.device == cuda.name
     np.testing.assert_array_equal(back.copyToNumpyMat(), 2 * np.array(samples)[:, 0])

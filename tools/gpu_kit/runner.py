@@ -59,7 +59,6 @@ def variables_for(work: Path, programs: Path, is_rehearsal: bool) -> dict[str, s
         "PATH": os.pathsep.join([str(programs), os.environ["PATH"]]),
         "PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1",
         "PYTHONUNBUFFERED": "1",
-        "PYTHONPYCACHEPREFIX": str(work / "bytecode"),
         "HYPOTHESIS_STORAGE_DIRECTORY": str(work / "hypothesis"),
         "OPENBLAS_NUM_THREADS": "1",
         "TEST_LAUNCHES": str(work / "launches"),
@@ -100,7 +99,8 @@ def count_tests(results: Path) -> tuple[Counter[str], Counter[str]]:
         for case in ElementTree.parse(results).iterfind(".//testcase[@name]"):
             ends = [end for end in case if end.tag in ("failure", "error", "skipped")]
             if ends and ends[0].tag == "skipped":
-                skips[ends[0].get("message", "")] += 1
+                reason = ends[0].get("message", "")
+                skips[f"{case.get('name')}, as a whole" if "collection" in reason else reason] += 1
                 tests["skipped"] += 1
             else:
                 tests["failed" if ends else "passed"] += 1
@@ -144,6 +144,8 @@ def main() -> int:
     parser.add_argument("--report", type=Path, default=Path("gpu-report.md"), metavar="FILE")
     parser.add_argument("--seconds", type=float, default=_SECONDS, help="for all stages together")
     options = parser.parse_args()
+    # A shell's background job ignores Ctrl-C, and so would the stages, which are stopped by it.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
     start, planned, results = time.monotonic(), stages(KIT, options.rehearse), []
     try:
         options.report.write_text(report(results, options.rehearse, "unfinished"))
