@@ -9,6 +9,8 @@ from typing import Any
 
 from setuptools import Extension
 
+from build_support import wide
+
 # Relative to the project's root, where setuptools runs and wants its sources named from.
 KERNELS = Path("swig/kernels")
 COMPUTE = Path("swig/compute")
@@ -22,6 +24,7 @@ _DRIVERS = {
     "SEGMENT_SUM": "SegmentSum",
     "TEAM": "Map",  # with one member, a team is a cell
 }
+_BLOCKABLE = ("MAP", "ROW_SUM", "TEAM")
 # None of these changes a finite result, and NaN still spreads.
 _VECTOR_FLAGS = ["-O3", "-fopenmp-simd", "-fno-math-errno", "-fno-trapping-math"]
 
@@ -37,8 +40,8 @@ def _translation_unit(file: str, source: str, specs: list[Any]) -> str:
     cpu_file = KERNELS / "cpu" / file
     cpu_source = cpu_file.read_text(encoding="utf-8") if cpu_file.exists() else ""
     blocked = set(re.findall(r"^BLOCKED\s+(\w+)", cpu_source, re.MULTILINE))
-    if strays := blocked - {spec.name for spec in specs if spec.driver == "MAP"}:
-        raise ValueError(f"{cpu_file}: {sorted(strays)} are not MAP kernels of {file}")
+    if strays := blocked - {spec.name for spec in specs if spec.driver in _BLOCKABLE}:
+        raise ValueError(f"{cpu_file}: {sorted(strays)} are not {_BLOCKABLE} kernels of {file}")
     registrations = []
     for spec in specs:
         name = spec.name
@@ -61,7 +64,7 @@ def _translation_unit(file: str, source: str, specs: list[Any]) -> str:
 def extension() -> Extension:
     reader = runpy.run_path("paddle_compat/devices/kernel_source.py")
     specs = list(reader["kernel_specs"](KERNELS).values())
-    sources = sorted(COMPUTE.glob("*.cpp"))
+    sources = [*wide.sources(), *sorted(COMPUTE.glob("*.cpp"))]
     for file in sorted({spec.file for spec in specs}):
         own = [spec for spec in specs if spec.file == file]
         unit = (GENERATED / file).with_suffix(".cpp")

@@ -80,6 +80,8 @@ class Device(ABC):
     most_jobs = 1
     # The most values of scratch memory that one block may take.
     most_scratch = 2**24
+    # The floats in a vector, if the device has the routines of `swig/compute/wide`; else 0.
+    lanes = 0
     # A recurrent layer with up to this many weights runs its whole time loop in one kernel.
     most_looped_weights = 0
 

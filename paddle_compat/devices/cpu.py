@@ -14,6 +14,7 @@ from paddle_compat.devices.numpy_blas import find_blas
 from paddle_compat.devices.tensor import FLOAT, INT, ITEM_SIZE, Tensor
 
 _ALIGNMENT = 64
+_LANES = (0, 8, 16)  # by instruction set
 
 
 class HostAllocation:
@@ -109,6 +110,16 @@ class CpuDevice(Device):
             _compute.bind_blas(*blas)
             self._gemm = _compute.gemm
         _compute.bind(self, FLOAT, INT, Variable)
+        self.limit_instruction_set(len(_LANES) - 1)
+
+    def limit_instruction_set(self, highest: int) -> int:
+        """Use no more than 0 (baseline), 1 (AVX2) or 2 (AVX-512); returns the one now in use.
+
+        It is for tests, and networks that were made before the call must not be used after it.
+        """
+        chosen = _compute.limit_instruction_set(highest)
+        self.lanes = _LANES[chosen]
+        return chosen
 
     def use_threads(self, trainer_count: int) -> None:
         """Split operations over that many threads, or over `OMP_NUM_THREADS` if that is more.

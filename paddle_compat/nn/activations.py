@@ -60,6 +60,9 @@ class Softmax(Activation):
     def forward(self, run: Run, signal: Signal) -> None:
         value = signal.dense()
         rows, cols, kernels = value.rows, value.cols, run.kernels
+        if run.device.lanes:
+            kernels.softmax_rows(rows, cols, value)
+            return
         per_row = run.scratch("softmax", rows, 1)
         kernels.max_of_rows(rows, cols, per_row, value)
         kernels.exp_below_row_max(rows, cols, value, per_row)
@@ -67,6 +70,9 @@ class Softmax(Activation):
         kernels.divide_rows(rows, cols, value, value, per_row)
 
     def backward(self, run: Run, signal: Signal, grad: Tensor) -> None:
+        if run.device.lanes:
+            run.kernels.softmax_rows_backward(grad.rows, grad.cols, grad, signal.value)
+            return
         dots = run.scratch("softmax", grad.rows, 1)
         run.kernels.sum_row_products(grad.rows, grad.cols, dots, grad, signal.value)
         run.kernels.softmax_backward(grad.rows, grad.cols, grad, signal.value, dots)

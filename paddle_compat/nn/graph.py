@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from paddle_compat.nn.blocked import blocked_form
 from paddle_compat.nn.layers import LAYERS, Layer, layer_class
 from paddle_compat.nn.run import Run
 from paddle_compat.nn.signals import Signal, require_aligned
@@ -20,14 +21,21 @@ def in_layer(config: Any, error: ValueError | str) -> ValueError:
     return ValueError(f"layer {config.name!r} ({config.type}): {error}")
 
 
-def build_layers(configs: Iterable[Any], weights: Mapping[str, Weights]) -> dict[str, Layer]:
-    """A layer for each `LayerConfig`, by name. They use the given parameters, and own none."""
+def build_layers(
+    configs: Iterable[Any], weights: Mapping[str, Weights], in_blocks: bool = False
+) -> dict[str, Layer]:
+    """A layer for each `LayerConfig`, by name. They use the given parameters, and own none.
+
+    With `in_blocks`, the image layers are the faster ones of `nn.blocked`.
+    """
     layers: dict[str, Layer] = {}
     for config in configs:
         try:
             if config.name in layers:
                 raise ValueError("an earlier layer has the same name")
             kind = layer_class(config) or LAYERS[config.type]
+            if in_blocks:
+                kind = blocked_form(kind, config)
             layers[config.name] = kind(config, layers, weights)
         except ValueError as error:
             raise in_layer(config, error) from None

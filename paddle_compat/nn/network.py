@@ -53,7 +53,7 @@ class Network:
         by_name = {each.name: each for each in self.weights}
         if len(by_name) < len(self.weights):
             raise ValueError("the model has two parameters of one name")
-        self.layers = build_layers(nest(config), by_name)
+        self.layers = build_layers(nest(config), by_name, in_blocks=device.lanes > 0)
         self.graph = Graph(layer for layer in self.layers.values() if layer.type != "data")
         self.input_names: list[str] = list(config.input_layer_names)
         self.output_names: list[str] = list(config.output_layer_names)

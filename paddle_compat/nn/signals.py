@@ -163,6 +163,9 @@ class Signal:
             self.ids, self.rows = value, value.tensor.rows
         else:
             self.sparse, self.rows = value, value.starts.tensor.rows - 1
+        self._start(sequences, frame)
+
+    def _start(self, sequences: Sequences | None, frame: tuple[int, int]) -> None:
         self.sequences = sequences
         self.frame = frame  # the height and width of an image, or zeros
         self.name = ""
@@ -204,6 +207,9 @@ class Signal:
         if rows is not None:
             self.require_rows(rows)
         return value
+
+    def dense_width(self) -> int:
+        return self.dense().cols
 
     def checked_ids(self, limit: int | None = None, rows: int | None = None) -> Ids:
         """The ids, one a row, each known to be in `range(limit)`."""

@@ -56,6 +56,14 @@ class Workspace:
         """Go on after the buffers that a plan uses."""
         self.position, self.is_replayed = position, True
 
+    def for_late_use(self) -> Workspace:
+        """Where to put a value that is only computed when someone asks for it."""
+        if not self.is_replayed:
+            return self
+        apart = Workspace(self.device)
+        apart.is_lean = True
+        return apart
+
     def _shaped(self, buffer: _Buffer, rows: int, cols: int, dtype: np.dtype) -> Tensor:
         self.growths += rows * cols > buffer.capacity
         return buffer.shaped(rows, cols, dtype)

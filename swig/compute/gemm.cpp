@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <mutex>
+#include <optional>
 
 #include "compute/threads.h"
 
@@ -9,7 +10,7 @@ namespace paddle_compat::compute {
 
 namespace {
 
-constexpr Index kMultipliesPerThread = 200'000;
+constexpr Index kMultipliesPerThread = 400'000;
 constexpr int kRowMajor = 101, kPlain = 111, kTransposed = 112;
 
 Blas blas;
@@ -47,6 +48,15 @@ void scale_output(const Product& p) {
   }
 }
 
+bool suits_own_gemm(const Product& p) {
+  if (!own_gemm[instruction_set()] || p.alpha != 1 || (p.beta != 0 && p.beta != 1)) return false;
+  // These are dot products, for which ours would leave lanes idle or transpose all of `b`.
+  if (p.n == 1 || (p.m == 1 && p.trans_b)) return false;
+  // BLAS packs both operands in every call, which does not pay for a few rows. With many rows it is
+  // level with ours, unless it was built without AVX-512 or does not know the processor.
+  return p.m <= 64 || instruction_set() == kAvx512;
+}
+
 }  // namespace
 
 void (*own_gemm[kInstructionSets])(const Product&);
@@ -68,13 +78,16 @@ SingleThreadedBlas::~SingleThreadedBlas() {
 void gemm_on_this_thread(const Product& product) {
   if (product.m == 0 || product.n == 0) return;
   if (product.k == 0) return scale_output(product);
+  if (suits_own_gemm(product)) return own_gemm[instruction_set()](product);
   blas.wide_integers ? call_sgemm<int64_t>(product) : call_sgemm<int32_t>(product);
 }
 
 void gemm(const Product& product) {
-  const SingleThreadedBlas single_threaded;
-  const int parts =
-      blas.set_threads ? parts_for(product.m * product.n * product.k, kMultipliesPerThread) : 1;
+  const bool is_own = suits_own_gemm(product) && product.k > 0;
+  std::optional<SingleThreadedBlas> single_threaded;
+  if (!is_own) single_threaded.emplace();
+  const Index multiplies = product.m * product.n * product.k;
+  const int parts = is_own || blas.set_threads ? parts_for(multiplies, kMultipliesPerThread) : 1;
   // Cutting by rows splits `a`, and cutting by columns splits `b`. Every part packs the whole of the
   // other operand again, so the larger one is the one to split.
   const bool by_rows = product.m >= product.n;
@@ -82,7 +95,7 @@ void gemm(const Product& product) {
                  [&](Index first, Index last) {
                    const Product part =
                        by_rows ? rows_of(product, first, last) : columns_of(product, first, last);
-                   gemm_on_this_thread(part);
+                   is_own ? own_gemm[instruction_set()](part) : gemm_on_this_thread(part);
                  });
 }
 

@@ -16,10 +16,10 @@ RANDOM = np.random.default_rng(0)
 
 @pytest.fixture(params=["baseline", "avx2", "avx512"])
 def instruction_set(request):
-    if _compute.limit_instruction_set(request.param_index) != request.param_index:
+    if CPU.limit_instruction_set(request.param_index) != request.param_index:
         pytest.skip(f"this CPU has no {request.param}")
     yield
-    _compute.limit_instruction_set(2)
+    CPU.limit_instruction_set(2)
 
 
 @pytest.fixture
@@ -110,3 +110,16 @@ def test_a_launch_with_wrong_arguments_is_refused():
         CPU.kernels.fill(2, 1, ints, 0.0)
     with pytest.raises(ValueError, match="cannot multiply 2x2 by 1x2"):
         CPU.gemm(floats, floats.row_slice(0, 1), floats)
+
+
+@pytest.mark.parametrize("seed", range(30))
+def test_products_of_random_shapes(instruction_set, seed):
+    random = np.random.default_rng(seed)
+    m, n, k = (int(random.integers(1, random.choice([4, 30, 140, 420]))) for _ in range(3))
+    a, b, c = (random.normal(size=shape) for shape in [(m, k), (k, n), (m, n + 3)])
+    for trans_a, trans_b, beta in itertools.product([False, True], [False, True], [0.0, 1.0]):
+        left, right = CPU.from_host(a.T if trans_a else a), CPU.from_host(b.T if trans_b else b)
+        out, expected = CPU.from_host(c), c.copy()
+        CPU.gemm(left, right, out.col_slice(1, n + 1), trans_a, trans_b, 1.0, beta)
+        expected[:, 1 : n + 1] = a @ b + beta * c[:, 1 : n + 1]
+        np.testing.assert_allclose(out.read(), expected, 1e-4, 1e-4)

@@ -73,6 +73,8 @@ class SummedMetric(Metric):
         self._added: np.ndarray | None = None
 
     def sums(self, count: int) -> RunningSum:
+        if self._first_sums is None:
+            plans.depends_on_data()  # A plan would zero the new sums in each replay.
         if self._sums is None:
             # A plan goes on adding to the same memory after a reset.
             first = self._first_sums = self._first_sums or RunningSum(self.device, count)

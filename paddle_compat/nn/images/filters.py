@@ -8,7 +8,7 @@ from paddle_compat.base.geometry import Image, Window, paired
 from paddle_compat.devices.tensor import Tensor
 from paddle_compat.nn.images.channels import Channels
 from paddle_compat.nn.images.correlation import Correlation, Destination, Request
-from paddle_compat.nn.images.frames import read_image
+from paddle_compat.nn.images.frames import image_of
 from paddle_compat.nn.run import Run
 from paddle_compat.nn.signals import Signal
 
@@ -20,7 +20,7 @@ class FilterBank:
         self._count = count
         self._transposed = transposed
         self._groups: int = conf.groups
-        self._window = Window(
+        self.window = Window(
             paired(conf, "filter_size_y", "filter_size"),
             paired(conf, "stride_y", "stride"),
             paired(conf, "padding_y", "padding"),
@@ -35,19 +35,22 @@ class FilterBank:
                 f"and its {count} filters"
             )
         rows, channels = (conf.channels, count) if transposed else (count, conf.channels)
-        height, width = self._window.size
+        height, width = self.window.size
         self.shape = (rows, channels // self._groups * height * width)
         self._latest: tuple[tuple[Image, int], Correlation] | None = None
 
+    def input_of(self, signal: Signal) -> Image:
+        return image_of(self._image, signal)
+
     def output_of(self, signal: Signal) -> Image:
-        return self._output(read_image(self._image, signal)[1])
+        return self._output(self.input_of(signal))
 
     def _output(self, image: Image) -> Image:
-        move = self._window.spread if self._transposed else self._window.slide
+        move = self.window.spread if self._transposed else self.window.slide
         return move(image, self._count)
 
     def _correlation(self, run: Run, signal: Signal, copies: int) -> Correlation:
-        image = read_image(self._image, signal)[1]
+        image = self.input_of(signal)
         latest = self._latest
         if latest is None or latest[0] != (image, copies):
             source, result = (
@@ -55,7 +58,7 @@ class FilterBank:
                 for side in (image, self._output(image))
             )
             large, small = (result, source) if self._transposed else (source, result)
-            correlation = Correlation(run.device, self._window, large, small, self._groups * copies)
+            correlation = Correlation(run.device, self.window, large, small, self._groups * copies)
             latest = self._latest = ((image, copies), correlation)
         return latest[1]
 

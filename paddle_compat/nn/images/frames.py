@@ -10,17 +10,20 @@ from paddle_compat.devices.tensor import Tensor
 from paddle_compat.nn.signals import Signal
 
 
-def read_image(declared: Image, signal: Signal) -> tuple[Tensor, Image]:
-    """A signal's values and their shape: the declared one, unless it brings its own frame."""
-    values = signal.dense()
+def image_of(declared: Image, signal: Signal) -> Image:
+    """The shape of a signal's values: the declared one, unless it brings its own frame."""
+    cols = signal.dense_width()
     height, width = signal.frame
     image = Image(declared.channels, height or declared.height, width or declared.width).checked()
-    if values.cols != image.size:
+    if cols != image.size:
         raise ValueError(
-            f"input {signal.name!r} has {values.cols} values a row, "
-            f"expected {image.size} for {image}"
+            f"input {signal.name!r} has {cols} values a row, expected {image.size} for {image}"
         )
-    return values, image
+    return image
+
+
+def read_image(declared: Image, signal: Signal) -> tuple[Tensor, Image]:
+    return signal.dense(), image_of(declared, signal)
 
 
 def upload_window(window: Window, device: Device, image: Image, positions: Image) -> Tensor:

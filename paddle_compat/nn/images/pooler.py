@@ -38,7 +38,7 @@ class Pooler:
         self, owner: str, device: Device, pool: Pooling, window: Window, image: Image, output: Image
     ) -> None:
         self.image, self.output = image, output
-        self._shape = upload_window(window, device, image, output)
+        self.shape = upload_window(window, device, image, output)
         counts = _pixel_counts(window, image, output)
         if pool is not Pooling.MEAN_WITH_PADDING and not counts.all():
             fault = (
@@ -47,19 +47,19 @@ class Pooler:
             )
             result = "maximum is -3.4e38" if pool is Pooling.MAXIMUM else "mean is 0"
             _log.warning("layer %r: %s; their %s", owner, fault, result)
-        self._shares = None
+        self.shares = None
         if pool is not Pooling.MAXIMUM:
             if pool is Pooling.MEAN_WITH_PADDING:
                 counts.fill(window.size[0] * window.size[1])
-            self._shares = device.from_host(1 / np.maximum(counts, 1))
+            self.shares = device.from_host(1 / np.maximum(counts, 1))
 
     def forward(self, run: Run, values: Tensor) -> Tensor:
         out = run.empty(values.rows, self.output.size)
         grid = (values.rows * self.image.channels, self.output.pixels)
-        if self._shares is None:
-            run.kernels.pool_maxima(*grid, out, values, self._shape)
+        if self.shares is None:
+            run.kernels.pool_maxima(*grid, out, values, self.shape)
         else:
-            run.kernels.pool_means(*grid, out, values, self._shape, self._shares)
+            run.kernels.pool_means(*grid, out, values, self.shape, self.shares)
         return out
 
     def backward(self, run: Run, signal: Signal, out: Tensor, grad: Tensor) -> None:
@@ -67,9 +67,9 @@ class Pooler:
         if in_grad is None:
             return
         grid = (signal.rows * self.image.channels, self.image.pixels)
-        if self._shares is None:
+        if self.shares is None:
             run.kernels.pool_maxima_backward(
-                *grid, in_grad, signal.value, out, grad, self._shape, keep
+                *grid, in_grad, signal.value, out, grad, self.shape, keep
             )
         else:
-            run.kernels.pool_means_backward(*grid, in_grad, grad, self._shape, self._shares, keep)
+            run.kernels.pool_means_backward(*grid, in_grad, grad, self.shape, self.shares, keep)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 from paddle_compat.base.geometry import Image
@@ -14,7 +15,7 @@ from paddle_compat.nn.run import Run
 from paddle_compat.nn.signals import Signal
 
 
-class _Statistics(NamedTuple):
+class Statistics(NamedTuple):
     """One number a channel in each. The last two are for the backward pass."""
 
     sums: Tensor
@@ -26,7 +27,7 @@ class _Statistics(NamedTuple):
     covariances: Tensor
 
     @classmethod
-    def zeros(cls, run: Run, channels: int) -> _Statistics:
+    def zeros(cls, run: Run, channels: int) -> Statistics:
         block = run.zeros(len(cls._fields), channels)
         return cls(*(block.row_slice(row, row + 1) for row in range(block.rows)))
 
@@ -54,22 +55,44 @@ class BatchNorm(Layer, types=["batch_norm", "cudnn_batch_norm", "mkldnn_batch_no
         if not self._epsilon > 0:
             raise ValueError(f"epsilon is {self._epsilon}, expected more than 0")
 
-    def forward(self, run: Run, inputs: list[Signal]) -> Signal:
-        values, image = read_image(self._planes, inputs[0])[0], self._image
-        channels = Channels(run, values, image.channels)
-        found = _Statistics.zeros(run, image.channels)
+    def find_statistics(
+        self, run: Run, count: int, measure: Callable[[Statistics], None]
+    ) -> Statistics:
+        """`measure` finds the sums and squares of the batch, which has `count` values a channel."""
+        channels = self._image.channels
+        found = Statistics.zeros(run, channels)
+        moving = (self._means.value, self._variances.value)
         if run.pass_type == PASS_TEST and not self._tests_with_batch:
-            moments = (self._means.value, self._variances.value, 1.0)
+            moments = (*moving, 1.0)
         else:
-            moments = (found.sums, found.squares, channels.share)
+            moments = (found.sums, found.squares, 1 / max(count, 1))
+            measure(found)
+            # As in the legacy library, a test that uses the batch's statistics also moves them.
+            if count and run.pass_type != PASS_GC:
+                run.kernels.move_statistics(1, channels, *moving, *moments, self._fraction)
+        factors = (found.means, found.inverse_deviations)
+        run.kernels.find_norm_factors(1, channels, *factors, *moments, self._epsilon)
+        return found
+
+    def add_parameter_grads(self, run: Run, found: Statistics) -> None:
+        count = self._image.channels
+        if self._shifts is not None and self._shifts.grad is not None:
+            run.kernels.add_scaled(1, count, self._shifts.grad, found.grad_sums, 1.0)
+        if self._scales.grad is not None:
+            run.kernels.add_product(
+                1, count, self._scales.grad, found.covariances, found.inverse_deviations, 1.0
+            )
+
+    def forward(self, run: Run, inputs: list[Signal]) -> Signal:
+        values, count = read_image(self._planes, inputs[0])[0], self._image.channels
+        channels = Channels(run, values, count)
+
+        def measure(found: Statistics) -> None:
             channels.add_sums(found.sums, values)
             channels.add_covariances(found.squares, values, found.sums, values, found.sums)
-            # As in the legacy library, a test that uses the batch's statistics also moves them.
-            if values.rows and run.pass_type != PASS_GC:
-                moving = (self._means.value, self._variances.value)
-                run.kernels.move_statistics(1, image.channels, *moving, *moments, self._fraction)
+
+        found = self.find_statistics(run, values.size // count, measure)
         factors = (found.means, found.inverse_deviations)
-        run.kernels.find_norm_factors(1, image.channels, *factors, *moments, self._epsilon)
         shifts = found.no_shifts if self._shifts is None else self._shifts.value
         out = run.empty(values.rows, values.cols)
         run.kernels.normalise_channels(
@@ -81,16 +104,11 @@ class BatchNorm(Layer, types=["batch_norm", "cudnn_batch_norm", "mkldnn_batch_no
 
     def backward(self, run: Run, inputs: list[Signal], output: Signal) -> None:
         grad, values, count = output_grad(output), inputs[0].dense(), self._image.channels
-        found: _Statistics = output.saved
+        found: Statistics = output.saved
         channels = Channels(run, values, count)
         channels.add_sums(found.grad_sums, grad)
         channels.add_covariances(found.covariances, grad, found.grad_sums, values, found.sums)
-        if self._shifts is not None and self._shifts.grad is not None:
-            run.kernels.add_scaled(1, count, self._shifts.grad, found.grad_sums, 1.0)
-        if self._scales.grad is not None:
-            run.kernels.add_product(
-                1, count, self._scales.grad, found.covariances, found.inverse_deviations, 1.0
-            )
+        self.add_parameter_grads(run, found)
         in_grad, keep = run.grad_to_write(inputs[0])
         if in_grad is not None:
             run.kernels.normalise_channels_backward(

@@ -55,13 +55,17 @@ class WindowPooling(Layer, types=["pool"]):
         self._round_up = all(a >= b for a, b in zip(declared, rounded_up.frame, strict=True))
         self._latest: Pooler | None = None
 
-    def forward(self, run: Run, inputs: list[Signal]) -> Signal:
-        values, image = read_image(self._image, inputs[0])
+    def pooler_for(self, run: Run, image: Image) -> Pooler:
         pooler = self._latest
         if pooler is None or pooler.image != image:
             result = self._window.slide(image, image.channels, self._round_up)
             pooler = Pooler(self.name, run.device, self._pool, self._window, image, result)
             self._latest = pooler
+        return pooler
+
+    def forward(self, run: Run, inputs: list[Signal]) -> Signal:
+        values, image = read_image(self._image, inputs[0])
+        pooler = self.pooler_for(run, image)
         output = Signal(pooler.forward(run, values), inputs[0].sequences, pooler.output.frame)
         output.saved = pooler
         return output

@@ -5,12 +5,31 @@ HELPER Index planes_at_once(const Windows& windows) {
   return std::max(2048 / (windows.y.side * windows.x.side), 1);
 }
 
+// `visit_windows` for a window that is far larger than the image, most of whose taps find nothing.
+template <class Visit>
+HELPER void visit_window_by_window(const Windows& windows, Index first, Index last, const Visit& visit) {
+  const Index positions = windows.y.positions * windows.x.positions;
+  for (Index row = first; row < last; ++row) {
+    for (int position = positions - 1; position >= 0; --position) {
+      const int at_y = position / windows.x.positions, at_x = position % windows.x.positions;
+      for (int y = window_start(windows.y, at_y); y < window_end(windows.y, at_y); ++y) {
+        for (int x = window_start(windows.x, at_x); x < window_end(windows.x, at_x); ++x) {
+          visit(row * positions + position, (row * windows.y.side + y) * windows.x.side + x, position);
+        }
+      }
+    }
+  }
+}
+
 // Calls `visit(window, pixel, position)` for each pixel of each window of some rows. The first two
 // count from the start of the batch, and `position` from the start of the channel.
 template <class Visit>
 HELPER void visit_windows(const Windows& windows, Index first, Index last, const Visit& visit) {
   const Region all{0, windows.y.positions, 0, windows.x.positions};
   const Index pixels = windows.y.side * windows.x.side, positions = all.lines * all.width;
+  if (windows.y.size / 2 > windows.y.side || windows.x.size / 2 > windows.x.side) {
+    return visit_window_by_window(windows, first, last, visit);
+  }
   // The other taps are never inside the image.
   const auto first_tap = [](Axis axis) { return greater(-pixel_under(axis, axis.positions - 1, 0), 0); };
   const auto end_tap = [](Axis axis) { return lesser(axis.size, axis.side + axis.padding); };

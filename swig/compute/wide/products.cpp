@@ -1,0 +1,129 @@
+#include "compute/wide/products.h"
+
+namespace {
+
+// Does tiles of `kRows` rows by `kVectors` vectors while whole ones remain, and returns the next
+// row. With `kRagged`, the last vector reaches past the last column.
+template <int kRows, int kVectors, bool kRagged>
+Index multiply_tiles(const Gathered& p, Index row, Index left) {
+  const Mask mask = first_lanes(p.n - left - (kVectors - 1) * kLanes);
+  const Index run = p.run, step = p.step, b_stride = p.b_stride;
+  for (; row + kRows <= p.m; row += kRows) {
+    const float* a[kRows];
+    Vector sums[kRows][kVectors];
+    UNROLLED for (int i = 0; i < kRows; ++i) {
+      a[i] = p.a + p.rows[row + i];
+      UNROLLED for (int j = 0; j < kVectors; ++j) sums[i][j] = Vector{};
+    }
+    const float* b = p.b + left;
+    Index r = 0;
+    do {
+      Index at = p.run_starts[r], k = run;
+      do {
+        Vector factors[kVectors];
+        UNROLLED for (int j = 0; j < kVectors; ++j) {
+          const bool is_part = kRagged && j == kVectors - 1;
+          factors[j] = is_part ? load(b + j * kLanes, mask) : load(b + j * kLanes);
+        }
+        UNROLLED for (int i = 0; i < kRows; ++i) {
+          const Vector value = splat(a[i][at]);
+          UNROLLED for (int j = 0; j < kVectors; ++j) {
+            sums[i][j] = multiply_add(value, factors[j], sums[i][j]);
+          }
+        }
+        at += step;
+        b += b_stride;
+      } while (--k);
+    } while (++r < p.run_count);
+    // Copies, since the compiler must assume that a vector's store may change `p`.
+    float* const base = p.out + left;
+    const Offsets out_rows = p.out_rows;
+    const bool adds = p.adds;
+    UNROLLED for (int i = 0; i < kRows; ++i) {
+      float* out = base + out_rows[row + i];
+      UNROLLED for (int j = 0; j < kVectors; ++j, out += kLanes) {
+        if (kRagged && j == kVectors - 1) {
+          store(out, adds ? sums[i][j] + load(out, mask) : sums[i][j], mask);
+        } else {
+          store(out, adds ? sums[i][j] + load(out) : sums[i][j]);
+        }
+      }
+    }
+  }
+  return row;
+}
+
+// The tallest tile that fits the registers, and then shorter ones for the rows that are left.
+template <int kVectors, bool kRagged, int kRows = 8>
+void multiply_panel(const Gathered& p, Index left, Index row = 0) {
+  if constexpr (kRows * kVectors <= kRegisters * 3 / 4) {
+    if (row + kRows <= p.m) row = multiply_tiles<kRows, kVectors, kRagged>(p, row, left);
+  }
+  if constexpr (kRows > 1) {
+    if (row < p.m) multiply_panel<kVectors, kRagged, (kRows > 2 ? kRows - 2 : 1)>(p, left, row);
+  }
+}
+
+template <int kVectors = 4>
+void multiply_columns(const Gathered& p, Index left, Index width) {
+  if constexpr (kVectors > 1) {
+    if (width <= (kVectors - 1) * kLanes) return multiply_columns<kVectors - 1>(p, left, width);
+  }
+  width % kLanes ? multiply_panel<kVectors, true>(p, left) : multiply_panel<kVectors, false>(p, left);
+}
+
+// Interleaving the two halves of the rows, once for each bit of a lane's number, transposes them.
+HELPER void transpose_square(Vector (&rows)[kLanes]) {
+  UNROLLED for (Index round = 1; round < kLanes; round *= 2) {
+    Vector next[kLanes];
+    UNROLLED for (Index i = 0; i < kLanes / 2; ++i) {
+      interleave(rows[i], rows[i + kLanes / 2], next[2 * i], next[2 * i + 1]);
+    }
+    UNROLLED for (Index i = 0; i < kLanes; ++i) rows[i] = next[i];
+  }
+}
+
+template <bool kWhole>
+HELPER void transpose_block(float* out, Index out_stride, const float* in, Index in_stride,
+                            Index rows, Index cols, bool adds) {
+  const Mask in_mask = first_lanes(cols), out_mask = first_lanes(rows);
+  Vector square[kLanes];
+  UNROLLED for (Index i = 0; i < kLanes; ++i) {
+    square[i] = kWhole ? load(in + i * in_stride) : i < rows ? load(in + i * in_stride, in_mask) : Vector{};
+  }
+  transpose_square(square);
+  UNROLLED for (Index j = 0; j < kLanes; ++j) {
+    if (!kWhole && j >= cols) break;
+    float* to = out + j * out_stride;
+    if (kWhole || rows >= kLanes) {
+      store(to, adds ? square[j] + load(to) : square[j]);
+    } else {
+      store(to, adds ? square[j] + load(to, out_mask) : square[j], out_mask);
+    }
+  }
+}
+
+}  // namespace
+
+void multiply(const Gathered& product) {
+  // One or two rows need more columns at a time, so that the sums do not wait for each other.
+  const Index panel = product.m <= 2 ? 4 * kLanes : kPanel;
+  for (Index left = 0; left < product.n; left += panel) {
+    multiply_columns(product, left, std::min(panel, product.n - left));
+  }
+}
+
+void transpose(float* out, Index out_stride, const float* in, Index in_stride, Index rows,
+               Index cols, bool adds) {
+  for (Index top = 0; top < rows; top += kLanes) {
+    for (Index left = 0; left < cols; left += kLanes) {
+      float* to = out + left * out_stride + top;
+      const float* from = in + top * in_stride + left;
+      if (top + kLanes <= rows && left + kLanes <= cols) {
+        transpose_block<true>(to, out_stride, from, in_stride, kLanes, kLanes, adds);
+      } else {
+        transpose_block<false>(to, out_stride, from, in_stride, rows - top, cols - left, adds);
+      }
+    }
+  }
+}

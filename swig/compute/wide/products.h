@@ -1,0 +1,59 @@
+// The one matrix product that all the routines are built on, and transposing.
+#pragma once
+
+// Columns that a product keeps in registers. Packed matrices lie in panels of this width.
+constexpr Index kPanel = kRegisters == 32 ? 4 * kLanes : 2 * kLanes;
+
+// Positions in memory: from a table if there is one, or else evenly spaced.
+struct Offsets {
+  Index stride;
+  const Index* table = nullptr;
+
+  Index operator[](Index i) const { return table ? table[i] : i * stride; }
+};
+
+// `out[out_rows[i] + j]` becomes, or with `adds` is increased by, the sum over k of
+// `a[rows[i] + depth(k)] * b[k * b_stride + j]`.
+//
+// k goes through `run_count` runs of length `run`, and depth(k) starts at `run_starts[r]` and moves by
+// `step` within run r. So a row of `a` can be the window of a convolution, read where it lies.
+struct Gathered {
+  Index m, n;
+  const float* a;
+  Offsets rows;
+  Index run, step = 1, run_count = 1;
+  Offsets run_starts{0};
+  const float* b = nullptr;
+  Index b_stride = 0;
+  float* out = nullptr;
+  Offsets out_rows{0};
+  bool adds = false;
+};
+
+void multiply(const Gathered& product);
+
+// A matrix whose panels lie one after the other, each row by row. Its width is whole vectors.
+struct Panels {
+  Index depth, width;
+
+  Index size() const { return depth * width; }
+  Index width_at(Index col) const { return std::min(kPanel, width - col / kPanel * kPanel); }
+  Index at(Index row, Index col) const {
+    return col / kPanel * kPanel * depth + row * width_at(col) + col % kPanel;
+  }
+};
+
+// With `b` as the columns of a packed matrix from `first_col` on, which starts a panel.
+HELPER void multiply_packed(Gathered product, const float* packed, Panels panels, Index first_col) {
+  const Index n = product.n;
+  for (Index left = 0; left < n; left += kPanel, product.out += kPanel) {
+    product.n = std::min(kPanel, n - left);
+    product.b = packed + (first_col + left) * panels.depth;
+    product.b_stride = panels.width_at(first_col + left);
+    multiply(product);
+  }
+}
+
+// `out[j * out_stride + i]` becomes, or is increased by, `in[i * in_stride + j]`.
+void transpose(float* out, Index out_stride, const float* in, Index in_stride, Index rows,
+               Index cols, bool adds = false);
