@@ -125,6 +125,13 @@ OF_SEQUENCES = [
     " reverse=(boot := first_seq(y)) is not None)",
     "recurrent_group(lambda t, s: last_seq(simple_gru(addto_layer([s, expand_layer(t, s)]), 2)),"
     " [x, StaticInput(y)])",
+    # A memory that holds a sequence, beside a static sparse input.
+    "recurrent_group(lambda t, s: last_seq(fc_layer([memory('m', 6, boot_layer=y),"
+    " s, expand_layer(t, s)], 6, name='m')), [x, StaticInput(bag)], reverse=True)",
+    "gru_group(x, size=2, reverse=True, memory_boot=fc_layer(last_seq(y), 2))",
+    "recurrent_group(lambda t: batch_norm_layer(img_conv_layer(t, 2, 2, num_channels=4)), image)",
+    "recurrent_group(lambda t: maxid_layer(fc_layer([t, embedding_layer(memory('w', 4,"
+    " boot_with_const_id=3), 5)], 4), 'w'), x, reverse=True)",
 ]
 
 
