@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import argparse
+import os
 import warnings
 from collections.abc import Iterator
 from typing import Any
@@ -16,7 +17,7 @@ from paddle_compat.commands.tables import aligned, layer_table
 from paddle_compat.feeding.input_types import spelling
 from paddle_compat.models.model import network_of
 from paddle_compat.models.slots import Slots
-from paddle_compat.models.stored import StoredModel, read_stored
+from paddle_compat.models.stored import FOLDER, StoredModel, read_stored
 from paddle_compat.training.saving import pass_folders
 
 
@@ -57,6 +58,10 @@ def _parameter_lines(stored: StoredModel) -> Iterator[str]:
     yield ""
     titles = ("Parameter", "Shape", "Lowest", "Highest", "Mean", "Deviation", "")
     yield from aligned([titles, *(_row(stored, name) for name in stored.values)], "<>>>>><")
+    if stored.kind == FOLDER:
+        parameters = {name.partition(os.sep)[0] for name in (*stored.values, *stored.damaged)}
+        if others := sorted(set(os.listdir(stored.path)) - parameters):
+            yield from ("", f"Other files: {', '.join(others)}")
 
 
 def _row(stored: StoredModel, name: str) -> tuple[str, ...]:

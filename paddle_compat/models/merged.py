@@ -7,6 +7,7 @@ and then a parameter file for each parameter, in the message's order.
 from __future__ import annotations
 
 import os
+import re
 import struct
 from collections.abc import Mapping
 from typing import Any
@@ -19,12 +20,15 @@ from paddle_compat.datasets.source import Stream
 from paddle_compat.nn import parameter_file
 
 _SIZE = struct.Struct("<q")
-_LARGEST_MESSAGE = 2**31 - 1  # Protobuf's own limit.
-_FIRST_FIELD = b"\n"  # Both messages start with a required field, numbered 1.
+_SIZES = range(1, 2**31)  # Up to protobuf's own limit.
+# A `ModelConfig` starts with its type, and a `TrainerConfig` with its `ModelConfig`.
+MESSAGE_START = re.compile(
+    rb"(\n[\x80-\xff]{0,4}[^\x80-\xff])?\n(\x02|\x0crecurrent_|\x08multi_)nn"
+)
 
 
 def is_merged(head: bytes) -> bool:
-    return head[8:9] == _FIRST_FIELD and 0 < _SIZE.unpack_from(head)[0] <= _LARGEST_MESSAGE
+    return bool(MESSAGE_START.match(head, _SIZE.size)) and _SIZE.unpack_from(head)[0] in _SIZES
 
 
 def network_in(message: bytes) -> Any:

@@ -21,7 +21,6 @@ from paddle_compat.models.slots import Slots
 
 # How each kind of file starts. Anything else is Python.
 _PICKLE = re.compile(rb"\x80[\x02-\x05]|\(dp\d+\n")
-_MESSAGE = re.compile(rb"(\n[\x80-\xff]{0,4}[^\x80-\xff])?\n(\x02|\x0crecurrent_|\x08multi_)nn")
 _MESSAGE_AS_TEXT = re.compile(rb'\s*(?:(model_config) \{|type: "\w*nn")')
 
 
@@ -34,7 +33,7 @@ def _head(path: str | os.PathLike[str]) -> bytes:
 
 def is_python(path: str | os.PathLike[str]) -> bool:
     head = _head(path)
-    return not any(kind.match(head) for kind in (_PICKLE, _MESSAGE, _MESSAGE_AS_TEXT))
+    return not any(kind.match(head) for kind in (_PICKLE, merged.MESSAGE_START, _MESSAGE_AS_TEXT))
 
 
 def read_network(config: Any, config_args: str) -> tuple[Any, Slots | None]:

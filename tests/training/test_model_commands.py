@@ -167,6 +167,7 @@ def test_inspect_gives_a_folders_values_and_layers_and_runs_no_config(train, cap
     Path(folder, "config.py").write_text("open('ran', 'w')")
     lines = inspect(capsys, folder)
     assert "table 12 x 5 -1 2 1 1.414 2 NaN, 1 infinite" in lines
+    assert "Other files: config.py, done, path.txt, training_state.zip" in lines
     assert "__fc_layer_0__ fc 5 tanh 65 id" in lines
     assert any(line.startswith(f"warning {folder}/table has changed") for line in lines)
     os.remove(f"{folder}/training_state.zip")

@@ -149,12 +149,14 @@ def test_a_damaged_state_is_named(train):
         train("--start_pass=1", "--save_dir=out")
 
 
-def test_the_stored_checkpoint_of_version_1_goes_on(train):
+@pytest.mark.parametrize("version", ["", "version-2"])
+def test_the_stored_checkpoint_of_each_version_goes_on(train, version):
     stored = Path(__file__).parent / "formats"
     common = ["--config_args=method=rmsprop", "--num_passes=1", "--save_dir=out"]
     common += ["--saving_period_by_batches=2"]
-    log = train(*common, f"--init_model_path={stored / 'pass-00000-001'}")
+    log = train(*common, f"--init_model_path={stored / version / 'pass-00000-001'}")
     assert "Going on after batch 3 of pass 0" in log
+    assert "has changed" not in log
     assert_same(saved_values("out/pass-00000"), saved_values(stored / "pass-00000"), 1e-5)
 
 

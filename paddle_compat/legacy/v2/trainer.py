@@ -231,8 +231,8 @@ def _batches(reader: Reader, held: HeldInterrupt) -> Generator[tuple[int, Any], 
             if isinstance(batch, Arguments):
                 size = batch.num_samples
             elif isinstance(batch, Iterable):
-                batch = batch if isinstance(batch, Sized) else held.let_through(list, batch)
-                size = len(batch)
+                samples: Any = batch if isinstance(batch, Sized) else held.let_through(list, batch)
+                size, batch = len(samples), samples
             else:
                 raise TypeError(f"a reader must give lists of samples, not {batch!r}")
             if size:
