@@ -14,7 +14,7 @@ from paddle_compat._native import Arguments
 from paddle_compat.config import messages
 from paddle_compat.constants import PASS_TEST
 from paddle_compat.devices.tensor import Tensor
-from paddle_compat.errors import UnsupportError
+from paddle_compat.nn.graph import build_layers
 from paddle_compat.nn.groups.beam import Found
 from paddle_compat.nn.groups.generating import GeneratingGroup
 from paddle_compat.nn.groups.nesting import (
@@ -56,6 +56,8 @@ class _StepMaker:
     def __init__(self, part: Any) -> None:
         self.part = part
         self.layers: list[Any] = []
+        # The memories that start from a row of a parameter: its name, that row, and its width.
+        self.paddings: dict[str, tuple[str, int, int]] = {}
 
     def memory(self, name: str, source: str, size: int, boot: str | None = None) -> str:
         self.part.memories.add(link_name=name, layer_name=source, boot_layer_name=boot)
@@ -112,10 +114,11 @@ class _StepMaker:
         conf, chain = link.proj_conf, [link.input_layer_name]
         if conf.context_start + conf.context_length > 1:
             raise ValueError(f"a context projection of {chain[0]!r} looks at words still to come")
-        if conf.trainable_padding and conf.context_start:
-            raise UnsupportError("a SequenceGenerator cannot learn a context projection's padding")
-        for back in range(-conf.context_start):
-            chain.append(self.memory(f"{name}+delay{back + 1}", chain[-1], conf.input_size))
+        for row in reversed(range(-conf.context_start)):
+            boot = f"{name}+padding{row}" if conf.trainable_padding else None
+            if boot:
+                self.paddings[boot] = (link.input_parameter_name, row, conf.input_size)
+            chain.append(self.memory(f"{name}+word{row}", chain[-1], conf.input_size, boot))
         window = new_layer(f"{name}+rows", "concat", chain[::-1][: conf.context_length])
         window.size = size = conf.output_size
         self.layers += [window, new_layer(name, "recut", [window.name, chain[0]], size=size)]
@@ -153,7 +156,12 @@ class WordByWord:
                 maker.add(config)
         maker.add(new_layer("+end", "eos_id", [picker.name], size=2, eos_id=end))
         weights = {each.name: each for each in network.weights}
-        self._group = _Search(GroupConfig(part, maker.layers), network.layers, weights)
+        self._paddings = {
+            boot: Signal(weights[name].value.view(row * size, 1, size))
+            for boot, (name, row, size) in maker.paddings.items()
+        }
+        outer = build_layers([new_layer(boot, "data", []) for boot in self._paddings], weights)
+        self._group = _Search(GroupConfig(part, maker.layers), network.layers | outer, weights)
 
     def search(self, args: Arguments, begin: int) -> Found:
         """`args` holds one row in each slot that comes before the word's."""
@@ -166,5 +174,5 @@ class WordByWord:
             if signal.rows != 1:
                 raise ValueError(f"the slot for {name!r} has {signal.rows} rows, expected one")
             signal.name, signal.sequences = name, Sequences(np.array([0, 1], np.int32))
-        by_name = dict(zip(names, inputs, strict=True))
+        by_name = dict(zip(names, inputs, strict=True)) | self._paddings
         return self._group.search(run, [by_name[name] for name in self._group.input_names])[0]

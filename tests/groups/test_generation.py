@@ -183,8 +183,8 @@ def test_a_dictionary_gives_the_same_words_however_it_was_saved(tmp_path):
         printed(tmp_path, b"")
 
 
-def window(words):
-    return h.mixed_layer(input=h.context_projection(words, 3, -2, padding_attr=False))
+def window(words, padding=False):
+    return h.mixed_layer(input=h.context_projection(words, 3, -2, padding_attr=padding))
 
 
 STATEFUL = {
@@ -192,6 +192,7 @@ STATEFUL = {
     "lstm": lambda words: h.simple_lstm(words, 2, lstm_cell_attr=h.ExtraAttr(drop_rate=0.3)),
     "gru": lambda words: h.simple_gru2(words, 2),
     "context": window,
+    "learned_context": lambda words: window(words, h.ParamAttr(initial_std=1)),
 }
 
 
