@@ -130,6 +130,21 @@ def test_further_outputs_and_inner_layers_follow_each_result():
     )
 
 
+def test_a_memory_of_a_static_input_follows_its_sample():
+    def remembering(source, word):
+        earlier = h.memory(None, SIZE)
+        earlier.set_input(h.last_seq(source))
+        return decode(source, word), h.addto_layer(earlier)
+
+    values, starts = sequences([4, 1, 2, 3])
+    machine = machine_of(lambda: searching(remembering), spread=2)
+    found, earlier = machine.forwardTest(batch_of((values, starts)))
+    lasts = np.repeat(values[starts[1:] - 1], 3, axis=0)
+    results = zip(results_in(found["id"]), lasts, strict=True)
+    expected = [last * (step > 0) for words, last in results for step in range(len(words))]
+    np.testing.assert_allclose(earlier["value"], expected, 1e-6)
+
+
 def test_an_empty_batch_has_no_results():
     found = machine_of(searching).forwardTest(batch_of(sequences([])))[0]
     assert (found["id"].size, found["prob"].shape) == (0, (0, 3))

@@ -17,6 +17,7 @@ from paddle_compat.nn.groups.samples import (
     ids_on_device,
     join,
     pick,
+    require_samples,
     starts_of,
 )
 from paddle_compat.nn.groups.staged import StagedGroup
@@ -97,14 +98,14 @@ class GeneratingGroup(StagedGroup, types=["beam_search"]):
         for time in range(self._rules.max_num_frames):
             workspaces[time % 2].rewind()
             step_run = run.child(f"{time}/", workspaces[time % 2])
+            if previous is not None:  # First, since a memory may hold one of the constants.
+                state = self._next_state(step_run, state, *previous)
             if owners is None or not np.array_equal(owners, beam.owners):
                 owners = beam.owners
                 constants = self._constants_for(run, static, owners)
-            if previous is not None:
-                state = self._next_state(step_run, state, *previous)
             self.graphs[Stage.LOOP].forward(step_run, constants | state)
             for name, steps in kept.items():
-                steps.append(join(run, [self._output(step_run, name, len(owners))]))
+                steps.append(join(run, [require_samples(step_run.signals[name], len(owners))]))
             is_last = time + 1 == self._rules.max_num_frames
             previous = (step_run, beam.extend(*self._proposals(step_run, len(owners), is_last)))
             if not len(beam.owners):
@@ -124,12 +125,6 @@ class GeneratingGroup(StagedGroup, types=["beam_search"]):
             )
         return constants
 
-    def _output(self, run: Run, name: str, paths: int) -> Signal:
-        signal = run.signals[name]
-        if sample_count(signal) != paths:
-            raise ValueError(f"{name!r} gives {sample_count(signal)} samples for {paths} paths")
-        return signal
-
     def _next_state(
         self, run: Run, state: dict[str, Signal], previous: Run, chosen: np.ndarray
     ) -> dict[str, Signal]:
@@ -143,7 +138,7 @@ class GeneratingGroup(StagedGroup, types=["beam_search"]):
                 result[name].name = name
             else:
                 result[name] = pick(
-                    run, self._output(previous, memory.source, proposed.rows), parents
+                    run, require_samples(previous.signals[memory.source], proposed.rows), parents
                 )
         return result
 

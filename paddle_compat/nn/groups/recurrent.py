@@ -6,14 +6,14 @@ from functools import partial
 
 import numpy as np
 
-from paddle_compat.nn.groups.gathered_products import GatheredProducts
+from paddle_compat.nn.groups.loop import Loop
 from paddle_compat.nn.groups.nesting import flat_key
-from paddle_compat.nn.groups.samples import Stretch, Tape, stretch
+from paddle_compat.nn.groups.samples import Tape, require_samples
 from paddle_compat.nn.groups.staged import StagedGroup, all_layers
 from paddle_compat.nn.groups.step import STEPS, Stage
 from paddle_compat.nn.groups.timetable import Timetable, as_sequences
 from paddle_compat.nn.run import Run
-from paddle_compat.nn.signals import Sequences, Signal, keys_within, sample_count
+from paddle_compat.nn.signals import Sequences, Signal, keys_within
 
 
 class RecurrentGroup(StagedGroup, types=["recurrent_layer_group"]):
@@ -48,20 +48,14 @@ class Unrolled:
         self._times = times = Timetable([outer[x] for x in step.stepped.values()], step.reverse)
         for name in step.static.values():
             times.require_samples(outer[name])
-        # Masks follow the sample and the step, so a batch may be split over processes in any way.
-        self._keys = None
-        if group.has_dropout and run.training:
-            keys = run.sample_keys
-            is_keyed = keys is not None and len(keys) == times.samples
-            self._keys = keys if is_keyed else run.first_sample + np.arange(times.samples)
+        self._keys = _sample_keys(run, times.samples) if group.has_dropout else None
         self._static = group.run_static(run, outer, times.samples)
         tape.note(partial(group.graphs[Stage.STATIC].backward, self._static))
         self._flat = {name: times.flatten(tape, outer[x]) for name, x in step.stepped.items()}
         self._flat[STEPS] = Signal(run.empty(int(times.starts[-1]), 0), Sequences(times.starts))
-        self._step_runs: list[Run] = []
         self._run_flat(Stage.BEFORE)
         if Stage.LOOP in group.stages.values():
-            self._loop()
+            self._run_loop()
         self._run_flat(Stage.AFTER)
 
     def has(self, name: str) -> bool:
@@ -74,8 +68,7 @@ class Unrolled:
 
     def sequences(self, name: str) -> Signal:
         """A layer's output as a sequence of steps for each sample."""
-        flat = self.steps(name)
-        _require_samples(flat, len(self._times.owners))
+        flat = require_samples(self.steps(name), len(self._times.owners))
         return as_sequences(self.tape, flat, self._times.starts)
 
     def _flattened(self, name: str) -> Signal:
@@ -83,11 +76,8 @@ class Unrolled:
             if self._group.stages[name] is Stage.STATIC:
                 flat = self.tape.pick(self._static.signals[name], self._times.owners)
             else:
-                parts = [each.signals[name] for each in self._step_runs]
-                edges = self._times.edges.tolist()
-                for part, first, last in zip(parts, edges, edges[1:], strict=False):
-                    _require_samples(part, last - first)
-                flat = self.tape.pick(self.tape.join(parts), self._times.unpacking)
+                packed = self.tape.join(self._loop.outputs(name))
+                flat = self.tape.pick(packed, self._times.unpacking)
             self._flat[name] = flat
         return self._flat[name]
 
@@ -101,64 +91,24 @@ class Unrolled:
             self._flat.update(run.signals)
             self.tape.note(partial(graph.backward, run))
 
-    def _loop(self) -> None:
-        group, tape, times, run = self._group, self.tape, self._times, self._run
-        graph, memories = group.graphs[Stage.LOOP], group.step.memories
-        constant, packed = {}, {}
+    def _run_loop(self) -> None:
+        group, tape, times, static = self._group, self.tape, self._times, self._static.signals
+        memories, packed, per_sample = group.step.memories, {}, {}
         for name in group.inputs_of[Stage.LOOP]:
             if group.stages[name] is Stage.STATIC:
-                constant[name] = tape.pick(self._static.signals[name], times.order)
+                per_sample[name] = tape.pick(static[name], times.order)
             else:
                 packed[name] = tape.pick(self._flat[name], times.packing)
-        state = {
-            x: tape.pick(self._static.signals[memories[x].boot], times.order) for x in memories
-        }
-        edges = times.edges.tolist()
-        stretches: list[Signal] = []
-        for time, first in enumerate(edges[:-1]):
-            count = edges[time + 1] - first
-            given = {
-                name: stretch(run, each, 0, count) for name, each in (constant | state).items()
-            }
-            given.update((name, stretch(run, each, first, count)) for name, each in packed.items())
-            step_run = run.child(f"{time}/")
-            if self._keys is not None:
-                step_run.sample_keys = self._keys[times.order[:count]]
-            graph.forward(step_run, given)
-            for name, memory in memories.items():
-                state[name] = _require_samples(step_run.signals[memory.source], count)
-            self._step_runs.append(step_run)
-            stretches += given.values()
-        tape.note(partial(_loop_backward, group, run, self._step_runs, stretches, edges[-1]))
+        for name, memory in memories.items():
+            per_sample[name] = tape.pick(static[memory.boot], times.order)
+        keys = None if self._keys is None else self._keys[times.order]
+        self._loop = Loop(group.graphs[Stage.LOOP], self._run, times.edges.tolist())
+        self._loop.forward(packed, per_sample, memories, keys)
+        tape.note(self._loop.backward)
 
 
-def _loop_backward(
-    group: RecurrentGroup, run: Run, step_runs: list[Run], given: list[Signal], rows: int
-) -> None:
-    # What must outlive a step goes in the lasting memory. The rest is dropped step by step.
-    for signal in given:
-        if isinstance(signal, Stretch):
-            signal.share_gradient(run)
-    products = GatheredProducts(run, group.learned, rows)
-    passing = run.workspace.arena(f"{group.name} backward")
-    for step_run in reversed(step_runs):
-        passing.rewind()
-        step_run.work_in(passing)
-        step_run.gemm = products.gemm
-        group.graphs[Stage.LOOP].backward(step_run)
-    products.finish()
-
-
-def _require_samples(signal: Signal, count: int) -> Signal:
-    if sample_count(signal) != count:
-        raise ValueError(
-            f"{signal.name!r} gives {sample_count(signal)} rows or sequences for {count} steps, "
-            "but a step must give one of either"
-        )
-    if (
-        signal.ids is not None
-        and signal.value is not None
-        and signal.ids.tensor.rows != signal.rows
-    ):
-        raise ValueError(f"{signal.name!r} gives ids and values that do not match row by row")
-    return signal
+def _sample_keys(run: Run, samples: int) -> np.ndarray:
+    """Dropout follows these, so that it does not matter how a batch is split over processes."""
+    if run.sample_keys is not None and len(run.sample_keys) == samples:
+        return run.sample_keys
+    return run.first_sample + np.arange(samples)

@@ -10,7 +10,22 @@ import numpy as np
 from paddle_compat.devices.tensor import Tensor
 from paddle_compat.nn.products import add_to_rows
 from paddle_compat.nn.run import Run
-from paddle_compat.nn.signals import Ids, Sequences, Signal, SparseRows
+from paddle_compat.nn.signals import Ids, Sequences, Signal, SparseRows, sample_count
+
+
+def require_samples(signal: Signal, count: int) -> Signal:
+    """`signal`, which a step gave for this many samples."""
+    if sample_count(signal) != count:
+        raise ValueError(
+            f"{signal.name!r} gives {sample_count(signal)} rows or sequences for {count} steps, "
+            "but a step must give one of either"
+        )
+    if signal.ids and signal.value and signal.ids.tensor.rows != signal.value.rows:
+        raise ValueError(
+            f"{signal.name!r} gives ids and values that do not match row by row; "
+            "a beam_search inside a group needs num_results_per_sample=1"
+        )
+    return signal
 
 
 def starts_of(lengths: np.ndarray) -> np.ndarray:
