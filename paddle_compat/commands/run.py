@@ -69,7 +69,13 @@ def _parse(request: _Request) -> None:
             words[:0] = ["-" + option[2:]] if option[2:] else []
         else:
             raise ValueError(f"unknown option {option}")
-    if request.kind == "script" and not request.as_python and words and _is_python(words[0]):
+    if request.kind != "script" or request.as_python or not words:
+        return
+    if re.match(r"[A-Za-z_]\w*=", words[0]) and not os.path.exists(words[0]):
+        name, _, value = words.pop(0).partition("=")  # as in `A=1 python train.py`
+        os.environ[name] = value
+        _parse(request)
+    elif _is_python(words[0]):
         request.as_python = True
         request.translate &= not os.path.basename(words.pop(0)).startswith("python3")
         _parse(request)

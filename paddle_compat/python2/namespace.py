@@ -213,6 +213,7 @@ _HELPERS: dict[str, Any] = {
     "is_in": strings.is_in,
     "is_not_in": strings.is_not_in,
     "iterable": iterable,
+    "to_loop_over": ordering.to_loop_over,
     "less": operators.less,
     "less_or_equal": operators.less_or_equal,
     "locals": locals,

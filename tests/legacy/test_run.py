@@ -174,6 +174,7 @@ def test_a_shell_script_finds_the_legacy_commands(tmp_path):
         ("python3 half.py a", "3.5"),
         ("sh -e half.sh a", "3"),
         ("env A=1 python half.py a", "3"),
+        ("A=1 B=x=y printenv B", "x=y"),
         ("paddle version", "PaddlePaddle 0.11.0, as reproduced by paddle-compat"),
     ],
 )

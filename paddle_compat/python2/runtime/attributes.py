@@ -27,6 +27,7 @@ from paddle_compat.python2.runtime.boundary import Getter
 from paddle_compat.python2.runtime.ordering import iterable, ordered
 
 _MISSING = object()
+_HASHED = (dict, collections.defaultdict, collections.Counter)
 
 
 def _or_else(name: str, substitute: Getter) -> Getter:
@@ -75,7 +76,15 @@ def _iterating(name: str) -> Getter:
 
     def substitute(owner: Any) -> Any:
         method = listing(owner)
-        return lambda *args: iter(method(*args))
+
+        def call(*args: Any) -> Any:
+            if type(owner) not in _HASHED or not (keys := ordering.being_emptied(owner)):
+                return iter(method(*args))
+            if name == "items":
+                return ((key, owner[key]) for key in keys)
+            return keys if name == "keys" else map(owner.get, keys)
+
+        return call
 
     return _or_else(f"iter{name}", substitute)
 
@@ -226,7 +235,9 @@ GETTERS: dict[str, Getter] = {
     **REMOVED,
     **{name: _listing(name) for name in ("keys", "values", "items")},
     **boundary.GETTERS,
+    "clear": _of_type(dict, "clear", ordering.clear),
     "copy": _copy,
+    "popitem": _of_type(dict, "popitem", ordering.pop_item),
     "fill": _fill,
     "fromkeys": lambda owner: ordering.from_keys if owner is dict else owner.fromkeys,
     "resize": _resize,

@@ -11,11 +11,12 @@ import itertools
 import math
 import operator
 from collections import OrderedDict
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 import numpy as np
 
+from paddle_compat.python2.runtime import deletions
 from paddle_compat.python2.runtime.strings import has_high_bytes, to_bytes
 
 _MASK = 2**64 - 1
@@ -141,13 +142,8 @@ _replay_small = functools.lru_cache(maxsize=512)(_replay)
 _replay_large = functools.lru_cache(maxsize=4)(_replay)
 
 
-def _in_table_order(
-    keys: tuple[Any, ...], values: tuple[Any, ...], room: int = 0, merged: int = 0
-) -> list[Any]:
-    if len(keys) < 2:
-        return list(values)
-    replay = _replay_large if len(keys) > _LARGE else _replay_small
-    return list(operator.itemgetter(*replay(keys, room, merged))(values))
+def _places(keys: tuple[Any, ...], room: int = 0, merged: int = 0) -> list[int]:
+    return (_replay_large if len(keys) > _LARGE else _replay_small)(keys, room, merged)
 
 
 def note_display(display: dict[Any, Any]) -> dict[Any, Any]:
@@ -159,10 +155,42 @@ def note_display(display: dict[Any, Any]) -> dict[Any, Any]:
 def ordered(mapping: dict[Any, Any], view: Iterable[Any]) -> list[Any]:
     """`view` (the keys, values or items of `mapping`) as Python 2 listed it."""
     keys = tuple(dict.keys(mapping))
-    first, room, merged = _rooms.get(id(mapping), ((), 0, 0))
-    if not room or keys[: len(first)] != first:
-        room, merged = _display_sizes.get(keys[:PRESIZED], 0), 0
-    return _in_table_order(keys, tuple(view), room, merged)
+    if len(keys) < 2:
+        return list(view)
+    listing = deletions.LISTINGS.get(id(mapping))
+    if not (places := listing and listing.places_of(keys)):
+        first, room, merged = _rooms.get(id(mapping), ((), 0, 0))
+        if not room or keys[: len(first)] != first:
+            room, merged = _display_sizes.get(keys[:PRESIZED], 0), 0
+        places = _places(keys, room, merged)
+        deletions.remember(mapping, keys, places)
+    return list(operator.itemgetter(*places)(tuple(view)))
+
+
+def being_emptied(value: Any) -> Iterator[Any] | None:
+    """The keys of a dict that a loop takes apart, without the cost of listing them all."""
+    listing = deletions.LISTINGS.get(id(value))
+    return listing.remaining() if listing and listing.is_being_emptied() else None
+
+
+def to_loop_over(value: Any) -> Any:
+    """Like `iterable`, for a loop that may take only the first item."""
+    if not isinstance(value, (dict, set, frozenset)):
+        return value
+    return (type(value).__iter__ is dict.__iter__ and being_emptied(value)) or iterable(value)
+
+
+def pop_item(mapping: dict[Any, Any]) -> tuple[Any, Any]:
+    for key in to_loop_over(mapping):
+        return key, dict.pop(mapping, key)
+    raise KeyError("popitem(): dictionary is empty")
+
+
+def clear(mapping: dict[Any, Any]) -> None:
+    """It starts again with a new table."""
+    deletions.LISTINGS.pop(id(mapping), None)
+    _rooms.pop(id(mapping), None)
+    dict.clear(mapping)
 
 
 def iterable(value: Any) -> Any:
@@ -174,7 +202,7 @@ def iterable(value: Any) -> Any:
         return ordered(value, value)  # type: ignore[arg-type]
     if method is set.__iter__ or method is frozenset.__iter__:
         keys = tuple(value)
-        return _in_table_order(keys, keys)
+        return [keys[place] for place in _places(keys)]
     return value
 
 

@@ -56,7 +56,7 @@ def _in_python2_order(node: ast.expr) -> ast.expr:
     is_sequence = isinstance(node, ast.List | ast.Tuple | ast.ListComp | ast.GeneratorExp)
     if is_sequence or isinstance(node, ast.Starred) or is_call_of(node, "xrange", "range", "zip"):
         return node
-    return ast.copy_location(call_helper("iterable", node), node)
+    return ast.copy_location(call_helper("to_loop_over", node), node)
 
 
 class RemovedAttributes(ast.NodeTransformer):

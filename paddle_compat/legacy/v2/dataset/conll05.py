@@ -93,7 +93,7 @@ def corpus_reader(data_path: str, words_name: str, props_name: str) -> Reader:
 def reader_creator(
     corpus_reader: Reader, word_dict: Ids, predicate_dict: Ids, label_dict: Ids
 ) -> Reader:
-    def reader() -> Iterator[tuple[list[int | None], ...]]:
+    def reader() -> Iterator[tuple[Sequence[int | None], ...]]:
         for words, verb, tags in corpus_reader():
             position, length = tags.index("B-V"), len(words)
             padded = ["bos"] * _CONTEXT + words + ["eos"] * _CONTEXT

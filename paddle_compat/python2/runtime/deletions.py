@@ -1,0 +1,73 @@
+"""The order of a dict that has only lost keys since it was last listed.
+
+Deleting moved no other key in Python 2's table, so the earlier order still holds. Replaying the
+keys that are left would give another, and would make a loop that empties a dict quadratic.
+"""
+
+from __future__ import annotations
+
+import functools
+import itertools
+import sys
+from collections.abc import Iterator
+from typing import Any
+
+_FEWEST_KEYS = 6  # a table with fewer has never grown
+_MOST_DICTS = 8
+_FEW_DELETIONS = 8
+
+
+class Listing:
+    def __init__(self, mapping: dict[Any, Any], keys: tuple[Any, ...], places: list[int]) -> None:
+        self.mapping = mapping  # held, so that no other dict can get its address
+        self._keys, self._places = keys, places
+        self._length = len(keys)  # when it was last seen
+        self._start = 0  # in `_places`: the keys before it are gone
+
+    @functools.cached_property
+    def _known(self) -> set[Any]:
+        return set(self._keys)
+
+    def places_of(self, keys: tuple[Any, ...]) -> list[int] | None:
+        """The positions in `keys` in the table's order; None if any key has arrived since."""
+        if keys == self._keys:
+            return self._places
+        if len(keys) >= len(self._keys):
+            return None
+        positions = dict(zip(keys, itertools.count()))
+        if tuple(filter(positions.__contains__, self._keys)) != keys:
+            return None
+        in_order = map(self._keys.__getitem__, self._places)
+        return [positions[key] for key in in_order if key in positions]
+
+    def is_being_emptied(self) -> bool:
+        """Judged from its length and its newest key alone, so that it takes constant time."""
+        lost, self._length = self._length - len(self.mapping), len(self.mapping)
+        if not self.mapping or not 0 <= lost <= _FEW_DELETIONS or self._length >= len(self._keys):
+            return False
+        return next(reversed(dict.keys(self.mapping))) in self._known
+
+    def remaining(self) -> Iterator[Any]:
+        mapping, given = self.mapping, set()
+        for index in range(self._start, len(self._places)):
+            if (key := self._keys[self._places[index]]) in mapping:
+                given.add(key)
+                yield key
+            elif index == self._start:
+                self._start += 1
+        if len(given) != len(mapping):  # keys had arrived after all
+            yield from [key for key in mapping if key not in given]
+
+
+LISTINGS: dict[int, Listing] = {}  # the latest ones, by the address of the dict
+
+
+def remember(mapping: dict[Any, Any], keys: tuple[Any, ...], places: list[int]) -> None:
+    LISTINGS.pop(id(mapping), None)
+    if len(keys) < _FEWEST_KEYS:
+        return
+    for age, (address, listing) in enumerate(reversed(list(LISTINGS.items())), start=1):
+        is_only_held_here = sys.getrefcount(listing.mapping) <= 2
+        if is_only_held_here or age >= _MOST_DICTS:
+            LISTINGS.pop(address, None)
+    LISTINGS[id(mapping)] = Listing(mapping, keys, places)
