@@ -1,7 +1,8 @@
 // The single-shot detector: matching boxes for its loss, and choosing the boxes that it reports.
 //
 // A prior is four corners and four variances. A label is a class, four corners and a flag.
-// `offsets` has four predicted numbers for each prior of each image, and `chances` one for each class.
+// `offsets` has four predicted numbers for each prior of each image, and `chances` one for each
+// class.
 #include "activation_math.h"
 #include "best_first.h"
 
@@ -25,7 +26,8 @@ HELPER CONST_FLOATS box_of_label(CONST_FLOATS labels, Index label) {
 }
 
 // The unmatched prior that overlaps a box the most, or -1.
-HELPER int closest_free_prior(CONST_FLOATS box, CONST_FLOATS priors, int count, CONST_INTS matches) {
+HELPER int closest_free_prior(CONST_FLOATS box, CONST_FLOATS priors, int count,
+                              CONST_INTS matches) {
   int closest = -1;
   float most = LEAST_OVERLAP;
   for (int prior = 0; prior < count; ++prior) {
@@ -66,8 +68,8 @@ MAP claim_priors(CELL, INTS matches, INTS wishes, CONST_FLOATS priors, int count
 }
 
 // The grid is images x priors. A prior that is still free takes the label that it overlaps most, if
-// that is `enough`. Those that overlap `little` get their highest chance of an object as `hardness`,
-// and all the others -1.
+// that is `enough`. Those that overlap `little` get their highest chance of an object as
+// `hardness`, and all the others -1.
 MAP match_priors(CELL, INTS matches, FLOATS hardness, CONST_FLOATS priors, CONST_FLOATS labels,
                  CONST_INTS starts, CONST_FLOATS chances, int classes, int background, float enough,
                  float little) {
@@ -102,7 +104,8 @@ MAP mine_negatives(CELL, INTS matches, FLOATS positives, INTS scratch, CONST_FLO
   positives[row] = (float)matched;
 }
 
-// Number `which` of the offsets that lead from a prior to a box: x and y of its centre, then its size.
+// Number `which` of the offsets that lead from a prior to a box: x and y of its centre, then its
+// size.
 HELPER float offset_to(CONST_FLOATS box, CONST_FLOATS prior, int which) {
   const int low = which % 2, high = low + 2;
   const float side = prior[high] - prior[low];
@@ -121,12 +124,14 @@ MAP multibox_losses(CELL, FLOATS losses, FLOATS offsets, FLOATS chances, CONST_I
   const int target = match < 0 ? background : (int)labels[match * LABEL_SIZE];
   float loss = match == -1 ? 0.0f : -logf(chances[AT * classes + target]);
   for (int id = 0; id < classes; ++id) {
-    chances[AT * classes + id] = share * (chances[AT * classes + id] - (id == target ? 1.0f : 0.0f));
+    const float error = chances[AT * classes + id] - (id == target ? 1.0f : 0.0f);
+    chances[AT * classes + id] = share * error;
   }
   for (int i = 0; i < 4; ++i) {
     float error = 0.0f;
     if (match >= 0) {
-      error = offsets[4 * AT + i] - offset_to(box_of_label(labels, match), priors + col * PRIOR_SIZE, i);
+      CONST_FLOATS box = box_of_label(labels, match);
+      error = offsets[4 * AT + i] - offset_to(box, priors + col * PRIOR_SIZE, i);
     }
     loss += fabsf(error) < 1.0f ? 0.5f * error * error : fabsf(error) - 0.5f;
     offsets[4 * AT + i] = share * bounded(error, -1.0f, 1.0f);
@@ -171,8 +176,9 @@ MAP suppress_overlaps(CELL, INTS kept, FLOATS kept_chances, int places, CONST_FL
 }
 
 // One cell a detection, which is one of the `chosen` places: its image, class, chance and corners.
-MAP write_detections(CELL, FLOATS out, CONST_INTS chosen, CONST_INTS kept, CONST_FLOATS kept_chances,
-                     int places, CONST_FLOATS boxes, Index count, int classes) {
+MAP write_detections(CELL, FLOATS out, CONST_INTS chosen, CONST_INTS kept,
+                     CONST_FLOATS kept_chances, int places, CONST_FLOATS boxes, Index count,
+                     int classes) {
   const int place = chosen[row], image = place / places / classes;
   out[7 * row] = (float)image;
   out[7 * row + 1] = (float)(place / places % classes);

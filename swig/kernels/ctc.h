@@ -12,7 +12,8 @@
 #define IMPOSSIBLE (-1e30f)
 #define SMALLEST_CHANCE 1.17549435e-38f
 
-// `log_sums` turns each row of scores into log probabilities. If it is null, they are probabilities.
+// `log_sums` turns each row of scores into log probabilities. If it is null, they are
+// probabilities.
 MAP ctc_emissions(CELL, FLOATS emissions, CONST_FLOATS scores, Index classes, CONST_FLOATS log_sums,
                   CONST_INTS states, CONST_INTS owners) {
   const int id = states[owners[row] * cols + col];
@@ -38,7 +39,8 @@ TEAM ctc_walk(TEAM_ROW, FLOATS lattice, CONST_FLOATS emissions, Index width, CON
     const Index now = (first + (direction > 0 ? taken : steps - 1 - taken)) * width + MARGIN;
     SHARE_OUT(i, states) {
       const float skipping = before[i - 2 * direction] + skip[i];
-      lattice[now + i] = emissions[now + i] + log_of_sum(before[i], before[i - direction], skipping);
+      const float arriving = log_of_sum(before[i], before[i - direction], skipping);
+      lattice[now + i] = emissions[now + i] + arriving;
     }
     before = lattice + now;
     MEET;
@@ -56,8 +58,9 @@ MAP ctc_costs(CELL, FLOATS costs, CONST_FLOATS lattice, Index width, CONST_INTS 
 
 // One cell a step. `shares` is how likely the step is to be in each state. The slope is by the
 // `probabilities`, or by their logarithms if those are null.
-MAP add_ctc_slopes(CELL, FLOATS grad, CONST_FLOATS probabilities, Index classes, CONST_FLOATS shares,
-                   Index width, CONST_INTS states, CONST_INTS owners, CONST_FLOATS scales) {
+MAP add_ctc_slopes(CELL, FLOATS grad, CONST_FLOATS probabilities, Index classes,
+                   CONST_FLOATS shares, Index width, CONST_INTS states, CONST_INTS owners,
+                   CONST_FLOATS scales) {
   if (scales[row] == 0.0f) return;
   CONST_INTS ids = states + owners[row] * width;
   for (Index state = MARGIN; ids[state] >= 0; ++state) {
@@ -67,10 +70,11 @@ MAP add_ctc_slopes(CELL, FLOATS grad, CONST_FLOATS probabilities, Index classes,
   }
 }
 
-// One cell a sequence. Its `path` loses repeats and blanks, and is compared with its labels. The six
-// results are the edit distance, the deletions, insertions and substitutions, each as a share of the
-// longer of the two; whether there was any edit; and 1. As in the legacy, only a difference in length
-// counts as deletions or insertions. `scratch` has one number for each label and each sequence.
+// One cell a sequence. Its `path` loses repeats and blanks, and is compared with its labels. The
+// six results are the edit distance, the deletions, insertions and substitutions, each as a share
+// of the longer of the two; whether there was any edit; and 1. As in the legacy, only a difference
+// in length counts as deletions or insertions. `scratch` has one number for each label and each
+// sequence.
 MAP count_edits(CELL, FLOATS results, INTS scratch, CONST_INTS path, CONST_INTS starts, int blank,
                 CONST_INTS labels, CONST_INTS label_starts) {
   const int first = label_starts[row], count = label_starts[row + 1] - first;

@@ -1,14 +1,15 @@
 // The LSTM over a grid, in which each point follows one neighbour along every axis.
 //
 // A row of the kernels' grid is point `first + row`, and a column is a unit. `neighbours` has the
-// point before it along each axis, or -1. A point's gates are, `cols` values each: the candidate, the
-// input gate, a forget gate for each axis, and the output gate. `peepholes` are in the same order,
-// without the candidate.
+// point before it along each axis, or -1. A point's gates are, `cols` values each: the candidate,
+// the input gate, a forget gate for each axis, and the output gate. `peepholes` are in the same
+// order, without the candidate.
 #include "activation_math.h"
 
 // `gates` come in as sums, and leave activated.
-MAP grid_lstm_step(CELL, Index first, FLOATS out, FLOATS states, FLOATS gates, CONST_FLOATS peepholes,
-                   CONST_INTS neighbours, int axes, int kind, int gate_kind, int state_kind) {
+MAP grid_lstm_step(CELL, Index first, FLOATS out, FLOATS states, FLOATS gates,
+                   CONST_FLOATS peepholes, CONST_INTS neighbours, int axes, int kind, int gate_kind,
+                   int state_kind) {
   const Index point = first + row;
   FLOATS own = gates + point * (3 + axes) * cols + col;
   float entering = own[cols], state = 0.0f;
@@ -29,13 +30,14 @@ MAP grid_lstm_step(CELL, Index first, FLOATS out, FLOATS states, FLOATS gates, C
   out[point * cols + col] = own[(2 + axes) * cols] * activation(state_kind, state);
 }
 
-// `followers` has the point after each along each axis, or -1. A point collects from them: `carried`
-// is the slope by the sum of their neighbours' outputs, and `passed` by each neighbour's state.
-// `slopes` gets the slope by each gate's sum, and `peeped` by each peephole.
+// `followers` has the point after each along each axis, or -1. A point collects from them:
+// `carried` is the slope by the sum of their neighbours' outputs, and `passed` by each neighbour's
+// state. `slopes` gets the slope by each gate's sum, and `peeped` by each peephole.
 MAP grid_lstm_step_backward(CELL, Index first, FLOATS slopes, FLOATS peeped, FLOATS passed,
                             CONST_FLOATS grad, CONST_FLOATS carried, CONST_FLOATS states,
                             CONST_FLOATS gates, CONST_FLOATS peepholes, CONST_INTS neighbours,
-                            CONST_INTS followers, int axes, int kind, int gate_kind, int state_kind) {
+                            CONST_INTS followers, int axes, int kind, int gate_kind,
+                            int state_kind) {
   const Index point = first + row, leaving = (2 + axes) * cols;
   CONST_FLOATS own = gates + point * (3 + axes) * cols + col;
   FLOATS own_slopes = slopes + point * (3 + axes) * cols + col;
@@ -61,8 +63,8 @@ MAP grid_lstm_step_backward(CELL, Index first, FLOATS slopes, FLOATS peeped, FLO
     own_slopes[forget] = by_state * before * slope(gate_kind, own[forget]);
     own_peeped[forget - cols] = own_slopes[forget] * before;
     own_peeped[0] += own_slopes[cols] * before;
-    passed[(point * axes + axis) * cols + col] = by_state * own[forget] +
-                                                 own_slopes[cols] * peepholes[col] +
-                                                 own_slopes[forget] * peepholes[forget - cols + col];
+    const float by_gates =
+        own_slopes[cols] * peepholes[col] + own_slopes[forget] * peepholes[forget - cols + col];
+    passed[(point * axes + axis) * cols + col] = by_state * own[forget] + by_gates;
   }
 }

@@ -1,9 +1,9 @@
 // Small convolutions: over the steps of a sequence, and round the values of a row.
 
-// `room` is how many steps a row's sequence has beyond it, in the direction of `shift`.
+// `room` is how many steps a row's sequence has beyond it, in the `direction`, 1 or -1.
 MAP add_shifted_steps(CELL, FLOATS out, CONST_FLOATS in, CONST_FLOATS scales, CONST_INTS room,
-                      int shift) {
-  if (room[row] >= (shift < 0 ? -shift : shift)) out[AT] += in[AT + shift * cols] * scales[col];
+                      int shift, Index direction) {
+  if (room[row] >= shift) out[AT] += in[AT + direction * shift * cols] * scales[col];
 }
 
 COLUMN_SUM sum_shifted_products(CELL, CONST_FLOATS grad, CONST_FLOATS in, CONST_INTS room,
@@ -24,7 +24,8 @@ MAP add_circular(CELL, FLOATS out, CONST_FLOATS in, CONST_FLOATS taps, int count
 }
 
 // A column of the grid is a tap.
-MAP add_circular_tap_slopes(CELL, FLOATS tap_grad, CONST_FLOATS grad, CONST_FLOATS in, Index width) {
+MAP add_circular_tap_slopes(CELL, FLOATS tap_grad, CONST_FLOATS grad, CONST_FLOATS in,
+                            Index width) {
   float sum = 0.0f;
   Index from = wrapped(col - cols / 2, width);
   for (Index i = 0; i < width; ++i) {

@@ -1,8 +1,9 @@
 // The best rows of each sequence, and LambdaRank.
 #include "best_first.h"
 
-// One cell a segment: the places within it of its `count` highest scores, and then -1. With `names`,
-// which has one for each score, it gives those instead. `best` gets the scores, and may be null.
+// One cell a segment: the places within it of its `count` highest scores, and then -1. With
+// `names`, which has one for each score, it gives those instead. `best` gets the scores, and may be
+// null.
 MAP best_of_segments(CELL, INTS places, FLOATS best, int count, CONST_FLOATS scores,
                      CONST_INTS starts, CONST_INTS names, float least) {
   const int first = starts[row];

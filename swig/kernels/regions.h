@@ -23,8 +23,8 @@ MAP add_with_scaled_region(CELL, FLOATS out, CONST_FLOATS in, CONST_FLOATS bound
 
 // A row of the grid is one channel of one region, and a column is one of its bins. `bins` has the
 // top, bottom, left and right edge of each. `winners` gets the pixel of each maximum, or -1.
-MAP pool_regions(CELL, FLOATS out, INTS winners, CONST_FLOATS in, CONST_INTS images, CONST_INTS bins,
-                 int channels, int height, int width) {
+MAP pool_regions(CELL, FLOATS out, INTS winners, CONST_FLOATS in, CONST_INTS images,
+                 CONST_INTS bins, int channels, int height, int width) {
   CONST_INTS edges = bins + (row / channels * cols + col) * 4;
   CONST_FLOATS plane =
       in + ((Index)images[row / channels] * channels + row % channels) * height * width;
@@ -39,12 +39,13 @@ MAP pool_regions(CELL, FLOATS out, INTS winners, CONST_FLOATS in, CONST_INTS ima
 }
 
 // The grid is images x channels. Regions may overlap, so one cell adds all of an image's in turn.
+// As in the legacy, the top left pixel of an image gets no gradient.
 MAP pool_regions_backward(CELL, FLOATS in_grad, Index pixels, CONST_FLOATS grad, CONST_INTS winners,
                           Index bins, CONST_INTS regions, CONST_INTS starts) {
   for (int i = starts[row]; i < starts[row + 1]; ++i) {
     const Index first = (regions[i] * cols + col) * bins;
     for (Index bin = first; bin < first + bins; ++bin) {
-      if (winners[bin] >= 0) in_grad[AT * pixels + winners[bin]] += grad[bin];
+      if (winners[bin] > 0) in_grad[AT * pixels + winners[bin]] += grad[bin];
     }
   }
 }

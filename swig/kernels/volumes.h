@@ -1,7 +1,8 @@
 // Pooling of volumes. A row of the grid is one channel of one volume.
 //
 // `axes` holds the numbers of three `Axis`: depth, height and width. With `shares`, which has one
-// number for each window, the result is a mean. Otherwise it is a maximum, and `winners` has its place.
+// number for each window, the result is a mean. Otherwise it is a maximum, and `winners` has its
+// place.
 #include "windows.h"
 
 typedef struct {

@@ -20,7 +20,7 @@ from recordings import replay
 
 CASES = [
     path
-    for family in ("dense", "image", "sequence", "groups")
+    for family in ("dense", "image", "sequence", "groups", "rare")
     for path in sorted(Path(replay.__file__).with_name("cases").glob(f"{family}/*.json"))
 ]
 MUTANTS = 25

@@ -17,6 +17,7 @@ from support.networks import (
 )
 
 IMAGES = np.random.default_rng(0).normal(size=(2, 3, 4, 6)).astype("f4")
+IMAGES[1, 2, 0, 0] = 5
 ROWS = IMAGES.reshape(2, -1)
 
 
@@ -67,7 +68,10 @@ def test_regions_in_any_order_and_partly_outside(device):
 
     machine = machine_of(lambda: h.sum_cost(regions(image())))
     _, gradient = cost_and_input_gradients(machine, batch_of(ROWS, boxes), 0)
-    np.testing.assert_array_equal(gradient, np.equal.outer(ROWS, expected.ravel()).sum(axis=2))
+    wins = np.equal.outer(ROWS, expected.ravel()).sum(axis=2)
+    assert wins[:, ::24].any()
+    wins[:, ::24] = 0  # The legacy gives the top left pixel none.
+    np.testing.assert_array_equal(gradient, wins)
 
 
 @pytest.mark.parametrize("box", [[2, 0, 0, 1, 1], [-1, 0, 0, 1, 1], [0, 0, np.nan, 1, 1]])

@@ -23,7 +23,7 @@ class RowConvolution(Layer, types=["row_conv"]):
         out, ahead = run.zeros(*value.shape), run.upload(starts[owners + 1] - 1 - rows)
         for shift in range(self._steps):
             scales = self._filters.value.row_slice(shift, shift + 1)
-            run.kernels.add_shifted_steps(*out.shape, out, value, scales, ahead, shift)
+            run.kernels.add_shifted_steps(*out.shape, out, value, scales, ahead, shift, 1)
         output = Signal(out, inputs[0].sequences)
         output.saved = (ahead, rows - starts[owners])
         return output
@@ -39,7 +39,7 @@ class RowConvolution(Layer, types=["row_conv"]):
                 )
             if target is not None:
                 scales = filters.value.row_slice(shift, shift + 1)
-                run.kernels.add_shifted_steps(*grad.shape, target, grad, scales, behind, -shift)
+                run.kernels.add_shifted_steps(*grad.shape, target, grad, scales, behind, shift, -1)
 
 
 class CircularConvolution(Plain, types=["conv_shift"]):
