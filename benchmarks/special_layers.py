@@ -1,4 +1,4 @@
-"""A forward and a backward pass of single layers that are costly in their models, beside PyTorch."""
+"""A forward and a backward pass of single costly layers, beside PyTorch."""
 
 from __future__ import annotations
 
