@@ -23,7 +23,7 @@ MAP ctc_emissions(CELL, FLOATS emissions, CONST_FLOATS scores, Index classes, CO
 }
 
 HELPER float log_of_sum(float a, float b, float c) {
-  const float top = fmaxf(a, fmaxf(b, c));
+  const float larger = a > b ? a : b, top = larger > c ? larger : c;  // fmaxf would not vectorise
   return top + logf(expf(a - top) + expf(b - top) + expf(c - top));
 }
 
@@ -37,6 +37,9 @@ TEAM ctc_walk(TEAM_ROW, FLOATS lattice, CONST_FLOATS emissions, Index width, CON
   CONST_FLOATS before = origins + row * width + MARGIN;
   for (int taken = 0; taken < steps; ++taken) {
     const Index now = (first + (direction > 0 ? taken : steps - 1 - taken)) * width + MARGIN;
+#if MEMBERS == 1
+#pragma omp simd
+#endif
     SHARE_OUT(i, states) {
       const float skipping = before[i - 2 * direction] + skip[i];
       const float arriving = log_of_sum(before[i], before[i - direction], skipping);

@@ -22,6 +22,27 @@ HELPER Span windows_of_pixel(Axis axis, int pixel) {
   return span;
 }
 
+// The mean if it has a `share`, and else the maximum.
+HELPER void pool_window(FLOATS out, INTS winner, CONST_FLOATS volume, int height, int width,
+                        Span zs, Span ys, Span xs, float share) {
+  float sum = 0.0f, top = -3.402823466e38f;
+  int best = -1;
+  for (int k = zs.first; k < zs.end; ++k) {
+    for (int j = ys.first; j < ys.end; ++j) {
+      for (int i = xs.first; i < xs.end; ++i) {
+        const int place = (k * height + j) * width + i;
+        const float value = volume[place];
+        // As arithmetic, since a branch on the data is mispredicted half of the time.
+        best += (value > top) * (place - best);
+        top = value > top ? value : top;
+        sum += value;
+      }
+    }
+  }
+  *out = share != 0.0f ? sum * share : (isnan(sum) ? sum : top);
+  *winner = best;
+}
+
 MAP pool_volumes(CELL, FLOATS out, INTS winners, CONST_FLOATS in, CONST_INTS axes,
                  CONST_FLOATS shares) {
   const Axis z = axis_of(axes), y = axis_of(axes + 6), x = axis_of(axes + 12);
@@ -30,19 +51,8 @@ MAP pool_volumes(CELL, FLOATS out, INTS winners, CONST_FLOATS in, CONST_INTS axe
   const Span ys = pixels_of_window(y, line % y.positions);
   const Span xs = pixels_of_window(x, (int)col % x.positions);
   CONST_FLOATS volume = in + row * z.side * y.side * x.side;
-  float sum = 0.0f;
-  int winner = -1;
-  for (int k = zs.first; k < zs.end; ++k) {
-    for (int j = ys.first; j < ys.end; ++j) {
-      for (int i = xs.first; i < xs.end; ++i) {
-        const int place = (k * y.side + j) * x.side + i;
-        sum += volume[place];
-        if (winner < 0 || volume[place] > volume[winner]) winner = place;
-      }
-    }
-  }
-  out[AT] = shares ? sum * shares[col] : (winner < 0 ? -3.402823466e38f : volume[winner]);
-  winners[AT] = winner;
+  const float share = shares ? shares[col] : 0.0f;
+  pool_window(out + AT, winners + AT, volume, y.side, x.side, zs, ys, xs, share);
 }
 
 MAP pool_volumes_backward(CELL, FLOATS in_grad, CONST_FLOATS grad, CONST_INTS winners,
