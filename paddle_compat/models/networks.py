@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import codecs
 import contextlib
 import importlib
 import os
@@ -12,6 +13,7 @@ from pathlib import Path
 from typing import Any
 
 from paddle_compat.api.configs import copy_message
+from paddle_compat.base.text import Decoder
 from paddle_compat.config import messages, parser
 from paddle_compat.config.builder import Builder
 from paddle_compat.config.data_sources import provider_arguments
@@ -28,7 +30,9 @@ def _head(path: str | os.PathLike[str]) -> bytes:
     if not os.path.isfile(path):
         raise FileNotFoundError(f"the config file {os.fspath(path)} was not found")
     with open(path, "rb") as file:
-        return file.read(64)
+        head = file.read(128)
+    is_marked = head.startswith((codecs.BOM_UTF8, codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+    return head.lstrip(b"\xef\xbb\xbf\xfe\xff").replace(b"\0", b"") if is_marked else head
 
 
 def is_python(path: str | os.PathLike[str]) -> bool:
@@ -62,7 +66,8 @@ def _read_stored(path: Path) -> tuple[Any, Slots | None]:
     if text := _MESSAGE_AS_TEXT.match(head):
         parsed = messages.TrainerConfig() if text[1] else messages.ModelConfig()
         try:
-            text_format.Parse(path.read_bytes(), parsed)
+            with open(path, "rb") as file:
+                text_format.Parse("".join(Decoder(str(path)).decode(file)).lstrip("\ufeff"), parsed)
         except text_format.ParseError as error:
             raise ValueError(error) from None
         return copy_message("ModelConfig", getattr(parsed, "model_config", parsed)), None

@@ -2,6 +2,10 @@
 
 from __future__ import annotations
 
+import functools
+import operator
+from collections.abc import Callable
+
 import numpy as np
 
 from paddle_compat.devices.base import Device
@@ -154,12 +158,13 @@ class Lease:
     """Takes a workspace from `spares`, or makes one, and puts it there when it is dropped."""
 
     def __init__(self, spares: list[Workspace], device: Device) -> None:
-        self._spares = spares
         try:
             self.workspace = spares.pop()
         except IndexError:
             self.workspace = Workspace(device)
+        self._give_back = functools.partial(spares.append, self.workspace)
         self.workspace.rewind()
 
-    def __del__(self) -> None:
-        self._spares.append(self.workspace)
+    # Built-in calls only: Python would drop a Ctrl-C that came while a method ran here.
+    _give_back: Callable[[], object] = object
+    __del__ = property(operator.attrgetter("_give_back"))

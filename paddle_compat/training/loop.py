@@ -75,7 +75,7 @@ class TrainingLoop:
         if self.ranks.rank == 0:
             self.checkpoints.check_ahead()
             if flags.get("save_dir"):
-                self.checkpoints.claim()
+                self.checkpoints.lock()
 
     def start_pass(self) -> None:
         self.collect()

@@ -94,7 +94,7 @@ def start_training(
     if ranks.rank == 0:
         if passes:
             checkpoints.check_ahead()
-            checkpoints.claim()
+            checkpoints.lock()
         start = checkpoints.find_start(passes, start_pass_given)
         checkpoints.set_values(start)
     start, network.seed = ranks.broadcast((start, network.seed))

@@ -48,12 +48,16 @@ def interrupted_runs(start):
     """`start()` gives the work and its subject. Yields each subject after its interruption."""
     start()[0]()  # The first run also fills caches.
     (counter := CtrlC()).during(start()[0])
-    for line in random.Random(0).sample(range(1, counter.lines), MOMENTS):
+    for line in random.Random(0).sample(range(1, counter.lines), min(MOMENTS, counter.lines - 1)):
         work, subject = start()
         with pytest.raises(KeyboardInterrupt):
             CtrlC(line).during(work)
         assert signal.getsignal(signal.SIGINT) is signal.default_int_handler
         yield subject
+
+
+def values_of(machine):
+    return np.concatenate([*training.values_of(machine).values()]).tolist()
 
 
 def test_v2():
@@ -94,17 +98,38 @@ def test_trainer():
         trainer = api.Trainer.create(config, machine)
         return (lambda: steps(trainer, batches)), (machine, trainer)
 
-    def values(machine):
-        return np.concatenate([*training.values_of(machine).values()]).tolist()
-
     machine, trainer = start()[1]
-    whole = [values(machine)]
+    whole = [values_of(machine)]
     for args in batches:
         steps(trainer, [args])
-        whole.append(values(machine))
+        whole.append(values_of(machine))
     for machine, trainer in interrupted_runs(start):
-        steps(trainer, batches[whole.index(values(machine)) :])
-        assert values(machine) == whole[-1]
+        steps(trainer, batches[whole.index(values_of(machine)) :])
+        assert values_of(machine) == whole[-1]
+
+
+def test_an_updater_and_a_programs_own_loop():
+    config = training.classifier(learning_method=training.h.MomentumOptimizer(0.5))
+    batches = [training.batch_of(ids) for ids in BATCHES]
+
+    def start(steps=None):
+        machine, out = training.machine_of(config), api.Arguments.createArguments(0)
+        updater = api.ParameterUpdater.createLocalUpdater(config.opt_config)
+        updater.init(machine)
+
+        def work():
+            for args in batches[:steps]:
+                machine.forward(args, out, updater.startBatch(3))
+                machine.backward()
+                updater.finishBatch(out.sum())
+
+        return work, machine
+
+    whole = []
+    for work, machine in map(start, range(len(batches) + 1)):
+        work()
+        whole.append(values_of(machine))
+    assert all(values_of(machine) in whole for machine in interrupted_runs(start))
 
 
 def test_the_command(train, monkeypatch):

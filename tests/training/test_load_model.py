@@ -67,7 +67,9 @@ def test_tars_and_merged_models_with_every_form_of_config(expected):
     for message in (config, config.model_config):
         Path("binary").write_bytes(message.SerializeToString())
         Path("text").write_text(text_format.MessageToString(message))
-        for given in ("binary", Path("text"), message):
+        for encoding in ("utf-8-sig", "utf-16"):
+            Path(encoding).write_text(Path("text").read_text(), encoding, newline="\r\n")
+        for given in ("binary", Path("text"), "utf-8-sig", "utf-16", message):
             assert load_model("m.tar", given).predict(np.eye(12))[SCORES] == expected
         write_merged("merged", message, values)
         Path("merged.gz").write_bytes(gzip.compress(Path("merged").read_bytes()))

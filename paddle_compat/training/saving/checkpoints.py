@@ -16,7 +16,7 @@ from paddle_compat.nn.loading import load_folder
 from paddle_compat.nn.network import Network
 from paddle_compat.training.log import LOADING, Log
 from paddle_compat.training.saving import pass_folders
-from paddle_compat.training.saving.claims import Claim, require_writable
+from paddle_compat.training.saving.locks import FolderLock, require_writable
 from paddle_compat.training.saving.state_file import read_state, unreadable
 from paddle_compat.training.state import State, first_difference
 from paddle_compat.training.updates import Updates
@@ -91,19 +91,19 @@ class Checkpoints:
         self._origin: str = config.init_model_path
         self._latest: str | None = None
         self._names = [each.name for each in network.weights]
-        self._claim: Claim | None = None
+        self._lock: FolderLock | None = None
 
     def check_ahead(self) -> None:
         """Raise now what would otherwise make the first save fail."""
         pass_folders.check_names(self._names, [*self._configs])
         require_writable(self._config.save_dir)
 
-    def claim(self) -> None:
+    def lock(self) -> None:
         """Keep other runs out of `save_dir`, until `release`."""
-        self._claim = Claim.on(self._config.save_dir)
+        self._lock = FolderLock.on(self._config.save_dir)
 
     def release(self) -> None:
-        self._claim = None
+        self._lock = None
 
     def _interrupted_pass(self) -> Start | None:
         """The latest save within the start pass, if this very run made it and never got further."""
@@ -188,7 +188,7 @@ class Checkpoints:
         when = f" after batch {state['last_batch']}"
         for weights in self._network.weights:
             parameter_file.require_sound(weights.config, values[weights.name], folder, when)
-        self.claim()
+        self.lock()
         identity = {"fingerprint": self._fingerprint, "origin": self._origin}
         pass_folders.write_folder(
             folder, values, self._configs, {**state, **identity, "trained": trained}

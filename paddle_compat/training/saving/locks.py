@@ -19,7 +19,7 @@ def require_writable(folder: str) -> None:
         raise OSError(error.errno, f"cannot save in {folder}: {error.strerror}") from None
 
 
-class Claim:
+class FolderLock:
     """A lock on a folder, for as long as this object lives. A killed run leaves none behind."""
 
     def __init__(self, folder: str) -> None:
@@ -35,22 +35,22 @@ class Claim:
             pass  # Some network file systems cannot lock a folder.
 
     @staticmethod
-    def on(folder: str) -> Claim:
-        """The trainers of one process share a claim: a program may use several in turn."""
+    def on(folder: str) -> FolderLock:
+        """The trainers of one process share a lock: a program may use several in turn."""
         os.makedirs(folder, exist_ok=True)
         status = os.stat(folder)
         key = (status.st_dev, status.st_ino)
-        claim = _held[key] = _held.get(key) or Claim(folder)
-        return claim
+        lock = _held[key] = _held.get(key) or FolderLock(folder)
+        return lock
 
 
-_held = weakref.WeakValueDictionary[tuple[int, int], Claim]()
+_held = weakref.WeakValueDictionary[tuple[int, int], FolderLock]()
 
 
 def _forget_in_child() -> None:
     """A worker that outlives its run must not keep the folder locked."""
-    for claim in list(_held.values()):
-        claim.close()
+    for lock in list(_held.values()):
+        lock.close()
     _held.clear()
 
 
