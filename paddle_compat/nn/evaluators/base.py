@@ -63,6 +63,30 @@ class Metric:
         return f"{self.name}={self.values()[self.name]:g}"
 
 
+class Writer(Metric):
+    """One that writes each batch out, and keeps nothing. Each process writes its own."""
+
+    input_count = (1, 2**31)
+
+    def reset(self) -> None:
+        pass
+
+    def state(self) -> np.ndarray:
+        return np.empty(0)
+
+    def add_state(self, state: np.ndarray) -> None:
+        pass
+
+    def names(self) -> list[str]:
+        return []
+
+    def values(self) -> dict[str, float]:
+        return {}
+
+    def report(self) -> str:
+        return ""
+
+
 class SummedMetric(Metric):
     """One whose whole state is a row of sums."""
 

@@ -7,40 +7,20 @@ import math
 import numpy as np
 
 from paddle_compat.devices.tensor import INT, Tensor
-from paddle_compat.nn.evaluators.base import Metric
+from paddle_compat.nn.evaluators.base import Writer
 from paddle_compat.nn.evaluators.means import ClassificationError
 from paddle_compat.nn.printing import emit, matrix_text, signal_text, vector_text
 from paddle_compat.nn.run import Run
 from paddle_compat.nn.signals import Signal
 
 
-class Printer(Metric):
-    input_count = (1, 2**31)
-
+class Printer(Writer):
     def show(self, run: Run, signal: Signal, heading: str) -> None:
         raise NotImplementedError
 
     def add(self, run: Run, inputs: list[Signal]) -> None:
         for name, signal in zip(self.input_names, inputs, strict=True):
             self.show(run, signal, f"layer={name} ")
-
-    def reset(self) -> None:
-        pass
-
-    def state(self) -> np.ndarray:
-        return np.empty(0)
-
-    def add_state(self, state: np.ndarray) -> None:
-        pass
-
-    def names(self) -> list[str]:
-        return []
-
-    def values(self) -> dict[str, float]:
-        return {}
-
-    def report(self) -> str:
-        return ""
 
 
 class ValuePrinter(Printer, types=["value_printer"]):

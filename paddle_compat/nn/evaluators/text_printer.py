@@ -12,40 +12,20 @@ import numpy as np
 
 from paddle_compat.base.text import byte_lines
 from paddle_compat.devices.base import Device
-from paddle_compat.nn.evaluators.base import Metric
+from paddle_compat.nn.evaluators.base import Writer
 from paddle_compat.nn.run import Run
 from paddle_compat.nn.signals import Signal
 
 
-class TextPrinter(Metric, types=["seq_text_printer"]):
+class TextPrinter(Writer, types=["seq_text_printer"]):
     """With more than one input, the first has a label for each sample. The others are sequences.
 
     It starts the file anew with its first batch, and adds to it after that. It has no value.
     """
 
-    input_count = (1, 2**31)
-
     def __init__(self, config: Any, device: Device) -> None:
         super().__init__(config, device)
         self._mode = "wb"
-
-    def reset(self) -> None:
-        """What is written stays written."""
-
-    def state(self) -> np.ndarray:
-        return np.empty(0)
-
-    def add_state(self, state: np.ndarray) -> None:
-        """Each process writes its own lines."""
-
-    def names(self) -> list[str]:
-        return []
-
-    def values(self) -> dict[str, float]:
-        return {}
-
-    def report(self) -> str:
-        return ""
 
     @cached_property
     def _dictionary(self) -> list[bytes]:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
+from paddle_compat.nn.labels import paired_starts
 from paddle_compat.nn.layers.base import Layer, output_grad
 from paddle_compat.nn.layers.sequence_pooling import SequenceLevelLayer
 from paddle_compat.nn.run import Run
@@ -42,12 +43,7 @@ class SequenceConcat(Layer, types=["seqconcat"]):
     aligned_inputs = False
 
     def forward(self, run: Run, inputs: list[Signal]) -> Signal:
-        first, second = (signal.checked_sequences().starts for signal in inputs)
-        if len(first) != len(second):
-            raise ValueError(
-                f"input {inputs[0].name!r} has {len(first) - 1} sequences, "
-                f"but {inputs[1].name!r} has {len(second) - 1}"
-            )
+        first, second = paired_starts(*inputs)
         places = [
             run.upload(np.arange(first[-1]) + second[owners_of_rows(first)]),
             run.upload(np.arange(second[-1]) + first[owners_of_rows(second) + 1]),
