@@ -263,9 +263,12 @@ def test_the_beam_size_of_a_generator_is_for_later_machines():
         assert flags.get("beam_size") == 4
 
 
-@pytest.mark.parametrize(("width", "count"), [(64, 1), (65, 3), (2000, 30), (300, 100)])
+@pytest.mark.parametrize(
+    ("width", "count"), [(64, 1), (65, 3), (2000, 30), (300, 100), (9, 9), (9000, 2)]
+)
 def test_the_best_columns_of_a_wide_row(width, count, device):
-    scores = np.random.default_rng(0).integers(0, width // 2, (5, width)).astype("f4")
+    scores = np.random.default_rng(0).integers(-width // 4, width // 4, (5, width)).astype("f4")
+    scores[3], scores[4] = 0, -np.abs(scores[4])
     ids = device.empty(5, count, np.dtype("i4"))
     device.kernels.top_columns(5, 1, ids, None, device.from_host(scores), width, count)
     np.testing.assert_array_equal(ids.read(), np.argsort(-scores, kind="stable")[:, :count])

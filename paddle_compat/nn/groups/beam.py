@@ -8,6 +8,9 @@ import numpy as np
 
 from paddle_compat.nn.groups.samples import starts_of
 
+# With more proposals a path, it pays to drop the hopeless ones before the rest are sorted.
+_FEW_PROPOSALS = 4
+
 
 class Found(NamedTuple):
     """The results, sample by sample and best first. The last three have an entry for each word."""
@@ -73,7 +76,10 @@ class Beam:
         words, ends, owners = words.ravel(), ends.ravel(), np.repeat(self.owners, each)
         totals = (self._totals[:, None] + scores).ravel()
         possible = (totals > -np.inf) & (words >= 0)
-        going, ending = np.flatnonzero(possible & ~ends), np.flatnonzero(possible & ends)
+        ending, may_go_on = np.flatnonzero(possible & ends), possible & ~ends
+        if each > _FEW_PROPOSALS:
+            may_go_on &= totals >= self._bars(np.where(may_go_on, totals, -np.inf), each)
+        going = np.flatnonzero(may_go_on)
         going = going[_best(owners[going], totals[going], self._width)]
         if len(ending) or len(self._ended.owners):
             ending, is_done = self._end(ending, going, owners, totals)
@@ -89,6 +95,14 @@ class Beam:
         self._path_count += paths
         self.owners, self._totals = owners[going], totals[going]
         return going
+
+    def _bars(self, totals: np.ndarray, each: int) -> np.ndarray:
+        """For each proposal, the lowest total that its sample keeps. Finding it needs no sort."""
+        _, firsts, samples = np.unique(self.owners, return_index=True, return_inverse=True)
+        table = np.full((len(firsts), self._width, each), -np.inf, np.float32)
+        table[samples, np.arange(len(samples)) - firsts[samples]] = totals.reshape(-1, each)
+        table = table.reshape(len(firsts), self._width * each)
+        return np.repeat(np.partition(table, -self._width)[samples, -self._width], each)
 
     def _end(
         self, ending: np.ndarray, going: np.ndarray, owners: np.ndarray, totals: np.ndarray
