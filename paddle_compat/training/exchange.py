@@ -39,6 +39,10 @@ class SharedSum:
         ends = np.cumsum([rule.target.size for rule in rules], dtype=int)
         # By turn, and then by rank: that rank's copy of each gradient.
         self._copies = [[np.split(own, ends)[:-1] for own in turn] for turn in memory.turns]
+        # A rank reads its own gradient where it is, unless a partial sum has replaced that by then.
+        self._terms = [list(turn) for turn in self._copies]
+        for terms in self._terms if memory.rank < 2 else ():
+            terms[memory.rank] = self._gradients
 
     def before_meeting(self) -> None:
         memory = self._memory
@@ -49,9 +53,9 @@ class SharedSum:
     def finish(self) -> dict[Rule, Grid]:
         """Every rank adds in the same order, and so gets the same bits."""
         self._memory.synchronize()
-        copies = self._copies[self._memory.turn]
+        terms = self._terms[self._memory.turn]
         with np.errstate(all="ignore"):
-            for total, first, second, *others in zip(self._gradients, *copies, strict=True):
+            for total, first, second, *others in zip(self._gradients, *terms, strict=True):
                 np.add(first, second, total)
                 for other in others:
                     total += other
