@@ -163,6 +163,8 @@ def _convert(name: str, given: object) -> FlagValue:
     except (KeyError, ValueError):
         raise ValueError(f"--{name} must be {_KINDS[kind]}, got {given!r}") from None
 
+    if kind is str and text.endswith("\r"):
+        raise ValueError(f"--{name} is {text!r}: its script has Windows line ends (CRLF)")
     if name in MINIMUMS and value < MINIMUMS[name]:
         raise ValueError(f"--{name} must be at least {MINIMUMS[name]}, got {value}")
     if name in CHOICES and value not in CHOICES[name]:

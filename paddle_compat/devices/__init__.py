@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import functools
 import os
 import re
 import sys
@@ -20,6 +19,7 @@ if TYPE_CHECKING:
 GPU_KINDS = ("cuda", "opencl")
 _NAME = re.compile(r"(gpu|cuda|opencl)(?::([0-9]+))?")
 _LOCAL_RANK_VARIABLES = ("MPI_LOCALRANKID", "OMPI_COMM_WORLD_LOCAL_RANK", "SLURM_LOCALID")
+_ANNOUNCED = "_PADDLE_COMPAT_CPU_NOTICE"  # in the environment, since a command may restart itself
 _CPU_HINT = "To use the CPU instead, set PADDLE_COMPAT_DEVICE=cpu or use `paddle-compat run --cpu`."
 
 # (name, PADDLE_COMPAT_DEVICE, --gpu_id) -> the device that they meant
@@ -55,14 +55,11 @@ def cpu_stands_in() -> bool:
     """Whether the user has asked for the CPU in place of "a GPU". The first yes is announced."""
     if os.environ.get("PADDLE_COMPAT_DEVICE") != "cpu":
         return False
-    _announce_cpu()
+    if os.environ.get(_ANNOUNCED) != str(os.getpid()):
+        os.environ[_ANNOUNCED] = str(os.getpid())
+        notice = "a GPU was asked for; running on the CPU (PADDLE_COMPAT_DEVICE=cpu)"
+        print("paddle-compat:", notice, file=sys.stderr)
     return True
-
-
-@functools.cache
-def _announce_cpu() -> None:
-    notice = "paddle-compat: a GPU was asked for; running on the CPU (PADDLE_COMPAT_DEVICE=cpu)"
-    print(notice, file=sys.stderr)
 
 
 def empty_cache() -> None:

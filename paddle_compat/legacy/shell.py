@@ -25,10 +25,11 @@ _LEGACY_COMMAND = re.compile(
     rb"^\s*(paddle (train|version)|paddle_trainer |python2? \S|set -e)", re.M
 )
 
-_SCRIPT_CALL = re.compile(  # with the end of the path, after any variable
-    rb"""(?:^|[;&|(]|\bthen|\bdo|\bnohup)[ \t]*(?:(?:source|\.|(?:ba)?sh(?:[ \t]+-\w+)*)[ \t]+)"""
-    rb"""[^\n#;&|]*?([-\w./]+\.sh)\b""",
-    re.M,
+_SCRIPT_CALL = re.compile(  # It gives the end of the path, after any variable.
+    rb"""(?: ^ | [;&|(] | \b(?:then|do|nohup) ) [ \t]*
+        (?: (?: source | \. | (?:ba)?sh ) [ \t] [^#;&|]*? | (?: "?\$\{?\w+\}?"? (?=/) )? )
+        ( [-\w./]+ \.sh ) \b""",
+    re.VERBOSE,
 )
 _LONGEST_SCRIPT = 1 << 17  # Linux's limit for one argument
 
@@ -119,7 +120,7 @@ def has_subcommand(name: str) -> bool:
 
 
 def scripts_called(path: Path) -> Iterator[tuple[int, Path]]:
-    """The scripts that it gives to `sh` or `source`, with the lines, as far as its text tells."""
+    """The scripts that it runs or sources, with the lines, as far as its text tells."""
     for number, line in enumerate(path.read_bytes().split(b"\n"), start=1):
         for name in map(os.fsdecode, _SCRIPT_CALL.findall(line) if b".sh" in line else ()):
             places = {Path(name).resolve(), (path.parent / name.lstrip("/")).resolve()}

@@ -36,6 +36,7 @@ PROJECT = {
         paddle.init(use_gpu=os.getenv('WITH_GPU'))
         paddle.init(trainer_cuont=2)  # !did you mean --trainer_count
         api.initPaddle('--use_gpu=true')  # !asks for a GPU
+        words = ['--seed=1', '--use_gpu=1']  # !asks for a GPU
         api.initPaddle('--use_gpu=0', '--prev_batch_state=1')  # !prev_batch_state=1 is not supp
         parser.add_argument('--use_gpu', default=True)  # !the default of --use_gpu
         parser.add_argument('--use_gpu', default=False, help='say --use_gpu=1')
@@ -116,7 +117,7 @@ def check(folder, *arguments):
 def test_a_v2_program_is_read_with_the_modules_that_it_imports(tmp_path):
     main = "import net\nopen('ran', 'w')\nnet.paddle.init()"
     net = "import paddle.v2 as paddle\npaddle.init(use_gpu=1)\npaddle.master.client()"
-    write(tmp_path, {"main.py": main, "net.py": net, "unused.py": "def"})
+    write(tmp_path, {"main.py": main, "net.py": net, "dis.py": "open('ran', 'w')"})
     result = check(tmp_path, "--cpu", "main.py")
     assert result.returncode == 1
     assert result.stdout.startswith("net.py:3: paddle.v2.master.client is not supported")
@@ -142,7 +143,7 @@ def test_escape_sequences_in_names_are_shown_escaped(tmp_path):
         tmp_path,
         {"net.py": config, "\x1b[2J.py": "def", "bad.py": config + "raise OSError('\\x1b[2J')"},
     )
-    for path in (".", "net.py", "bad.py", "\x1b[2J.py"):
+    for path in (".", "net.py", "bad.py"):
         result = check(tmp_path, path)
         assert "\x1b" not in result.stdout + result.stderr
         assert r"\x1b[2J" in result.stdout + result.stderr

@@ -1,7 +1,7 @@
 import pytest
 
 from paddle_compat.swig_paddle import isGpuVersion
-from support.legacy import output, run, write
+from support.legacy import output, python, run, write
 
 pytestmark = pytest.mark.subprocess
 
@@ -40,3 +40,11 @@ def test_without_the_switch_the_error_names_it(tmp_path, monkeypatch):
     assert result.returncode == 1
     assert "PADDLE_COMPAT_DEVICE=cpu" in result.stderr
     assert "run --cpu" in result.stderr
+
+
+def test_the_train_command_says_so_once_though_it_restarts(tmp_path):
+    write(tmp_path, {"net.py": "raise ValueError(get_config_arg('use_gpu', bool))"})
+    words = ["-m", "paddle_compat", "train", "--config=net.py", "--use_gpu=1"]
+    result = python(tmp_path, *words, PADDLE_COMPAT_DEVICE="cpu")
+    assert result.stderr.count("running on the CPU") == 1
+    assert "error: False" in result.stderr

@@ -200,11 +200,18 @@ def test_a_shell_script_from_windows_runs_like_a_clean_one(tmp_path, shell):
 
 def test_a_script_that_calls_one_from_windows_is_refused_before_it_starts(tmp_path):
     calls = 'touch started\nsource "$(dirname $0)/b.sh"'
-    write(tmp_path, {"in/a.sh": calls, "in/b.sh": "sh -x in/c.sh", "in/c.sh": b"mkdir out\r\n"})
+    write(
+        tmp_path, {"in/a.sh": calls, "in/b.sh": "true && $here/c.sh", "in/c.sh": b"mkdir out\r\n"}
+    )
     result = run(tmp_path, "in/a.sh")
     assert result.returncode == 1
     assert f"dos2unix {tmp_path / 'in/c.sh'}" in result.stderr
     assert not (tmp_path / "started").exists()
+
+
+def test_a_flag_that_ends_in_a_carriage_return_is_refused(tmp_path):
+    result = run(tmp_path, "paddle", "train", "--config=a.py", "--save_dir=out\r")
+    assert (result.returncode, "Windows line ends" in result.stderr) == (1, True)
 
 
 def test_no_way_of_loading_a_file_skips_the_translation(tmp_path):

@@ -17,7 +17,7 @@ Problem = tuple[int, str]  # a line, and what is wrong there
 
 _GPU_SETTING = re.compile(r"-{0,2}(use|with)[_-]?gpu", re.I)
 _GPU_FLAG = re.compile(r"(?<![\w-])--?use[_-]gpu[= ]['\"]?(1|true|t|yes|y)\b", re.I)
-_COMMAND_TEXT = re.compile(r"\s*-|.*\bpaddle[ _]train", re.S)
+_COMMAND_TEXT = re.compile(r"\s*-|.*\b(paddle[ _]train|python)", re.S)
 _UNKNOWN: Any = object()
 
 
@@ -82,10 +82,20 @@ def _gpu_requests(call: ast.Call, value_of: Callable[[ast.AST], Any]) -> Iterato
         defaults = [value_of(each.value) for each in call.keywords if each.arg == "default"]
         if any(map(is_on, defaults + values[1:])):
             yield call.lineno, f"the default of {values[0]}"
-    for argument in (node for each in call.args for node in [each, *getattr(each, "elts", ())]):
-        text = value_of(getattr(argument, "left", argument))  # also before a `%` or a `+`
-        if isinstance(text, str) and _COMMAND_TEXT.match(text) and (flag := _GPU_FLAG.search(text)):
-            yield argument.lineno, flag[0]
+
+
+def _flags_in_strings(tree: ast.AST) -> Iterator[Problem]:
+    """In a string that is a flag or a command, and not a docstring or an option's help."""
+    only_text = {
+        id(node.value)
+        for node in ast.walk(tree)
+        if isinstance(node, ast.Expr) or (isinstance(node, ast.keyword) and node.arg == "help")
+    }
+    for node in ast.walk(tree):
+        if isinstance(node, ast.Constant) and isinstance(node.value, str):
+            is_command = id(node) not in only_text and _COMMAND_TEXT.match(node.value)
+            if is_command and (flag := _GPU_FLAG.search(node.value)):
+                yield node.lineno, flag[0]
 
 
 def problems(
@@ -99,6 +109,8 @@ def problems(
         value = constants.get(node.id) if isinstance(node, ast.Name) else None
         return None if value is _UNKNOWN else value
 
+    for line, flag_text in _flags_in_strings(tree):
+        yield from checker.gpu_problems(line, flag_text)
     for node in ast.walk(tree):
         if isinstance(node, ast.Assign):
             for name in filter(_GPU_SETTING.fullmatch, map(_last_name, node.targets)):
