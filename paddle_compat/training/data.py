@@ -74,6 +74,12 @@ class ConfigData:
     def _read(self, batches: Iterator[Batch]) -> Generator[Batch, None, None]:
         yield from batches if self._ranks.size == 1 else map(self._place_rows, batches)
 
+    def differs_between_ranks(self) -> bool:
+        """Whether the latest pass began with different samples. All ranks must ask together."""
+        if not isinstance(self.batches, ProviderBatches):
+            return False
+        return len(set(self._ranks.gather(self.batches.checksum))) > 1
+
     def fill_caches(self, passes: range) -> None:
         """Read what these passes read into the caches, in the same order."""
         if isinstance(self.batches, ProviderBatches):

@@ -163,6 +163,11 @@ class TrainingLoop:
             pass
         if not self.step.batch:
             return
+        if ranks_share_data and self.step.mpi and self.train_data.differs_between_ranks():
+            self.log.warning(
+                "the ranks' providers give different samples, and each rank trains on only its "
+                "part of what it reads. Give every rank the same file list, with all the data"
+            )
         self.collect()
         self.updates.restore()
         self.updates.finish_pass()

@@ -107,11 +107,17 @@ def test_ranks_whose_providers_give_different_amounts_are_refused(mpiexec, train
     assert Path("out/pass-00000").exists() == (name == "test")
 
 
+def test_ranks_whose_providers_give_other_samples_get_a_warning(mpiexec, train):
+    add_to_provider("i += MPI.COMM_WORLD.rank")
+    assert "give different samples" in run_apart("--num_passes=1", launcher=mpiexec).stderr
+
+
 def test_ranks_that_are_given_only_a_port_are_one_job(mpiexec, train):
     if b"HYDRA" not in subprocess.check_output([mpiexec[0], "--version"]):
         pytest.skip("-pmi-port is an option of MPICH")
     done = run_apart("--num_passes=1", launcher=[mpiexec[0], "-pmi-port", *mpiexec[1:]])
     assert (done.returncode, done.stderr.count("Pass=0 ")) == (0, 1), done.stderr
+    assert "different samples" not in done.stderr
 
 
 @pytest.mark.parametrize(

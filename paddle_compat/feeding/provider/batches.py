@@ -5,6 +5,7 @@ from __future__ import annotations
 import importlib
 import threading
 import warnings
+import zlib
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing, contextmanager
@@ -105,6 +106,7 @@ class _Shares(ProviderSource):
     part: tuple[int, int]
     skip = 0
     batches_cut = 0
+    first_sample: Any = None  # of the latest pass, frozen
     sizes: deque[tuple[int, int]]  # of each share that was cut, and of its whole batch
 
     def groups(self, run: PassPlan) -> Iterator[tuple[list[Entry], bool]]:
@@ -112,6 +114,8 @@ class _Shares(ProviderSource):
         rank, ranks = self.part
         self.batches_cut = 0
         while group := cutter.take(whole_number("batch_size", self.batch_size, 1)):
+            if not self.batches_cut:
+                self.first_sample = group[0][1]
             self.batches_cut += 1
             if self.batches_cut > self.skip:
                 share = group[rank * len(group) // ranks : (rank + 1) * len(group) // ranks]
@@ -158,6 +162,12 @@ class ProviderBatches:
     @batch_size.setter
     def batch_size(self, size: int) -> None:
         self._source.batch_size = size
+
+    @property
+    def checksum(self) -> int:
+        """Of the latest pass's first sample. Ranks that read the same data get the same one."""
+        frozen = self._source.first_sample or b""
+        return zlib.crc32(frozen if isinstance(frozen, bytes) else frozen[0])  # then come objects
 
     def keep_old_pool_order(self, pass_id: int) -> None:
         """For a pass that was begun when a `min_pool_size` of 0 still meant the whole pass."""
