@@ -190,7 +190,7 @@ def test_a_dictionary_gives_the_same_words_however_it_was_saved(tmp_path):
     text = "".join(f"é{word}\n" for word in range(WORDS))
     clean = printed(tmp_path, text.encode())
     assert clean.startswith("0\t é".encode()) and clean.count(b"\n") == 2
-    for saved in (text.replace("\n", "\r\n").encode("utf-8-sig"), text.strip().encode("utf-16")):
+    for saved in (text.replace("\n", " \r\n").encode("utf-8-sig"), text.strip().encode("utf-16")):
         assert printed(tmp_path, saved) == clean
     assert printed(tmp_path, text.encode("latin-1")).decode("latin-1") == clean.decode()
     assert printed(tmp_path, text.encode(), delimited=False) == clean.replace(b" ", b"")

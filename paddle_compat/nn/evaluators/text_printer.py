@@ -31,7 +31,9 @@ class TextPrinter(Writer, types=["seq_text_printer"]):
     def _dictionary(self) -> list[bytes]:
         """Bytes, so that the result is in the encoding of the dictionary, whichever that is."""
         path = self.config.dict_file
-        return byte_lines(Path(path).read_bytes()) if path else []
+        lines = byte_lines(Path(path).read_bytes()) if path else []
+        # Where words are not delimited, a space at the end of one is meant to be there.
+        return [line.rstrip() or line for line in lines] if self.config.delimited else lines
 
     def add(self, run: Run, inputs: list[Signal]) -> None:
         printed = inputs[1:] or inputs

@@ -101,8 +101,8 @@ class Beam:
         _, firsts, samples = np.unique(self.owners, return_index=True, return_inverse=True)
         table = np.full((len(firsts), self._width, each), -np.inf, np.float32)
         table[samples, np.arange(len(samples)) - firsts[samples]] = totals.reshape(-1, each)
-        table = table.reshape(len(firsts), self._width * each)
-        return np.repeat(np.partition(table, -self._width)[samples, -self._width], each)
+        rows = table.reshape(len(firsts), self._width * each)
+        return np.repeat(np.partition(rows, -self._width)[samples, -self._width], each)
 
     def _end(
         self, ending: np.ndarray, going: np.ndarray, owners: np.ndarray, totals: np.ndarray
