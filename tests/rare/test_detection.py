@@ -142,7 +142,7 @@ def test_detections(device, limits):
 def test_prior_boxes_of_two_sizes_follow_the_image(device):
     def build():
         image = h.data_layer("image", 200, height=10, width=20)
-        cells = h.img_pool_layer(image, 10, stride=10)
+        cells = h.addto_layer(h.img_pool_layer(image, 10, stride=10))  # It passes on no frame.
         return h.priorbox_layer(cells, image, [4], [1, 2, 3, 4], [2, 4])
 
     boxes = output_of(machine_of(build), batch_of(np.ones((3, 200)))).reshape(2, 4, 8)

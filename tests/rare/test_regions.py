@@ -63,7 +63,7 @@ def test_regions_in_any_order_and_partly_outside(device):
     expected[1] = IMAGES[0, :, 1:2, 2:3]
     expected[2, :, 1, 0] = IMAGES[1, :, :2, 3:5].max(axis=(1, 2))
     expected[2, :, 1, 1] = IMAGES[1, :, :2, 5].max(axis=1)
-    found = output_of(machine_of(lambda: regions(image())), batch_of(ROWS, boxes))
+    found = output_of(machine_of(lambda: regions(h.addto_layer(image()))), batch_of(ROWS, boxes))
     np.testing.assert_array_equal(found, expected.reshape(3, -1))
 
     machine = machine_of(lambda: h.sum_cost(regions(image())))

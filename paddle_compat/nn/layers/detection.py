@@ -10,7 +10,7 @@ import numpy as np
 from paddle_compat.base.geometry import Pair
 from paddle_compat.devices.tensor import INT, Tensor
 from paddle_compat.nn.activations import ACTIVATIONS
-from paddle_compat.nn.layers.kinds import Final, Plain
+from paddle_compat.nn.layers.kinds import Final, MapReader, Plain
 from paddle_compat.nn.layers.regions import add_transposes, framed
 from paddle_compat.nn.run import Run
 from paddle_compat.nn.signals import Signal
@@ -21,7 +21,7 @@ LABEL_SIZE = 6
 DETECTION_SIZE = 7
 
 
-class PriorBoxes(Final, types=["priorbox"]):
+class PriorBoxes(Final, MapReader, types=["priorbox"]):
     """One row for the batch: each box's corners, as shares of the image, and its variances."""
 
     input_count = (2, 2)
@@ -52,7 +52,10 @@ class PriorBoxes(Final, types=["priorbox"]):
         return boxes.reshape(1, -1)
 
     def forward(self, run: Run, inputs: list[Signal]) -> Signal:
-        cells, image = (framed(signal, (0, 0))[1].frame for signal in inputs)
+        cells, image = (
+            framed(inputs[0], self.map_frame)[1].frame,
+            framed(inputs[1], (0, 0))[1].frame,
+        )
         latest = self._latest
         if latest is None or latest[0] != (cells, image):
             latest = self._latest = (

@@ -4,12 +4,15 @@ from __future__ import annotations
 
 import itertools
 import zlib
+from collections.abc import Mapping
+from typing import Any
 
 import numpy as np
 
 from paddle_compat.nn.layers.base import Layer
 from paddle_compat.nn.run import Run
 from paddle_compat.nn.signals import Signal
+from paddle_compat.nn.weights import Weights
 
 
 class Plain(Layer):
@@ -17,6 +20,17 @@ class Plain(Layer):
 
     standard_activation = False
     regularised = False
+
+
+class MapReader(Layer):
+    """It needs the height and width of its first input, which its own config does not record."""
+
+    def __init__(
+        self, config: Any, earlier: Mapping[str, Layer], parameters: Mapping[str, Weights]
+    ) -> None:
+        super().__init__(config, earlier, parameters)
+        # For an input that passes on no frame, such as the sum in a residual block.
+        self.map_frame = earlier[self.input_names[0]].frame
 
 
 class Final(Plain):

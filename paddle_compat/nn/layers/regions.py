@@ -10,7 +10,7 @@ import numpy as np
 from paddle_compat.base.geometry import LARGEST, Image, show
 from paddle_compat.devices.tensor import INT, Tensor
 from paddle_compat.nn.layers.base import Layer, output_grad
-from paddle_compat.nn.layers.kinds import Plain
+from paddle_compat.nn.layers.kinds import MapReader, Plain
 from paddle_compat.nn.run import Run
 from paddle_compat.nn.signals import Signal
 
@@ -96,7 +96,7 @@ def _bin_edges(first: np.ndarray, last: np.ndarray, bins: int, side: int) -> np.
     return (edges + first[:, None, None]).clip(0, side).astype(np.int32)
 
 
-class RegionPooling(Plain, types=["roi_pool"]):
+class RegionPooling(Plain, MapReader, types=["roi_pool"]):
     """The maxima over a grid of bins in each region. A region is its image, x1, y1, x2 and y2."""
 
     input_count = (2, 2)
@@ -126,7 +126,8 @@ class RegionPooling(Plain, types=["roi_pool"]):
         return owners.astype(np.int32), bins
 
     def forward(self, run: Run, inputs: list[Signal]) -> Signal:
-        values, image = framed(inputs[0], (self._conf.height, self._conf.width))
+        configured = (self._conf.height, self._conf.width)
+        values, image = framed(inputs[0], self.map_frame if all(self.map_frame) else configured)
         if image.channels * self._grid.pixels != self.size:
             raise ValueError(f"its input has {image}, which does not fit its size {self.size}")
         owners, bins = self._regions(inputs[1], values.rows, image)
