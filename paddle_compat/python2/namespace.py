@@ -20,6 +20,7 @@ from paddle_compat.python2.marks import helper_name
 from paddle_compat.python2.runtime import (
     attributes,
     classes,
+    frames,
     indexing,
     operators,
     ordering,
@@ -222,6 +223,7 @@ _HELPERS: dict[str, Any] = {
     "multiply": promotion.promoting(operator.mul),
     "not_equal": strings.not_equal,
     "storable": lambda value: indexing.storable(value, sys.exc_info()[1]),
+    "sorting_keys": frames.sorting_keys,
     "indexed": indexing.indexed,
     "wrapping_around": indexing.wrapping_around,
     "print_item": printing.print_item,

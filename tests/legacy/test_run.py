@@ -110,6 +110,17 @@ def test_pandas_reads_byte_strings(tmp_path):
     assert (tmp_path / "copy.csv").read_bytes() == (tmp_path / "words.csv").read_bytes()
 
 
+def test_matplotlib_draws_byte_strings_and_knows_its_old_names(tmp_path):
+    pytest.importorskip("matplotlib")
+    source = """
+        import matplotlib.pyplot as plt
+        plt.hold(True)
+        print plt.hist([1, 2], 2, normed=1)[0].tolist(), plt.title('\xe9').get_text() == u'\xe9'
+    """
+    write(tmp_path, {"main.py": source})
+    assert output(run(tmp_path, "main.py", MPLBACKEND="Agg")) == "[1.0, 1.0] True\n"
+
+
 def test_a_model_config_travels_through_strings_and_files(tmp_path):
     source = """
         from paddle.proto.ModelConfig_pb2 import ModelConfig

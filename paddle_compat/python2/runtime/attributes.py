@@ -162,6 +162,14 @@ def _pandas_method(name: str) -> Getter:
     return _or_else(name, _of_library("pandas", lambda table: MethodType(method, table)))
 
 
+def _changed_pandas_method(name: str) -> Getter:
+    def get(owner: Any) -> Any:
+        is_table = type(owner).__name__ in ("DataFrame", "Series")
+        return MethodType(frames.CHANGED_METHODS[name], owner) if is_table else getattr(owner, name)
+
+    return get
+
+
 def _copy(owner: Any) -> Any:
     return MethodType(ordering.copy_of, owner) if type(owner) is dict else owner.copy
 
@@ -261,7 +269,10 @@ MIXING: dict[str, Getter] = {
 
 # Too hot as well: only in a file that imports the library.
 BY_LIBRARY: dict[str, dict[str, Getter]] = {
-    "pandas": {"append": _pandas_method("append")},
+    "pandas": {
+        "append": _pandas_method("append"),
+        **{name: _changed_pandas_method(name) for name in frames.CHANGED_METHODS},
+    },
     "h5py": {"value": _or_else("value", _of_library("h5py", lambda dataset: dataset[()]))},
 }
 

@@ -1,11 +1,16 @@
-"""The methods that pandas has dropped since 2017. Each takes the table or the series first."""
+"""What pandas has dropped or changed since 2017. A method takes the table or the series first."""
 
 from __future__ import annotations
 
+import collections
 import numbers
 import sys
 from collections.abc import Callable
 from typing import Any
+
+from paddle_compat.python2.runtime.operators import sorted_list
+
+_UNORDERED = (dict, collections.defaultdict, collections.Counter)
 
 
 def _as_matrix(table: Any, columns: Any = None) -> Any:
@@ -35,6 +40,35 @@ METHODS: dict[str, Callable[..., Any]] = {
     "get_values": _as_matrix,
     "set_value": _set_value,
 }
+
+
+def _drop(table: Any, labels: Any = None, axis: Any = 0, **options: Any) -> Any:
+    return table.drop(labels, axis=axis, **options)
+
+
+def _fillna(table: Any, value: Any = None, method: str | None = None, **options: Any) -> Any:
+    if method is None:
+        return table.fillna(value, **options)
+    return getattr(table, {"pad": "ffill", "backfill": "bfill"}.get(method, method))(**options)
+
+
+# These remain, with other arguments.
+CHANGED_METHODS: dict[str, Callable[..., Any]] = {"drop": _drop, "fillna": _fillna}
+
+
+def sorting_keys(make: Any) -> Callable[..., Any]:
+    """For `DataFrame` and `Series`, which sorted the keys of a dict, and so the columns."""
+
+    def call(data: Any = None, *args: Any, **options: Any) -> Any:
+        if type(data) in _UNORDERED:
+            return make({key: data[key] for key in sorted_list(data)}, *args, **options)
+        made = make(data, *args, **options)
+        has_records = isinstance(data, list) and data and type(data[0]) in _UNORDERED
+        if has_records and made.ndim == 2 and len(args) < 2 and options.get("columns") is None:
+            return made[sorted_list(made.columns)]
+        return made
+
+    return call if getattr(make, "__module__", "").startswith("pandas") else make
 
 
 def _is_position(key: Any) -> bool:

@@ -27,7 +27,10 @@ class _OldIndexing:
         return self._array[_as_meant(index)]
 
     def __setitem__(self, index: Any, value: Any) -> None:
-        self._array[_as_meant(index)] = value
+        try:
+            self._array[_as_meant(index)] = value
+        except (ValueError, OverflowError) as error:
+            self._array[_as_meant(index)] = storable(value, error)
 
 
 def indexed(owner: Any) -> Any:

@@ -69,12 +69,12 @@ class _Ordered:
         for other in others:
             is_larger = isinstance(other, set | frozenset) and len(other) > len(made)
             walked, searched = (made, other) if is_larger else (other, made)
-            made = Set(walked) if walked is searched else _kept(walked, searched, True)
+            made = Set(walked if walked is searched else _kept(walked, searched, True))
         return self._as_own_kind(made if others else Set(self))
 
     def difference(self: Any, *others: Any) -> Any:
         if others and (isinstance(others[0], set | frozenset) or type(others[0]) is dict):
-            made, others = _kept(self, others[0], False), others[1:]
+            made, others = Set(_kept(self, others[0], False)), others[1:]
         else:
             made = Set(self)
         made.difference_update(*others)
@@ -92,14 +92,14 @@ class _Ordered:
     __xor__, __rxor__ = _operator("symmetric_difference"), _operator("symmetric_difference", True)
 
 
-def _kept(walked: Any, searched: Any, found: bool) -> Set:
+def _kept(walked: Any, searched: Any, found: bool) -> list[Any]:
     """The items of `walked` that are, or are not, in `searched`."""
     keep = filter if found else itertools.filterfalse
-    if isinstance(walked, Set) and isinstance(walked, _Ordered):
+    if isinstance(walked, Set):
         few = list(itertools.islice(keep(searched.__contains__, set.__iter__(walked)), 2))
         if len(few) < 2:  # they have no order to work out
-            return Set(few)
-    return Set(keep(searched.__contains__, iterable(walked)))
+            return few
+    return list(keep(searched.__contains__, iterable(walked)))
 
 
 class Set(_Ordered, set[Any], metaclass=_AnyOfBase):  # type: ignore[misc]
@@ -121,15 +121,18 @@ class Set(_Ordered, set[Any], metaclass=_AnyOfBase):  # type: ignore[misc]
 
     def update(self, *others: Iterable[Any]) -> None:
         for other in others:
-            is_set = isinstance(other, set | frozenset)
-            if other is self or (is_set and not other):
-                continue
-            new = dict.fromkeys(iter(iterable(other)))
-            if is_set or type(other) is dict:
-                self._table.reserve(len(new))
-            keys = list(itertools.filterfalse(self.__contains__, new) if self else new)
-            (self._table.merge if is_set else self._table.waiting.extend)(keys)
-            set.update(self, new)
+            if not isinstance(other, set | frozenset):
+                if type(other) is dict:
+                    self._table.reserve(len(other))
+                new = dict.fromkeys(iter(iterable(other)))
+                self._table.waiting += (
+                    itertools.filterfalse(self.__contains__, new) if self else new
+                )
+                set.update(self, new)
+            elif other and other is not self:
+                self._table.reserve(len(other))
+                self._table.merge(_kept(other, self, False))
+                set.update(self, other)
 
     def remove(self, item: Any) -> None:
         set.remove(self, item)

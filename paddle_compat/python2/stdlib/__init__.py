@@ -10,6 +10,7 @@ from paddle_compat.python2.stdlib import (  # noqa: F401
     numbers,
     patterns,
     pickles,
+    plots,
     science,
     streams,
     system,

@@ -16,8 +16,8 @@ from paddle_compat.python2.adapting import adapted, adapts
 from paddle_compat.python2.runtime import indexing, operators
 from paddle_compat.python2.runtime.files import File, binary_stream
 from paddle_compat.python2.runtime.strings import to_bytes
-from paddle_compat.python2.stdlib import pickles
-from paddle_compat.python2.stdlib.wrapping import Function, Names
+from paddle_compat.python2.stdlib import pickles, plots
+from paddle_compat.python2.stdlib.wrapping import Function, Names, renaming
 
 _RENAMED = {
     **dict.fromkeys(("Inf", "Infinity", "PINF", "infty"), "inf"),
@@ -227,6 +227,7 @@ def adapt_numpy(numpy: Any) -> Names:
         full=indexing.wrapping_around(np.full, 1),
         full_like=indexing.wrapping_around(np.full_like, 1),
         genfromtxt=_reading_text(np.genfromtxt),
+        histogram=renaming(np.histogram, normed="density"),
         in1d=lambda a, b, **options: np.isin(np.ravel(a), b, **options),
         issubsctype=lambda a, b: np.issubdtype(getattr(a, "dtype", a), b),
         linspace=_linspace,
@@ -253,7 +254,7 @@ def adapt_numpy(numpy: Any) -> Names:
 
 @adapts("pylab")
 def adapt_pylab(pylab: Any) -> Names:
-    names = adapt_numpy(np)
+    names = adapt_numpy(np) | plots.adapt_pyplot(pylab)
     exported = {*vars(pylab), *names} - _NOT_EXPORTED - {"bytes"}
     return {**names, "__all__": [name for name in exported if name[0] != "_"]}
 

@@ -6,7 +6,7 @@ from typing import Any
 
 from paddle_compat.python2.adapting import adapts
 from paddle_compat.python2.runtime.files import File, binary_stream, for_program
-from paddle_compat.python2.runtime.strings import from_bytes, to_bytes
+from paddle_compat.python2.runtime.strings import from_bytes, to_bytes, to_text
 from paddle_compat.python2.stdlib.wrapping import Names, each, on_bytes
 
 
@@ -77,6 +77,22 @@ def adapt_array(module: Any) -> Names:
 def adapt_hashlib(hashlib: Any) -> Names:
     names = each(on_bytes, hashlib, "md5 sha1 sha224 sha256 sha384 sha512")
     return dict(names, new=lambda name, data="": hashlib.new(name, to_bytes(data)))
+
+
+@adapts("hmac")
+def adapt_hmac(hmac: Any) -> Names:
+    def new(key: Any, msg: Any = None, digestmod: Any = "md5") -> Any:
+        return hmac.new(to_bytes(key), to_bytes(msg), digestmod)
+
+    return {"new": new}
+
+
+@adapts("uuid")
+def adapt_uuid(uuid: Any) -> Names:
+    def of_text(make: Any) -> Any:
+        return lambda namespace, name: make(namespace, to_text(name))
+
+    return each(of_text, uuid, "uuid3 uuid5")
 
 
 @adapts("md5")

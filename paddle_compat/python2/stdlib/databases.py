@@ -1,8 +1,8 @@
-"""`sqlite3`, which took its statements and values as UTF-8 byte strings."""
+"""`sqlite3` and `shelve`, which took their statements, values and keys as byte strings."""
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 from paddle_compat.python2.adapting import adapts
@@ -21,6 +21,35 @@ def _values(parameters: Any) -> Any:
     if isinstance(parameters, Mapping):
         return {name: _value(value) for name, value in parameters.items()}
     return list(map(_value, parameters))
+
+
+@adapts("shelve")
+def adapt_shelve(shelve: Any) -> Names:
+    def stored(key: str) -> str:
+        return str(to_bytes(key), "latin-1")
+
+    class Shelf(shelve.DbfilenameShelf):
+        """It stores the bytes of its keys, as Latin-1 does."""
+
+        def __init__(self, *args: Any, **options: Any) -> None:
+            super().__init__(*args, **options)
+            self.keyencoding = "latin-1"
+
+        def __iter__(self) -> Iterator[str]:
+            return map(from_bytes, self.dict.keys())
+
+        def sync(self) -> None:
+            self.cache = {from_bytes(k.encode("latin-1")): v for k, v in self.cache.items()}
+            super().sync()
+
+    def by_stored_key(name: str) -> Any:
+        method = getattr(shelve.Shelf, name)
+        return lambda self, key, *rest: method(self, stored(key), *rest)
+
+    for name in ("__contains__", "__delitem__", "__getitem__", "__setitem__"):
+        setattr(Shelf, name, by_stored_key(name))
+    Shelf.get = Mapping.get
+    return {"open": Shelf}
 
 
 @adapts("sqlite3")

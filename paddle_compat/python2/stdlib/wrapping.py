@@ -31,6 +31,13 @@ def giving_bytes(function: Function) -> Function:
     return call
 
 
+def renaming(function: Function, **new_names: str) -> Function:
+    """For a function whose keywords have new names."""
+    return lambda *args, **options: function(
+        *args, **{new_names.get(name, name): value for name, value in options.items()}
+    )
+
+
 def binary_mode(mode: str) -> str:
     return (mode.replace("U", "").replace("t", "").replace("b", "") or "r") + "b"
 

@@ -156,7 +156,12 @@ class Expressions(RemovedAttributes):
                     return node
         self.generic_visit(node)
         function = node.func
-        if isinstance(function, ast.Name):
+        name = getattr(function, "id", getattr(function, "attr", ""))
+        if _SIZED_INTEGER.fullmatch(name) and len(node.args) == 1:
+            node.func = call_helper("wrapping_around", function)
+        elif name in ("DataFrame", "Series"):
+            node.func = call_helper("sorting_keys", function)
+        elif isinstance(function, ast.Name):
             if function.id in _ITERATING_BUILTINS and function.id not in self._defined:
                 node.args[:1] = map(_in_python2_order, node.args[:1])
             elif function.id == "type" and len(node.args) != 1:
@@ -170,16 +175,18 @@ class Expressions(RemovedAttributes):
         elif isinstance(function, ast.Attribute):
             if function.attr in _ITERATING_METHODS and len(node.args) == 1:
                 node.args[0] = _in_python2_order(node.args[0])
-            if _SIZED_INTEGER.fullmatch(function.attr) and len(node.args) == 1:
-                node.func = call_helper("wrapping_around", function)
             if function.attr in attributes.MIXING and node.args and self._may_mix(*node.args):
                 node.func = call_helper(f"get_{function.attr}", function.value)
         return node
 
     def visit_Subscript(self, node: ast.Subscript) -> ast.expr:
         may_be_list = self._list_indices.may_list_axes(node.slice)
+        # `Statements` cannot try such an assignment twice.
+        is_one_shot = isinstance(node.ctx, ast.Store) and any(
+            isinstance(part, ast.Call) for part in ast.walk(node)
+        )
         self.generic_visit(node)
-        if may_be_list and not isinstance(node.ctx, ast.Del):
+        if (may_be_list or is_one_shot) and not isinstance(node.ctx, ast.Del):
             node.value = call_helper("indexed", node.value)
         return node
 

@@ -137,6 +137,7 @@ def zipped_lines(member: Source) -> list[bytes]:
 
 
 def lines_of(text: bytes) -> list[bytes]:
+    text = text if b"\n" in text else text.replace(b"\r", b"\n")
     return [line.strip() for line in io.BytesIO(text.removeprefix(codecs.BOM_UTF8))]
 
 

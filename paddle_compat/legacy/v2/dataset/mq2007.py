@@ -135,6 +135,8 @@ def load_from_text(filepath: str, shuffle: bool = True, fill_missing: int = -1) 
             queries += [_parse(line)] if line else []
         except ValueError as error:
             raise FormatError(f"{filepath}, line {number}: {error}") from None
+    if not queries:
+        raise FormatError(f"{filepath} is empty")
     runs = itertools.groupby(queries, key=lambda query: query.query_id)
     lists = [QueryList(run) for _, run in runs]
     if not shuffle:
