@@ -31,6 +31,8 @@ def adapt_shelve(shelve: Any) -> Names:
     class Shelf(shelve.DbfilenameShelf):
         """It stores the bytes of its keys, as Latin-1 does."""
 
+        cache: dict[str, Any]
+
         def __init__(self, *args: Any, **options: Any) -> None:
             super().__init__(*args, **options)
             self.keyencoding = "latin-1"

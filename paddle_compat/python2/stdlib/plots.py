@@ -16,7 +16,12 @@ def _draw_byte_strings() -> None:
     from matplotlib.text import Text
 
     set_text = Text.set_text
-    Text.set_text = functools.wraps(set_text)(lambda self, s: set_text(self, to_text(s, "replace")))
+
+    @functools.wraps(set_text)
+    def set_any_text(self: Text, s: Any) -> None:
+        set_text(self, to_text(s, "replace"))
+
+    Text.set_text = set_any_text  # type: ignore[method-assign]
 
 
 @adapts("matplotlib")
