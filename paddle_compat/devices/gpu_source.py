@@ -7,6 +7,7 @@ Sums are trees of a fixed shape, without atomics, so a run repeats exactly.
 
 from __future__ import annotations
 
+import re
 from collections.abc import Collection
 from string import Template
 
@@ -133,11 +134,16 @@ _SEGMENT_SUM = """
   if (inside && depth == 0) out[(targets ? targets[segment] : segment) * cols + col] += total;
 """
 
-# One group a row.
+# One group a row. The body stands in the entry itself, as all barriers and shared arrays do.
 _TEAM = """
   SHARED float shared[TEAM_SCRATCH];
-  $name(down, 0, cols, shared$arguments);
+  const Index row = down;
+  {
+    $locals
+$body
+  }
 """
+_TEAM_KERNEL = re.compile(r"^TEAM\s+(\w+)\s*\([^)]*\)\s*\{(.*?)^\}", re.MULTILINE | re.DOTALL)
 
 _LOOPS = {
     "MAP": _MAP,
@@ -168,13 +174,12 @@ def entry_codes(spec: KernelSpec, indirect: Collection[int] = ()) -> list[str]:
 
 def program_source(file: str) -> str:
     """A kernel file, and an entry for each of its kernels."""
-    entries = [_entry(spec) for spec in kernel_specs().values() if spec.file == file]
-    return "".join([_INFINITY, file_source(file), _WORDS, *entries])
+    return _program(file, [spec for spec in kernel_specs().values() if spec.file == file])
 
 
 def indirect_source(spec: KernelSpec, indirect: Collection[int]) -> str:
     """One kernel, whose entry reads the numbers at these positions from device memory."""
-    return "".join([_INFINITY, file_source(spec.file), _WORDS, _entry(spec, indirect)])
+    return _program(spec.file, [spec], indirect)
 
 
 def standalone_source(text: str) -> str:
@@ -182,7 +187,16 @@ def standalone_source(text: str) -> str:
     return "".join([file_source("prelude.h"), _WORDS, text])
 
 
-def _entry(spec: KernelSpec, indirect: Collection[int] = ()) -> str:
+def _program(file: str, specs: list[KernelSpec], indirect: Collection[int] = ()) -> str:
+    source = file_source(file)
+    bodies = dict(_TEAM_KERNEL.findall(source))
+    # As many blank lines take each one's place, so that a compiler's messages name the right line.
+    rest = _TEAM_KERNEL.sub(lambda match: "\n" * match[0].count("\n"), source)
+    entries = [_entry(spec, indirect, bodies.get(spec.name, "")) for spec in specs]
+    return "".join([_INFINITY, rest, _WORDS, *entries])
+
+
+def _entry(spec: KernelSpec, indirect: Collection[int], team_body: str) -> str:
     # Numbered, so that a kernel's own names cannot collide with those of its loop.
     own = [KernelParameter(type_, f"argument{i}") for i, (type_, _) in enumerate(spec.parameters)]
     declarations, binds = [], []
@@ -197,9 +211,12 @@ def _entry(spec: KernelSpec, indirect: Collection[int] = ()) -> str:
             binds.append(f"BIND({name});")
         else:
             declarations.append(f"{type_} {name}")
-    arguments = "".join(f", {name}" for _, name in own)
-    cell = f"{spec.name}(row, col, cols{arguments})"
-    loop = Template(_LOOPS[spec.driver]).substitute(cell=cell, name=spec.name, arguments=arguments)
+    renamed = zip(spec.parameters, own, strict=True)
+    loop = Template(_LOOPS[spec.driver]).substitute(
+        cell=f"{spec.name}({', '.join(['row', 'col', 'cols', *(name for _, name in own)])})",
+        locals=" ".join(f"{type_} {name} = {given.name};" for (type_, name), given in renamed),
+        body=team_body,
+    )
     return _FRAME.substitute(
         entry=entry_name(spec), parameters=", ".join(declarations), binds=" ".join(binds), loop=loop
     )

@@ -1,4 +1,5 @@
-// The words of TEAM kernels: see README.md. On the CPU a team has one member.
+// The words of TEAM kernels: see README.md. On the CPU a team has one member. On a GPU the kernel's
+// body is moved into its entry, which declares `shared`.
 
 #if defined(__OPENCL_VERSION__)
 #define MEMBERS 256
@@ -17,13 +18,12 @@
 #endif
 
 #define TEAM HELPER void
+#define TEAM_ROW CELL
 #define SHARE_OUT(i, count) for (Index i = MEMBER; i < (count); i += MEMBERS)
 
 #if MEMBERS == 1
-#define TEAM_ROW CELL
 #define TEAM_REDUCE(Type, value, COMBINE) MEET
 #else
-#define TEAM_ROW CELL, LOCAL float* shared
 #define TEAM_SIDE 16
 #define TEAM_SCRATCH (MEMBERS + TEAM_SIDE)
 // Two rounds, in a fixed order. Each has a part of `shared` to itself, so a reduction may start

@@ -8,14 +8,6 @@ from pathlib import Path
 
 COMPILER = ["g++", "-std=c++20", "-w", "-x", "c++"]
 KERNEL = re.compile(r'extern "C" __global__ void\s+(?:#.*\s+)*(\w+)')
-TEAM = re.compile(r"^TEAM\s+(\w+)", re.MULTILINE)
-
-
-def with_teams_as_coroutines(source):
-    """A TEAM kernel has barriers in a function, which is the last thing that its entry calls."""
-    for name in TEAM.findall(source):
-        source = source.replace(f"  {name}(down,", f"  return {name}(down,")
-    return TEAM.sub(r"static runtime::Thread \1", source)
 
 
 def host_source(preprocessed):
@@ -23,8 +15,7 @@ def host_source(preprocessed):
     head, *parts = KERNEL.split(preprocessed)
     pieces = [head]
     for name, rest in zip(parts[::2], parts[1::2], strict=True):
-        has_barrier = "co_await" in rest or "return" in rest
-        pieces += [f"static {'runtime::Thread' if has_barrier else 'void'} {name}", rest]
+        pieces += [f"static {'runtime::Thread' if 'co_await' in rest else 'void'} {name}", rest]
     for name in parts[::2]:
         entry = f"runtime::describe<{name}>({name})"
         pieces.append(f'\nextern "C" const KernelEntry entry_of_{name} = {entry};')
@@ -33,9 +24,8 @@ def host_source(preprocessed):
 
 def main():
     runtime = Path(__file__).with_name("kernel_runtime.h")
-    preprocess = [*COMPILER, "-E", "-include", runtime, "-"]
-    source = with_teams_as_coroutines(Path(sys.argv[-1]).read_text())
-    source = host_source(subprocess.check_output(preprocess, input=source, text=True))
+    preprocess = [*COMPILER, "-E", "-include", runtime, sys.argv[-1]]
+    source = host_source(subprocess.check_output(preprocess, text=True))
     build = [*COMPILER, "-O1", "-shared", "-fPIC", "-fno-gnu-unique", "-o", "kernel.so", "-"]
     subprocess.run(build, input=source, text=True, check=True)
     library = Path("kernel.so").read_bytes()
