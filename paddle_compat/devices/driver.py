@@ -34,7 +34,7 @@ POINTER = "P"
 _EXIT_PATIENCE_SECONDS = 30
 
 
-class Memory(NamedTuple):
+class RawMemory(NamedTuple):
     """One allocation of the driver. The handle of pinned memory is its host address."""
 
     handle: int
@@ -131,16 +131,16 @@ class Driver(ABC):
     def is_out_of_memory(self, error: Exception) -> bool: ...
 
     @abstractmethod
-    def allocate(self, nbytes: int) -> Memory: ...
+    def allocate(self, nbytes: int) -> RawMemory: ...
 
     @abstractmethod
-    def free(self, memory: Memory) -> None: ...
+    def free(self, memory: RawMemory) -> None: ...
 
     @abstractmethod
-    def allocate_pinned(self, nbytes: int) -> Memory: ...
+    def allocate_pinned(self, nbytes: int) -> RawMemory: ...
 
     @abstractmethod
-    def free_pinned(self, memory: Memory) -> None: ...
+    def free_pinned(self, memory: RawMemory) -> None: ...
 
     @abstractmethod
     def upload(self, stream: Stream, handle: int, offset: int, pinned: int, nbytes: int) -> None:

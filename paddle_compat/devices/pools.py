@@ -10,7 +10,7 @@ from collections import defaultdict, deque
 from collections.abc import Callable, Iterator
 from typing import Any, TypeVar
 
-from paddle_compat.devices.driver import Driver, Fence, Memory
+from paddle_compat.devices.driver import Driver, Fence, RawMemory
 from paddle_compat.errors import DeviceMemoryError
 
 Item = TypeVar("Item")
@@ -50,7 +50,7 @@ class Block:
 
     __slots__ = ("claim", "consumers", "exporter", "fence", "memory", "nbytes")
 
-    def __init__(self, memory: Memory, nbytes: int) -> None:
+    def __init__(self, memory: RawMemory, nbytes: int) -> None:
         self.memory = memory
         self.nbytes = nbytes
         self.claim: Claim | None = None
@@ -141,7 +141,7 @@ class Pool:
         block = self.blocks[memory.handle] = Block(memory, nbytes)
         return block
 
-    def _allocate_after_making_room(self, nbytes: int) -> Memory:
+    def _allocate_after_making_room(self, nbytes: int) -> RawMemory:
         gc.collect()
         self._make_room()
         try:

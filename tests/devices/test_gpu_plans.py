@@ -146,3 +146,17 @@ def test_a_spoilt_capture_loses_no_work_and_is_tried_again(cuda, monkeypatch):
     lucky.replay()
     assert double_count("calls") == calls + 1
     assert (lucky_total.read()[0, 0], unlucky_total.read()[0, 0]) == (40, 50)
+
+
+def test_a_driver_without_graphs_replays_launch_by_launch(cuda, monkeypatch):
+    from paddle_compat.devices.cuda import api, graphs
+
+    require_double()
+    assert cuda.driver.call(graphs.are_supported)
+    monkeypatch.setattr(api, "exchange_capture_mode", api._bind("cuTooNewForThisDriver"))
+    monkeypatch.setattr(cuda.driver, "has_graphs", cuda.driver.call(graphs.are_supported))
+    plan, total = counting_plan(cuda)
+    calls = double_count("calls")
+    cuda.driver.call_aside(plan.replay)
+    assert double_count("calls") == calls + 10
+    assert total.read()[0, 0] == 20

@@ -8,10 +8,10 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Any, NamedTuple, Protocol
 
-from paddle_compat.devices.driver import Memory
+from paddle_compat.devices.driver import RawMemory
 
 
-class Context(NamedTuple):
+class CudaContext(NamedTuple):
     """`push` and `pop` are native callables, so that Ctrl-C cannot fall before their work."""
 
     handle: int
@@ -19,13 +19,13 @@ class Context(NamedTuple):
     pop: Callable[[], object]
 
 
-class Stream(NamedTuple):
+class CudaStream(NamedTuple):
     handle: int
     synchronize: Callable[[], object]
     resource: Any
 
 
-Kernel = Callable[[int, bytes, Stream], None]
+Kernel = Callable[[int, bytes, CudaStream], None]
 """Takes the number of groups, the packed arguments, and the stream."""
 
 
@@ -37,17 +37,17 @@ class Binding(Protocol):
 
     def is_out_of_memory(self, error: Exception) -> bool: ...
 
-    def primary_context(self, index: int) -> Context: ...
+    def primary_context(self, index: int) -> CudaContext: ...
 
-    def new_stream(self, flags: int) -> Stream: ...
+    def new_stream(self, flags: int) -> CudaStream: ...
 
-    def allocate(self, nbytes: int) -> Memory: ...
+    def allocate(self, nbytes: int) -> RawMemory: ...
 
-    def free(self, memory: Memory) -> None: ...
+    def free(self, memory: RawMemory) -> None: ...
 
-    def allocate_pinned(self, nbytes: int) -> Memory: ...
+    def allocate_pinned(self, nbytes: int) -> RawMemory: ...
 
-    def free_pinned(self, memory: Memory) -> None: ...
+    def free_pinned(self, memory: RawMemory) -> None: ...
 
     def load_module(self, image: bytes) -> Any: ...
 

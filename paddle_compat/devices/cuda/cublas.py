@@ -71,14 +71,15 @@ class Cublas:
             raise DeviceError(f"{self._device_name}: {function} failed with status {status}")
 
     def _configure(self, stream: int, allow_tf32: object) -> None:
-        address, nbytes = self._workspace()
-        # Setting the stream forgets the workspace, so it comes first.
-        for function, *arguments in [
-            ("cublasSetStream_v2", c_void_p(stream)),
-            ("cublasSetWorkspace_v2", c_void_p(address), c_size_t(nbytes)),
-            ("cublasSetMathMode", c_int(_TF32 if allow_tf32 else _FULL_PRECISION)),
-        ]:
-            self._check(str(function), self._library[str(function)](self._handle, *arguments))
+        library, handle = self._library, self._handle
+        self._check("cublasSetStream", library.cublasSetStream_v2(handle, c_void_p(stream)))
+        # Setting the stream has made it forget the workspace. The first cuBLAS 11 takes none.
+        if set_workspace := getattr(library, "cublasSetWorkspace_v2", None):
+            address, nbytes = self._workspace()
+            status = set_workspace(handle, c_void_p(address), c_size_t(nbytes))
+            self._check("cublasSetWorkspace", status)
+        mode = _TF32 if allow_tf32 else _FULL_PRECISION
+        self._check("cublasSetMathMode", library.cublasSetMathMode(handle, mode))
 
     def gemm(
         self,

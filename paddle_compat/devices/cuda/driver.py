@@ -9,10 +9,10 @@ from ctypes import byref, c_int, c_void_p
 from typing import Any
 
 from paddle_compat.devices.cuda import api, compiler, graphs
-from paddle_compat.devices.cuda.binding import Binding, Stream
+from paddle_compat.devices.cuda.binding import Binding, CudaStream
 from paddle_compat.devices.cuda.cublas import Cublas
 from paddle_compat.devices.cuda.releases import Card
-from paddle_compat.devices.driver import POINTER, Driver, Fence, Gemm, Launch, Memory, Result
+from paddle_compat.devices.driver import POINTER, Driver, Fence, Gemm, Launch, RawMemory, Result
 from paddle_compat.errors import DeviceError, DeviceMemoryError
 
 _BLOCKING = 0  # CU_STREAM_DEFAULT
@@ -28,8 +28,6 @@ _HOPPER = 90
 
 class CudaDriver(Driver):
     """Works in the card's primary context, which PyTorch and CuPy use too."""
-
-    has_graphs = True
 
     def __init__(self, index: int, card: Card, binding: Binding) -> None:
         name = f"cuda:{index}"
@@ -54,9 +52,10 @@ class CudaDriver(Driver):
         self.compute = self._binding.new_stream(_BLOCKING)
         self.copies = self._binding.new_stream(_NON_BLOCKING)
         self._stream = self.dlpack_stream = self.compute.handle
-        self._destination = graphs.Destination(self.compute)
-        self._graphs = graphs.Graphs(self._destination, self._binding.new_stream(_NON_BLOCKING))
+        self._current = graphs.CurrentStream(self.compute)
+        self._graphs = graphs.Graphs(self._current, self._binding.new_stream(_NON_BLOCKING))
         self._foreign_event = self.new_fence()
+        self.has_graphs = graphs.are_supported()
 
     def tools(self) -> list[str]:
         found = compiler.find_compiler(self._card.architecture, self._card.releases)
@@ -73,20 +72,20 @@ class CudaDriver(Driver):
             finally:
                 api.exchange_capture_mode(mode)
 
-        return self.call(relaxed)
+        return self.call(relaxed) if self.has_graphs else self.call(action, *arguments)
 
     def is_out_of_memory(self, error: Exception) -> bool:
         if isinstance(error, api.Error):
             return error.status == api.OUT_OF_MEMORY
         return self._binding.is_out_of_memory(error)
 
-    def allocate(self, nbytes: int) -> Memory:
+    def allocate(self, nbytes: int) -> RawMemory:
         return self._binding.allocate(nbytes)
 
-    def free(self, memory: Memory) -> None:
+    def free(self, memory: RawMemory) -> None:
         self._binding.free(memory)
 
-    def allocate_pinned(self, nbytes: int) -> Memory:
+    def allocate_pinned(self, nbytes: int) -> RawMemory:
         try:
             return self._binding.allocate_pinned(nbytes)
         except self._binding.Error as error:
@@ -95,10 +94,12 @@ class CudaDriver(Driver):
                 raise
             raise DeviceMemoryError(f"{self.name}: {error}") from error
 
-    def free_pinned(self, memory: Memory) -> None:
+    def free_pinned(self, memory: RawMemory) -> None:
         self._binding.free_pinned(memory)
 
-    def upload(self, stream: Stream, handle: int, offset: int, pinned: int, nbytes: int) -> None:
+    def upload(
+        self, stream: CudaStream, handle: int, offset: int, pinned: int, nbytes: int
+    ) -> None:
         api.copy_to_device(handle + offset, pinned, nbytes, stream.handle)
 
     def download(self, handle: int, offset: int, address: int, nbytes: int) -> None:
@@ -110,11 +111,11 @@ class CudaDriver(Driver):
     def copy(
         self, handle: int, offset: int, source_handle: int, source_offset: int, nbytes: int
     ) -> None:
-        stream = self._destination.stream.handle
+        stream = self._current.stream.handle
         api.copy_on_device(handle + offset, source_handle + source_offset, nbytes, stream)
 
     def zero(self, handle: int, offset: int, nbytes: int) -> None:
-        api.set_bytes(handle + offset, 0, nbytes, self._destination.stream.handle)
+        api.set_bytes(handle + offset, 0, nbytes, self._current.stream.handle)
 
     def finish(self) -> None:
         self.copies.synchronize()
@@ -126,7 +127,7 @@ class CudaDriver(Driver):
         api.create_event(byref(event), _NO_TIMING)
         return event
 
-    def record(self, fence: Fence, stream: Stream) -> None:
+    def record(self, fence: Fence, stream: CudaStream) -> None:
         api.record_stream(fence, stream.handle)
 
     def has_passed(self, fence: Fence) -> bool:
@@ -136,7 +137,7 @@ class CudaDriver(Driver):
         if not self.has_passed(fence):  # Unlike the wait, this keeps the GIL.
             api.synchronize_event(fence)
 
-    def hold(self, stream: Stream, fence: Fence) -> None:
+    def hold(self, stream: CudaStream, fence: Fence) -> None:
         api.wait_for_event(stream.handle, fence, 0)
 
     def lead(self, consumer: int | None) -> None:
@@ -192,13 +193,13 @@ class CudaDriver(Driver):
         kernel = self._binding.load_kernel(program, name)
         pack = struct.Struct("".join(codes)).pack  # Native alignment, which is CUDA's too.
         pointers = [i for i, code in enumerate(codes) if code == POINTER]
-        destination = self._destination
+        current = self._current
 
         def launch(groups: int, arguments: list[Any]) -> None:
             for i in pointers:
                 tensor = arguments[i]
                 arguments[i] = 0 if tensor is None else tensor.handle + tensor.offset
-            kernel(groups, pack(*arguments), destination.stream)
+            kernel(groups, pack(*arguments), current.stream)
 
         return launch
 
@@ -208,7 +209,7 @@ class CudaDriver(Driver):
 
     def load_gemm(self) -> Gemm:
         def stream() -> int:
-            return self._destination.stream.handle
+            return self._current.stream.handle
 
         return Cublas(self.name, self._card.releases, stream, self._blas_workspace).gemm
 

@@ -5,21 +5,31 @@ from __future__ import annotations
 import threading
 from collections import deque
 from collections.abc import Callable
-from ctypes import byref, c_void_p
+from ctypes import byref, c_int, c_void_p
 from functools import partial
 
 from paddle_compat.devices.cuda import api
-from paddle_compat.devices.cuda.binding import Stream
+from paddle_compat.devices.cuda.binding import CudaStream
 from paddle_compat.devices.pools import Claim, drain
 
 RELAXED = 2
 """CU_STREAM_CAPTURE_MODE_RELAXED: a capture and the other calls of the driver ignore each other."""
 
 
-class Destination(threading.local):
+def are_supported() -> bool:
+    mode = byref(c_int(RELAXED))
+    try:
+        api.exchange_capture_mode(mode)
+    except api.Error:
+        return False
+    api.exchange_capture_mode(mode)
+    return True
+
+
+class CurrentStream(threading.local):
     """The stream that this thread's launches, products, copies and fills go to."""
 
-    def __init__(self, stream: Stream) -> None:
+    def __init__(self, stream: CudaStream) -> None:
         self.stream = stream
 
 
@@ -30,8 +40,8 @@ class Graphs:
     threads, and keep other libraries from the default stream, which is ordered with that one.
     """
 
-    def __init__(self, destination: Destination, capturing: Stream) -> None:
-        self._destination = destination
+    def __init__(self, current: CurrentStream, capturing: CudaStream) -> None:
+        self._current = current
         self._capturing = capturing
         self._claims: dict[int, Claim] = {}
         self._dropped: deque[Claim] = deque()
@@ -46,20 +56,20 @@ class Graphs:
         finally:
             if graph:
                 api.destroy_graph(graph)
-        launch = partial(api.launch_graph, executable, self._destination.stream.handle)
+        launch = partial(api.launch_graph, executable, self._current.stream.handle)
         claim = Claim(launch, self._dropped.append)
         claim.held = executable
         self._claims[id(claim)] = claim
         return launch
 
     def _take_down(self, issue: Callable[[], object], graph: c_void_p) -> None:
-        usual = self._destination.stream
+        usual = self._current.stream
         try:
             api.begin_capture(self._capturing.handle, RELAXED)
-            self._destination.stream = self._capturing
+            self._current.stream = self._capturing
             issue()
         finally:
-            self._destination.stream = usual
+            self._current.stream = usual
             api.end_capture(self._capturing.handle, byref(graph))
 
     def sweep(self) -> None:

@@ -15,8 +15,8 @@ from cuda.bindings import driver as cuda
 
 from paddle_compat._compute import address_of
 from paddle_compat.devices.cuda import api
-from paddle_compat.devices.cuda.binding import Context, Kernel, Stream
-from paddle_compat.devices.driver import GROUP_SIZE, Memory
+from paddle_compat.devices.cuda.binding import CudaContext, CudaStream, Kernel
+from paddle_compat.devices.driver import GROUP_SIZE, RawMemory
 
 NAME = "cuda-bindings"
 Error = api.Error
@@ -38,30 +38,30 @@ def is_out_of_memory(error: Exception) -> bool:
     return isinstance(error, Error) and error.status == api.OUT_OF_MEMORY
 
 
-def primary_context(index: int) -> Context:
+def primary_context(index: int) -> CudaContext:
     handle = int(_call(cuda.cuDevicePrimaryCtxRetain, _call(cuda.cuDeviceGet, index)))
     pop = partial(api.pop_context, byref(c_void_p()))
-    return Context(handle, partial(api.push_context, handle), pop)
+    return CudaContext(handle, partial(api.push_context, handle), pop)
 
 
-def new_stream(flags: int) -> Stream:
+def new_stream(flags: int) -> CudaStream:
     stream = _call(cuda.cuStreamCreate, flags)
-    return Stream(int(stream), partial(_call, cuda.cuStreamSynchronize, stream), stream)
+    return CudaStream(int(stream), partial(_call, cuda.cuStreamSynchronize, stream), stream)
 
 
-def allocate(nbytes: int) -> Memory:
-    return Memory(int(_call(cuda.cuMemAlloc, nbytes)), None)
+def allocate(nbytes: int) -> RawMemory:
+    return RawMemory(int(_call(cuda.cuMemAlloc, nbytes)), None)
 
 
-def free(memory: Memory) -> None:
+def free(memory: RawMemory) -> None:
     _call(cuda.cuMemFree, memory.handle)
 
 
-def allocate_pinned(nbytes: int) -> Memory:
-    return Memory(int(_call(cuda.cuMemHostAlloc, nbytes, 0)), None)
+def allocate_pinned(nbytes: int) -> RawMemory:
+    return RawMemory(int(_call(cuda.cuMemHostAlloc, nbytes, 0)), None)
 
 
-def free_pinned(memory: Memory) -> None:
+def free_pinned(memory: RawMemory) -> None:
     _call(cuda.cuMemFreeHost, memory.handle)
 
 
@@ -72,7 +72,7 @@ def load_module(image: bytes) -> Any:
 def load_kernel(module: Any, name: str) -> Kernel:
     function = int(_call(cuda.cuModuleGetFunction, module, name.encode()))
 
-    def launch(groups: int, arguments: bytes, stream: Stream) -> None:
+    def launch(groups: int, arguments: bytes, stream: CudaStream) -> None:
         size = _pack_size(len(arguments))
         extra = _pack_extra(_BUFFER, address_of(arguments), _BUFFER_SIZE, address_of(size), _END)
         api.launch_kernel(function, groups, 1, 1, GROUP_SIZE, 1, 1, 0, stream.handle, None, extra)

@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 import pycuda.driver as cuda
 
-from paddle_compat.devices.cuda.binding import Context, Kernel, Stream
-from paddle_compat.devices.driver import GROUP_SIZE, Memory
+from paddle_compat.devices.cuda.binding import CudaContext, CudaStream, Kernel
+from paddle_compat.devices.driver import GROUP_SIZE, RawMemory
 
 NAME = "PyCUDA"
 Error = cuda.Error
@@ -18,31 +18,31 @@ def is_out_of_memory(error: Exception) -> bool:
     return isinstance(error, cuda.MemoryError)
 
 
-def primary_context(index: int) -> Context:
+def primary_context(index: int) -> CudaContext:
     context = cuda.Device(index).retain_primary_context()
-    return Context(context.handle, context.push, cuda.Context.pop)
+    return CudaContext(context.handle, context.push, cuda.Context.pop)
 
 
-def new_stream(flags: int) -> Stream:
+def new_stream(flags: int) -> CudaStream:
     stream = cuda.Stream(flags)
-    return Stream(stream.handle, stream.synchronize, stream)
+    return CudaStream(stream.handle, stream.synchronize, stream)
 
 
-def allocate(nbytes: int) -> Memory:
+def allocate(nbytes: int) -> RawMemory:
     allocation = cuda.mem_alloc(nbytes)
-    return Memory(int(allocation), allocation)
+    return RawMemory(int(allocation), allocation)
 
 
-def free(memory: Memory) -> None:
+def free(memory: RawMemory) -> None:
     memory.resource.free()
 
 
-def allocate_pinned(nbytes: int) -> Memory:
+def allocate_pinned(nbytes: int) -> RawMemory:
     array = cuda.pagelocked_empty((nbytes,), np.uint8)
-    return Memory(array.ctypes.data, array)
+    return RawMemory(array.ctypes.data, array)
 
 
-def free_pinned(memory: Memory) -> None:
+def free_pinned(memory: RawMemory) -> None:
     memory.resource.base.free()
 
 
@@ -54,7 +54,7 @@ def load_kernel(module: Any, name: str) -> Kernel:
     # What `prepared_async_call` ends in, without its work in Python.
     launch_kernel, block = module.get_function(name)._launch_kernel, (GROUP_SIZE,)
 
-    def launch(groups: int, arguments: bytes, stream: Stream) -> None:
+    def launch(groups: int, arguments: bytes, stream: CudaStream) -> None:
         launch_kernel((groups,), block, arguments, 0, stream.resource)
 
     return launch

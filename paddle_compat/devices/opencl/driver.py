@@ -1,4 +1,4 @@
-"""Memory, queues and launches on one OpenCL device."""
+"""RawMemory, queues and launches on one OpenCL device."""
 
 from __future__ import annotations
 
@@ -12,7 +12,15 @@ from typing import Any
 import numpy as np
 import pyopencl as cl
 
-from paddle_compat.devices.driver import GROUP_SIZE, POINTER, Driver, Gemm, Launch, Memory, Stream
+from paddle_compat.devices.driver import (
+    GROUP_SIZE,
+    POINTER,
+    Driver,
+    Gemm,
+    Launch,
+    RawMemory,
+    Stream,
+)
 from paddle_compat.devices.opencl import clblast
 from paddle_compat.devices.tensor import ITEM_SIZE
 from paddle_compat.errors import DeviceError, DeviceMemoryError
@@ -71,7 +79,7 @@ class OpenClDriver(Driver):
     def is_out_of_memory(self, error: Exception) -> bool:
         return isinstance(error, cl.MemoryError)
 
-    def allocate(self, nbytes: int) -> Memory:
+    def allocate(self, nbytes: int) -> RawMemory:
         self._check_room(nbytes, self.memory_bytes - self._allocated_bytes)
         buffer = cl.Buffer(self._context, cl.mem_flags.READ_WRITE, nbytes)
         # Drivers allocate on first use. Use it now, while a failure can still be handled.
@@ -81,23 +89,23 @@ class OpenClDriver(Driver):
         with self._lock:
             self._allocated_bytes += nbytes
         self.buffers[buffer.int_ptr] = buffer
-        return Memory(buffer.int_ptr, buffer)
+        return RawMemory(buffer.int_ptr, buffer)
 
-    def free(self, memory: Memory) -> None:
+    def free(self, memory: RawMemory) -> None:
         buffer = self.buffers.pop(memory.handle)
         with self._lock:
             self._allocated_bytes -= buffer.size
         buffer.release()
 
-    def allocate_pinned(self, nbytes: int) -> Memory:
+    def allocate_pinned(self, nbytes: int) -> RawMemory:
         self._check_room(nbytes, self.memory_bytes)
         flags = cl.mem_flags.READ_WRITE | cl.mem_flags.ALLOC_HOST_PTR
         buffer = cl.Buffer(self._context, flags, nbytes)
         access = cl.map_flags.READ | cl.map_flags.WRITE
         array, _ = cl.enqueue_map_buffer(self.copies, buffer, access, 0, (nbytes,), np.uint8)
-        return Memory(array.ctypes.data, (buffer, array))
+        return RawMemory(array.ctypes.data, (buffer, array))
 
-    def free_pinned(self, memory: Memory) -> None:
+    def free_pinned(self, memory: RawMemory) -> None:
         buffer, array = memory.resource
         array.base.release(self.copies).wait()
         buffer.release()
