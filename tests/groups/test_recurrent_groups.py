@@ -245,3 +245,27 @@ def test_inputs_that_do_not_fit_are_named(step, slots, message):
     machine = machine_of(lambda: h.recurrent_group(step, [data(), data("y")], name="g"))
     with pytest.raises(ValueError, match=f"layer 'g'.*{message}"):
         machine.forwardTest(batch_of(*slots))
+
+
+def test_a_step_can_work_on_images(monkeypatch):
+    def build():
+        def one(frame):
+            seen = h.img_conv_layer(frame, 3, 16, num_channels=2, padding=1, act=h.TanhActivation())
+            before = h.img_conv_layer(
+                h.memory("state", seen.size),
+                3,
+                16,
+                num_channels=16,
+                padding=1,
+                act=h.TanhActivation(),
+            )
+            state = h.addto_layer([seen, before], name="state")
+            return h.img_pool_layer(state, 2, num_channels=16, stride=2, pool_type=h.AvgPooling())
+
+        return scalar_cost(h.recurrent_group(one, h.data_layer("x", 32, height=4, width=4)))
+
+    args = batch_of((np.random.default_rng(0).normal(size=(6, 32)), [0, 2, 5, 6]))
+    assert_gradients(machine_of(build, spread=0.1), args)
+    found = output_of(machine_of(build, spread=0.1), args)
+    groups.step_by_step(monkeypatch)
+    np.testing.assert_allclose(found, output_of(machine_of(build, spread=0.1), args), 1e-4, 1e-6)
