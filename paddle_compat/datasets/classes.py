@@ -25,8 +25,11 @@ class ClassTable:
         if len(self._numbers) < len(spellings):
             twice = next(name for at, name in enumerate(spellings) if self._numbers[name] != at)
             raise ValueError(f"two classes are named {quoted(twice)}")
-        # Among classes named "1" and "2", a 0 is a mistake and not the first of them.
-        self._numbered = numbered and not any(map(is_class_number, spellings))
+        # Among classes named "1" and "2", a 1 cannot also be the second of them.
+        places = map(str, range(len(spellings)))
+        self._numbered = numbered and all(
+            self._numbers.get(place, at) == at for at, place in enumerate(places)
+        )
 
     @classmethod
     def of_splits(cls, place: Source, splits: Sequence[Collection[str]]) -> ClassTable:
@@ -57,6 +60,11 @@ class ClassTable:
         if not self.names:
             return "a class number"
         return "one of label_names" + f" or 0 to {len(self.names) - 1}" * self._numbered
+
+
+def is_placeholder(names: Collection[str], training: Collection[str]) -> bool:
+    """A split's only name, such as "unknown", is no class unless the training split has it."""
+    return len(names) == 1 and bool(training) and set(names).isdisjoint(training)
 
 
 def is_class_number(label: str) -> bool:

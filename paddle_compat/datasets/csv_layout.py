@@ -6,7 +6,7 @@ import re
 from collections import Counter
 from collections.abc import Container, Iterator
 from dataclasses import dataclass
-from itertools import dropwhile, takewhile
+from itertools import takewhile
 
 from paddle_compat.base.text import Decoder
 from paddle_compat.datasets.csv_records import (
@@ -15,6 +15,7 @@ from paddle_compat.datasets.csv_records import (
     is_comment,
     is_filler,
     is_number,
+    label_name_among,
     records,
     split_lines,
     trimmed,
@@ -22,7 +23,6 @@ from paddle_compat.datasets.csv_records import (
 from paddle_compat.datasets.source import Source
 from paddle_compat.datasets.text import numbered_lines, quoted
 
-_LABEL_NAMES = ("label", "labels", "class", "target", "digit", "category", "y")
 _SAMPLE_ROWS = 50
 _SAMPLE_CHARACTERS = 1 << 16
 _MISSING = re.compile(r"NA|N/A|n/a|NaN|nan|NULL|null|None|\?|-+|#[\w/]+[!?]|#N/A|-?inf")
@@ -43,12 +43,14 @@ class Layout:
 
     def rows(self) -> Iterator[Record]:
         lines = numbered_lines(self.source, self.decoder)
-        below = dropwhile(lambda line: line[0] < self.first_line, lines)
-        for number, fields in records(self.source, below, self.delimiter):
-            if len(fields) > 1 or not is_comment(fields):
+        for number, fields in records(self.source, lines, self.delimiter):
+            if is_comment(fields):
+                cells = fields[0].split(self.delimiter)
+                is_prose = self.delimiter == " " and number < self.first_line
+                if len(cells) == self.width and any(map(is_number, cells)) and not is_prose:
+                    self.source.warn("left out as a comment, though it looks like a row", number)
+            elif number >= self.first_line:
                 yield number, fields
-            elif fields[0].count(self.delimiter) == self.width - 1 and is_number(fields[0][-1]):
-                self.source.warn("left out as a comment, though it looks like a row", number)
 
     def decisions(self) -> dict[str, str]:
         titles = ", ".join(map(str, self.titles))
@@ -62,12 +64,6 @@ class Layout:
             else "none",
             "skipped": "; ".join([*skipped, "any blank lines and comments"]),
         }
-
-
-def label_name_among(names: list[str]) -> str | None:
-    lower = {name.lower() for name in names}
-    lower -= {"y"} if "z" in lower else set()  # Beside "z", a "y" is a coordinate.
-    return next((name for name in _LABEL_NAMES if name in lower), None)
 
 
 def find_layout(
@@ -99,8 +95,10 @@ def find_layout(
     guess_header = header is None
     if header is None:
         header = _is_header(source, sample[start][0], rows[start:], classes)
-    if (damaged := _count_titles(source, sample[:start], header)) < start:
-        start, header = damaged, _is_names(rows[damaged]) if guess_header else header
+    if (damaged := _count_titles(source, sample[:start], header, classes)) < start:
+        start = damaged
+        if guess_header:
+            header = _is_header(source, sample[start][0], rows[start:], classes)
     titles = [number for number, _ in sample[:start]]
 
     names = rows[start] if header else None
@@ -146,10 +144,14 @@ def _is_wide_title(fields: list[str], below: list[str], width: int) -> bool:
 
 def _is_header(source: Source, line: int, rows: list[list[str]], classes: Container[str]) -> bool:
     fields, below = rows[0], rows[1] if len(rows) > 1 else []
+    name = label_name_among([field for field in fields if field not in classes])
+    if name is None and any(field in classes for field in fields):
+        return False
     if _is_names(fields):
         return True
-    if label_name_among([field for field in fields if field not in classes]):
-        return len(fields) > 1
+    if name is not None:  # Among numbers. A "y" above an "n" is a cell like any other.
+        under = [cell for field, cell in zip(fields, below, strict=False) if field.lower() == name]
+        return name == "label" or any(is_number(cell) or cell in classes for cell in under)
     numbers = [field for field in fields if field]
     if numbers != [str(index) for index in range(len(numbers))] or not below:
         return False
@@ -165,14 +167,16 @@ def _is_header(source: Source, line: int, rows: list[list[str]], classes: Contai
     return is_header
 
 
-def _count_titles(source: Source, above: list[Record], has_header: bool) -> int:
+def _count_titles(
+    source: Source, above: list[Record], has_header: bool, classes: Container[str]
+) -> int:
     """How many of the lines above the first of the right width cannot be damaged rows."""
     for index, (number, fields) in enumerate(above):
         filled = [field for field in trimmed(fields) if field] or [""]
         if has_header:
             if len(filled) > 1 and all(map(is_number, filled)):
                 return index
-        elif is_number(filled[0]) or _MISSING.fullmatch(filled[0]):
+        elif is_number(filled[0]) or filled[0] in classes or _MISSING.fullmatch(filled[0]):
             return index
         elif len(filled) > 1 and label_name_among(filled):
             return index  # A header of the wrong length, to be reported as such.
@@ -182,4 +186,4 @@ def _count_titles(source: Source, above: list[Record], has_header: bool) -> int:
 
 
 def _count_leading_blanks(fields: list[str]) -> int:
-    return len(list(takewhile(lambda field: field in ("", "Unnamed: 0"), fields)))
+    return len(list(takewhile(re.compile(r"|Unnamed: 0(\.\d+)*").fullmatch, fields)))

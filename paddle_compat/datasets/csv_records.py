@@ -12,6 +12,7 @@ from paddle_compat.datasets.source import Source
 # The line on which a record starts, and its fields.
 Record = tuple[int, list[str]]
 
+_LABEL_NAMES = ("label", "labels", "class", "target", "digit", "category", "y")
 _LONGEST_NUMBER = 400
 _COMMENT = re.compile(r"# |#+$")  # A spreadsheet's #DIV/0! starts a row, not a comment.
 _BLANK = re.compile(r"""[\s,;|"]*""")
@@ -101,12 +102,18 @@ def is_number(field: str) -> bool:
     return field.isdecimal() or any(parse_number(field, mark) is not None for mark in ".,")
 
 
+def label_name_among(names: list[str]) -> str | None:
+    lower = {name.lower() for name in names}
+    lower -= {"y"} if "z" in lower else set()  # Beside "z", a "y" is a coordinate.
+    return next((name for name in _LABEL_NAMES if name in lower), None)
+
+
 def find_delimiter(lines: list[str]) -> str:
     """The one that cuts out the most digits as numbers. A space only where no other is left."""
-    lines = [line[:2000] for line in lines if not is_filler(line)]
-    tables = {delimiter: split_lines(lines, delimiter) for delimiter in "\t;|, "}
+    lines = [line[:2000] for line in lines]
+    whole = {delimiter: split_lines(lines, delimiter) for delimiter in "\t;|, "}
     # The later rows, because a title may hold anything.
-    tables = {delimiter: rows[len(rows) // 2 :] for delimiter, rows in tables.items()}
+    tables = {delimiter: rows[len(rows) // 2 :] for delimiter, rows in whole.items()}
 
     def digits(delimiter: str) -> int:
         rows = [row for row in tables[delimiter] if len(row) > 1]
@@ -115,12 +122,19 @@ def find_delimiter(lines: list[str]) -> str:
         fields = [field for field in fields if delimiter != "," or " " not in field]
         return sum(len(re.findall(r"\d", field)) for field in fields if is_number(field))
 
-    best = max("\t;|,", key=digits)
-    words = [field for row in tables[" "] for field in row if not is_number(field)]
-    if digits(best) and best == "\t":
-        is_table = bool(words) or all(len(row) > 2 for row in tables[best])  # as with "Room 12"
-    else:
-        is_table = bool(digits(best)) and any(best in word for word in words)
-    if not is_table and digits(" ") > digits(best):
+    def has_header(delimiter: str) -> bool:
+        rows = whole[delimiter]
+        headers = (row for row in rows if label_name_among(row) and not any(map(is_number, row)))
+        return digits(delimiter) > 0 and any(len(row) == len(rows[-1]) for row in headers)
+
+    best = max("\t;|,", key=lambda delimiter: (has_header(delimiter), digits(delimiter)))
+    if not digits(best):
+        return " " if digits(" ") else ","
+    # A label and its pixels, though `170 180 190` would pass for one number.
+    if all(len(row) == 2 and re.fullmatch(r"\d+( \d+){2,}", row[1]) for row in tables[best]):
         return " "
-    return best if digits(best) else ","
+    words = [field for row in tables[" "] for field in row if not is_number(field)]
+    is_table = any(best in word for word in words)
+    if best == "\t":
+        is_table = bool(words) or all(len(row) > 2 for row in tables[best])  # as with "Room 12"
+    return best if is_table or digits(best) >= digits(" ") else " "

@@ -8,7 +8,8 @@ from paddle_compat.base.text import Decoder
 from paddle_compat.datasets import listing
 from paddle_compat.datasets.classes import ClassTable
 from paddle_compat.datasets.csv_columns import default_label, find_column, refuse_list_in_a_cell
-from paddle_compat.datasets.csv_layout import Layout, find_layout, label_name_among
+from paddle_compat.datasets.csv_layout import Layout, find_layout
+from paddle_compat.datasets.csv_records import label_name_among
 from paddle_compat.datasets.csv_values import Table
 from paddle_compat.datasets.dataset import Dataset
 from paddle_compat.datasets.source import PathLike, Source
@@ -39,18 +40,18 @@ def read_csv(
     """
     if decimal not in (None, ".", ","):
         raise ValueError(f"decimal must be '.' or ',', not {decimal!r}")
-    source, others = _find_table(Source.of(path), split)
+    source, training = _find_table(Source.of(path), split)
     classes = ClassTable(label_names)
     layout = find_layout(source, Decoder(source.name, encoding), delimiter, header, classes)
     ignore = [ignore] if isinstance(ignore, str | int) else ignore
     ignored = {find_column(layout, column) for column in ignore}
     columns = [column for column in range(layout.margin, layout.width) if column not in ignored]
-    if label != "auto":
-        label_column = None if label is None else find_column(layout, label)
-    elif any(_is_labelled_twin(other, layout) for other in others):
+    if any(_lacks_the_label(layout, other, label, classes) for other in training):
         label_column = None
-    else:
+    elif label == "auto":
         label_column = default_label(layout, columns, classes, regression)
+    else:
+        label_column = None if label is None else find_column(layout, label)
     if delimiter is None and layout.delimiter == " ":
         refuse_list_in_a_cell(layout, label_column)
     features = [column for column in columns if column != label_column]
@@ -67,24 +68,32 @@ def has_table_name(source: Source) -> bool:
 
 def _find_table(place: Source, split: str | None) -> tuple[Source, list[Source]]:
     """The table of `split`, and the training split's if that is another."""
-    if not listing.is_collection(place):
-        listing.refuse_split(place, split)
-        others = [] if place.member else list(map(Source, listing.counterparts(place.path)))
-        source = place
-    else:
+    source, tables = place, list[Source]()
+    if listing.is_collection(place):
         levels = (list(filter(has_table_name, files)) for files in listing.levels(place))
-        others = next((tables for tables in levels if listing.in_split(tables, split)), [])
-        source = listing.choose(others, split, place, "CSV file")
-    return source, [one for one in others if one != source and listing.splits_of(one) == {"train"}]
+        tables = next((tables for tables in levels if listing.in_split(tables, split)), [])
+        source = listing.choose(tables, split, place, "CSV file")
+    else:
+        listing.refuse_split(place, split)
+    if source.member is None:
+        tables += filter(has_table_name, map(Source, listing.counterparts(source.path)))
+    training = [one for one in tables if listing.splits_of(one) == {"train"}]
+    return source, [] if "train" in listing.splits_of(source) else training
 
 
-def _is_labelled_twin(training: Source, layout: Layout) -> bool:
-    """True if the training table has the same columns, and one more: so this has no answers."""
-    if layout.names is None or label_name_among(layout.names):
-        return False
+def _lacks_the_label(
+    layout: Layout, training: Source, label: int | str | None, classes: ClassTable
+) -> bool:
+    """True for a test table without answers: the training table less its label's column."""
     decoder = Decoder(training.name, layout.decoder.encoding, warn=False)
     try:
-        names = find_layout(training, decoder, layout.delimiter, None).names or []
+        full = find_layout(training, decoder, layout.delimiter, None, classes)
     except (ValueError, OSError):  # Its faults are reported when it is read itself.
         return False
-    return len(names) == len(layout.names) + 1 and set(layout.names) < set(names)
+    if not isinstance(label, str) or full.width != layout.width + 1:
+        return False
+    if full.names is None or layout.names is None:
+        return label == "auto" and full.names == layout.names
+    missing = {name.lower() for name in full.names} - {name.lower() for name in layout.names}
+    named = label_name_among(full.names) if label == "auto" else label.lower()
+    return len(missing) == 1 and (named in missing or named is None)

@@ -33,6 +33,8 @@ _BUNDLE_NAME = re.compile(r"\.(npz|zip|tar|tgz|pkl|pickle|p)(\.(gz|bz2|xz))?$", 
 def read_dataset(path: PathLike, *, split: str | None = None, **options: Any) -> Dataset:
     """Read a file, folder or archive in any known format. `options` go to that format's reader."""
     reader = find_reader(Source.of(path), split, options.get("encoding"))
+    if reader.func is image_list.read_image_list and "ignore" in options:
+        reader = partial(csv_table.read_csv, *reader.args, **reader.keywords)  # Names of pictures.
     if unknown := options.keys() - signature(reader).parameters.keys():
         raise TypeError(f"the option {min(unknown)!r} does not apply to the format of {path}")
     return reader(**options)
@@ -47,6 +49,10 @@ def read_train_test(path: PathLike, **options: Any) -> tuple[Dataset, Dataset]:
         return digits.hold_out(train)
     if test._description == train._description or test._first_labels is None:
         return digits.hold_out(train)
+    reader = find_reader(Source.of(path), None, options.get("encoding")).func
+    if test.label_names != train.label_names and reader is image_list.read_image_list:
+        # Lists whose names have nothing in common do not find each other.
+        test = read_other_split(path, "test", {**options, "label_names": train.label_names})
     return train, test
 
 

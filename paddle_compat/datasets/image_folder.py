@@ -6,7 +6,7 @@ import os
 from collections.abc import Iterator
 
 from paddle_compat.datasets import images, listing
-from paddle_compat.datasets.classes import ClassTable
+from paddle_compat.datasets.classes import ClassTable, is_placeholder
 from paddle_compat.datasets.dataset import Dataset
 from paddle_compat.datasets.image_files import dataset_of_files
 from paddle_compat.datasets.source import PathLike, Source
@@ -34,64 +34,83 @@ def read_image_folder(
     """
     root = Source.of(path)
     top, splits, unused = _find_split(root, split)
-    training = [_unwrapped_split(one) for one in splits if "train" in _splits_of(one)]
-    known = {name for one in training for name in _class_folders(one)}
-    folders = _class_folders(top, known)
-    classes = ClassTable.of_splits(
-        root, [_class_folders(_unwrapped_split(one), known) for one in splits]
-    )
+    training = filter(_is_training, splits)
+    known = {name for one in training for name in _class_folders(one, set())}
+    classes = ClassTable.of_splits(root, [_class_folders(one, known) for one in [top, *splits]])
+    folders, top = _class_folders(top, known), _unwrapped_split(top)
     if folders:
         if loose := _images_in(top):
             raise root.error(f"{loose[0]} lies beside the class folders, so it has no class")
-        unused += _other_files_in(top)
+        unused += _files_in(top)
         ordered = sorted(folders, key=lambda name: classes.find(name) or 0)
-        named = [(file, name) for name in ordered for file in _images_below(folders[name], unused)]
+        named = {file: name for name in ordered for file in _images_below(folders[name], unused)}
     else:
         if len(only := _subfolders(top)) == 1 and not _is_wrapper(only[0]):
             root.warn(f"{only[0]} is no class of the training split, so its images get no label")
         named = _annotated(top, _images_below(top, unused), unused)
     root.warn_unused(unused, "only images in the folders of this split's classes are read")
-    files, labels = [file for file, _ in named], [classes.find(name) for _, name in named]
-    if not any(name for _, name in named):
-        return dataset_of_files(f"images {top}", files, None, None, size, mode, seed)
-    if None in labels:
-        raise root.error(
-            f"{_TINY_IMAGENET_LABELS} gives {files[labels.index(None)]} no known class"
-        )
-    numbers = [label or 0 for label in labels]
-    return dataset_of_files(f"image folder {top}", files, numbers, classes.names, size, mode, seed)
+    if not any(named.values()):
+        return dataset_of_files(f"images {top}", list(named), None, None, size, mode, seed)
+    if unknown := [file for file, name in named.items() if name not in classes]:
+        raise root.error(f"{_TINY_IMAGENET_LABELS} gives {unknown[0]} no known class")
+    title, labels = f"image folder {top}", [classes.find(name) or 0 for name in named.values()]
+    return dataset_of_files(title, list(named), labels, classes.names, size, mode, seed)
 
 
 def _find_split(root: Source, split: str | None) -> tuple[str, list[str], list[str]]:
-    """The folder of `split`, those of all the splits, and the files that lie beside them."""
-    others = list(filter(os.path.isdir, listing.counterparts(root.path)[1:]))
-    top = root.path if others else _unwrapped(root.path)
-    splits = list(filter(_is_split, _subfolders(top)))
-    if not splits:
+    """The folder of `split`, those of all the splits, and what lies unused beside them."""
+    others = listing.counterparts(root.path)
+    top = _unwrapped_split(root.path) if others else _unwrapped(root.path)
+    if not (splits := _splits_in(top)):
         listing.refuse_split(root, split)
-        return _unwrapped_split(top), [top, *others], []
-    chosen = listing.choose(list(map(Source, splits)), split, root, "folder").path
-    strays = [one for one in _subfolders(top) if one not in splits and has_images_below(one)]
-    return _unwrapped_split(chosen), splits, strays + _files_in(top)
+        return top, [os.path.abspath(root.path), *others] if others else [], []
+    fitting = [one for one in splits if listing.parts_named(one) & listing.split_names(split)]
+    if split is None and len(splits) == 1:
+        fitting = splits
+    best = [Source(one) for one in fitting if _rank(one) == max(map(_rank, fitting))]
+    chosen = listing.only_one(best, root, f"folder of the {split or 'train'} split").path
+    unread = [one for one in _subfolders(top) if one in fitting or one not in splits]
+    strays = [one for one in unread if one != chosen and has_images_below(one)]
+    return chosen, splits, strays + _files_in(top)
 
 
-def _class_folders(split: str, known: set[str] | None = None) -> dict[str, str]:
+def _splits_in(folder: str) -> list[str]:
+    """A "train" beside "car" and "plane" is a class. So are "test_tube", and "test1" by "test2"."""
+    folders = _subfolders(folder)
+    named = list(filter(listing.parts_named, folders))
+    plain = [one for one in named if not listing.stem(one)]
+    with_classes = list(filter(_holds_only_folders, named))
+    parts = set[str]().union(*map(listing.parts_named, plain))
+    is_most = 2 * len(plain) > len(folders) and len(parts) >= min(len(folders), 2)
+    return sorted({*with_classes, *plain}) if with_classes or is_most else []
+
+
+def _is_training(split: str) -> bool:
+    parts = listing.parts_named(split) or listing.parts_named(os.path.dirname(split))
+    return not parts.isdisjoint(listing.split_names("train"))
+
+
+def _rank(split: str) -> tuple[bool, bool]:
+    """Of `test` and `test_images`, the one with classes is the split, or else `test`."""
+    return _holds_only_folders(split), os.path.basename(split).lower() in listing.SPLIT_WORDS
+
+
+def _class_folders(split: str, known: set[str]) -> dict[str, str]:
     """By name. One lone folder is no class if it is `images`, or unknown to the training split."""
-    folders = {os.path.basename(folder): folder for folder in _subfolders(split)}
-    filled = [name for name, folder in folders.items() if _has_images(folder)]
-    is_stranger = known and len(folders) == 1 and not known.intersection(folders)
-    is_wrapper = len(filled) == 1 and _is_wrapper(filled[0]) and filled[0] not in (known or ())
-    return {} if not filled or is_stranger or is_wrapper else folders
+    folders = {os.path.basename(one): one for one in _subfolders(_unwrapped_split(split))}
+    filled = [name for name, folder in folders.items() if any(_folders_with_images(folder, 99))]
+    is_wrapper = len(filled) == 1 and _is_wrapper(folders[filled[0]]) and filled[0] not in known
+    return {} if not filled or is_wrapper or is_placeholder(folders, known) else folders
 
 
-def _annotated(split: str, files: list[str], unused: list[str]) -> list[tuple[str, str]]:
+def _annotated(split: str, files: list[str], unused: list[str]) -> dict[str, str]:
     """Each file with the class that Tiny ImageNet's table gives it, or with an empty name."""
     names = {}
     if (table := os.path.join(split, _TINY_IMAGENET_LABELS)) in unused:
         unused.remove(table)
         rows = (line.split() for _, line in numbered_lines(Source(table)))
         names = {row[0]: row[1] for row in rows if len(row) > 1}
-    return [(file, names.get(os.path.basename(file), "")) for file in files]
+    return {file: names.get(os.path.basename(file), "") for file in files}
 
 
 def is_its_file(name: str) -> bool:
@@ -106,13 +125,10 @@ def has_class_folders(folder: str) -> bool:
     """True if images lie in two or more folders that are side by side, and are not splits."""
     children: dict[str, str] = {}
     for other in _folders_with_images(folder):
-        parent, name = os.path.split(os.path.dirname(other) if _is_wrapper(other) else other)
-        is_inside = other != folder and len(parent) >= len(folder.rstrip(os.sep))
-        if (
-            is_inside
-            and not listing.names_a_split(name)
-            and children.setdefault(parent, name) != name
-        ):
+        inner = os.path.relpath(os.path.dirname(other) if _is_wrapper(other) else other, folder)
+        parent, name = os.path.split(inner)
+        is_class = name.strip(".") and not listing.names_a_split(name)
+        if is_class and children.setdefault(parent, name) != name:
             return True
     return False
 
@@ -126,16 +142,10 @@ def _folders_with_images(folder: str, depth: int = _DEEPEST_CLASS_FOLDER) -> Ite
             yield from _folders_with_images(entry.path, depth - 1)
 
 
-def _has_images(folder: str) -> bool:
-    return has_images_below(folder) or bool(_images_below(folder, []))
-
-
 def _is_wrapper(folder: str) -> bool:
-    return os.path.basename(folder).lower() in _WRAPPERS
-
-
-def _splits_of(folder: str) -> set[str]:
-    return listing.splits_of(Source(os.path.abspath(folder)))
+    """As in `val/images` and `seg_test/seg_test`."""
+    parent, name = os.path.split(os.path.abspath(folder))
+    return name.lower() in _WRAPPERS or name == os.path.basename(parent)
 
 
 def _subfolders(folder: str) -> list[str]:
@@ -145,7 +155,7 @@ def _subfolders(folder: str) -> list[str]:
 def _unwrapped(folder: str) -> str:
     """An archive unpacks into a folder of its own, which is not a class."""
     match _subfolders(folder):
-        case [only] if _holds_only_folders(only) and not (_is_split(only) or _images_in(folder)):
+        case [only] if _holds_only_folders(only) and not (_splits_in(folder) or _images_in(folder)):
             return _unwrapped(only)
     return folder
 
@@ -153,8 +163,8 @@ def _unwrapped(folder: str) -> str:
 def _unwrapped_split(folder: str) -> str:
     """As in `train/train/CLASS` and `train/images/CLASS`."""
     match _subfolders(folder):
-        case [only] if _is_wrapper(only) or os.path.basename(only) == os.path.basename(folder):
-            return only if _holds_only_folders(only) else folder
+        case [only] if _is_wrapper(only) and _holds_only_folders(only):
+            return only
     return folder
 
 
@@ -165,19 +175,6 @@ def _holds_only_folders(folder: str) -> bool:
     return bool(inner) and not is_class and not _images_in(folder)
 
 
-def _is_split(folder: str) -> bool:
-    parent, name = os.path.split(folder)
-    if name.lower() not in listing.SPLIT_WORDS:
-        return listing.names_a_split(name) and _holds_only_folders(folder)
-    # "train" beside "car" and "plane" is a class.
-    others = _subfolders(parent)
-    names = [os.path.basename(other).lower() for other in others]
-    has_classes = (
-        _holds_only_folders(one) for one in others if listing.names_a_split(one[len(parent) :])
-    )
-    return listing.SPLIT_WORDS.issuperset(names) or any(has_classes)
-
-
 def _files_in(folder: str) -> list[str]:
     files = [entry.path for entry in listing.visible_entries(folder) if not entry.is_dir()]
     return sorted(files, key=listing.natural_key)
@@ -185,10 +182,6 @@ def _files_in(folder: str) -> list[str]:
 
 def _images_in(folder: str) -> list[str]:
     return list(filter(images.has_image_name, _files_in(folder)))
-
-
-def _other_files_in(folder: str) -> list[str]:
-    return [file for file in _files_in(folder) if not images.has_image_name(file)]
 
 
 def _images_below(folder: str, unused: list[str]) -> list[str]:

@@ -9,7 +9,13 @@ from unicodedata import normalize
 
 from paddle_compat.base.text import Decoder
 from paddle_compat.datasets import images, listing
-from paddle_compat.datasets.classes import ClassTable, folded, is_class_number, one_class_or_two
+from paddle_compat.datasets.classes import (
+    ClassTable,
+    folded,
+    is_class_number,
+    is_placeholder,
+    one_class_or_two,
+)
 from paddle_compat.datasets.csv_records import is_filler, split_lines
 from paddle_compat.datasets.dataset import Dataset
 from paddle_compat.datasets.image_files import dataset_of_files
@@ -51,12 +57,13 @@ def read_image_list(
     entries = list(_entries(source, decoder, roots))
     files = [file for _, file, _ in entries]
     decided = {"encoding": (decoder.encoding or "ascii").replace("_", "-")}
-    classes, labels = ClassTable(label_names), None
-    if any(label for _, _, label in entries):
-        if label_names is None and not is_class_number(entries[0][2]):
-            others = _words_of_other_splits(source, encoding)
-            classes = ClassTable.of_splits(source, [_class_names(source, entries), *others])
-        labels = [_class_of(source, entry, classes) for entry in entries]
+    classes, is_labelled = ClassTable(label_names), any(label for _, _, label in entries)
+    if is_labelled and label_names is None and not is_class_number(entries[0][2]):
+        splits = _names_by_split(source, entries, encoding)
+        classes = ClassTable.of_splits(source, list(splits.values()))
+        if not (is_labelled := source in splits):
+            source.warn(f"{quoted(entries[0][2])} is no class of the training split, so no label")
+    labels = [_class_of(source, entry, classes) for entry in entries] if is_labelled else None
     title, names = f"image list {source.name}", (classes.names or None) if labels else None
     return dataset_of_files(title, files, labels, names, size, mode, seed, decided)
 
@@ -67,8 +74,10 @@ def mentions_images(head: str) -> bool:
 
 def is_image_list(source: Source) -> bool:
     """True for a text file that is mostly entries, unlike a README that mentions an image."""
-    if listing.words(source.basename)[-1:] not in _LIST_EXTENSIONS:
-        return False
+    return listing.words(source.basename)[-1:] in _LIST_EXTENSIONS and _has_entries(source)
+
+
+def _has_entries(source: Source) -> bool:
     try:
         lines = [line.strip() for line in first_lines(source) or ()][:20]
     except FormatError:
@@ -125,12 +134,17 @@ def _locate(name: str, decoder: Decoder, roots: list[str]) -> str | None:
     return next(filter(os.path.isfile, paths), None)
 
 
-def _words_of_other_splits(source: Source, encoding: str | None) -> Iterator[Collection[str]]:
-    """Their images need not be there: a download often has only one split."""
-    for path in filter(os.path.isfile, listing.counterparts(source.path)[1:]):
-        lines = numbered_lines(other := Source(path), Decoder(path, encoding))
+def _names_by_split(
+    source: Source, entries: list[Entry], encoding: str | None
+) -> dict[Source, Collection[str]]:
+    """The images of the other splits need not be there: a download often has only one."""
+    splits = {source: _class_names(source, entries)}
+    for other in filter(_has_entries, map(Source, listing.counterparts(source.path))):
+        lines = numbered_lines(other, Decoder(other.name, encoding))
         readings = ((at, _readings(line.strip())) for at, line in lines if not is_filler(line))
-        yield _class_names(other, [(number, *found[0]) for number, found in readings if found])
+        splits[other] = _class_names(other, [(at, *found[0]) for at, found in readings if found])
+    known = {name for one in splits if "train" in listing.splits_of(one) for name in splits[one]}
+    return {one: names for one, names in splits.items() if not is_placeholder(names, known)}
 
 
 def _class_names(source: Source, entries: list[Entry]) -> Collection[str]:

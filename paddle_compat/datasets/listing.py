@@ -8,6 +8,7 @@ import tarfile
 import zipfile
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
+from string import digits
 
 from paddle_compat.datasets.source import (
     ZIP_SIGNATURES,
@@ -29,6 +30,9 @@ _SPLIT_NAMES = {
     "test": {"test", "testing", "t10k"},
 }
 SPLIT_WORDS = frozenset().union(*_SPLIT_NAMES.values())
+# Other parts of a set, which `split=` does not name. They still share its classes.
+_PART_WORDS = SPLIT_WORDS | {"dev", "eval", "evaluation", "holdout", "trainval"}
+_GENERIC_WORDS = {"set", "data", "list", "lst", "labels", "images", "imgs", "txt", "csv", "tsv"}
 _COMPRESSION = re.compile(r"(\.(gz|gzip|bz2|xz|zip))+$")
 
 
@@ -62,26 +66,33 @@ def splits_of(source: Source) -> set[str]:
     return set()
 
 
+def parts_named(path: str) -> set[str]:
+    """The words of a name that stand for a part of a set: "val" for `val2017`."""
+    found = words(os.path.basename(path))
+    return {word for one in found for word in (one, one.rstrip(digits)) if word in _PART_WORDS}
+
+
+def stem(path: str) -> list[str]:
+    """What a name has in common with the other splits': nothing for `val.txt` or `test_images`."""
+    others = [word for word in words(os.path.basename(path)) if not parts_named(word)]
+    return [word for word in others if word not in _GENERIC_WORDS]
+
+
 def counterparts(path: str) -> list[str]:
-    """`path`, and what stands for it in the other splits: `set/train/a.txt` for `set/val/a.txt`."""
-
-    def stem(name: str) -> list[str | None]:
-        return [None if word in SPLIT_WORDS else word for word in words(name)]
-
+    """What stands for `path` in the other splits: `set/train/a.txt` for `set/val/a.txt`."""
     parent, name = os.path.split(os.path.abspath(path))
-    top, parent_name = os.path.split(parent)
-    found = [top]
-    for part in (parent_name, name):
-        if names_a_split(part):
-            folders = [one for one in found if os.path.isdir(one) and os.access(one, os.R_OK)]
-            entries = [entry for folder in folders for entry in visible_entries(folder)]
-            found = [entry.path for entry in entries if stem(entry.name) == stem(part)]
-        else:
-            found = [os.path.join(folder, part) for folder in found]
-    return [
-        path,
-        *(one for one in found if os.path.exists(one) and not os.path.samefile(one, path)),
-    ]
+    folders = [parent, *filter(os.path.isdir, _other_parts(*os.path.split(parent)))]
+    found = [os.path.join(folder, name) for folder in folders[1:]]
+    found += [one for folder in folders for one in _other_parts(folder, name)]
+    is_alike = os.path.isdir if os.path.isdir(path) else os.path.isfile
+    return [one for one in found if is_alike(one) and not os.path.samefile(one, path)]
+
+
+def _other_parts(folder: str, name: str) -> list[str]:
+    if not (own := parts_named(name)) or not os.access(folder, os.R_OK):
+        return []
+    paths = [entry.path for entry in visible_entries(folder)]
+    return [one for one in paths if parts_named(one) - own and stem(one) == stem(name)]
 
 
 def natural_key(name: str) -> list[tuple[str, int, str]]:
@@ -111,7 +122,8 @@ def in_split(sources: Iterable[Source], split: str | None) -> list[Source]:
 
 def refuse_split(source: Source, split: str | None) -> None:
     """A lone file has no split but the one in its name."""
-    if split is not None and not in_split([source], split):
+    named = source if source.member else Source(os.path.abspath(source.path))
+    if split is not None and not in_split([named], split):
         raise MissingSplitError(f"{source.name} has no {split!r} split")
 
 

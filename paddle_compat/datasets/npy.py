@@ -104,7 +104,8 @@ def _find_labels(values: Source, arrays: list[Source]) -> Source | None:
     if _key(values) == "arr_0":
         return next((array for array in arrays if _key(array) == "arr_1"), None)
     stem, splits = _words(values) - _VALUE_WORDS, listing.splits_of(values)
-    rivals = [one for one in arrays if one != values and _VALUE_WORDS & _words(one)]
+    alike = _VALUE_WORDS | listing.SPLIT_WORDS | stem  # Not a `mean_image`.
+    rivals = [one for one in arrays if one != values and _words(one) <= alike]
     # A bare `labels.npy` is not the test split's, nor the training split's beside a bare `x.npy`.
     takes_unmarked = not rivals or (splits == {"train"} and all(map(listing.splits_of, rivals)))
     found = [

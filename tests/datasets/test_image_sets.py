@@ -59,6 +59,55 @@ def test_a_split_read_by_its_own_path_keeps_the_numbers(tmp_path):
     assert labels_of(read_dataset(tmp_path / "lists", split="val")) == [0, 2]
 
 
+@pytest.mark.parametrize(
+    ("train", "other", "given"),
+    [
+        ("train", "dev", "dev"),
+        ("train_images", "test", "test/"),
+        ("train2017", "val2017", "./val2017"),
+        ("seg_train/seg_train", "seg_test/seg_test", "seg_test"),
+        ("train/images", "val/images", "val/images"),
+    ],
+)
+def test_splits_with_other_names_share_the_classes(tmp_path, monkeypatch, train, other, given):
+    for name in (f"{train}/ant", f"{train}/bee", f"{train}/fly", f"{other}/ant", f"{other}/fly"):
+        dot(tmp_path / name / "x.png")
+    monkeypatch.chdir(tmp_path)
+    assert labels_of(read_dataset(".")) == [0, 1, 2]
+    assert labels_of(read_dataset(given)) == [0, 2]
+
+
+@pytest.mark.parametrize(
+    ("names", "labels"),
+    [
+        (("train", "test1"), [None]),
+        (("train_images", "test_images"), [None]),
+        (("test1", "test2"), [0, 1]),
+        (("train", "test_tube"), [0, 1]),
+    ],
+)
+def test_folders_of_loose_images_are_splits_or_classes(tmp_path, names, labels):
+    for name in names:
+        dot(tmp_path / name / "x.png")
+    assert labels_of(read_dataset(tmp_path)) == labels
+
+
+@pytest.mark.parametrize("name", ["test_list.csv", "my_test.txt"])
+def test_lists_with_unlike_names_share_the_classes(tmp_path, name):
+    dot(tmp_path / "x.png")
+    write(tmp_path / "train.txt", "x.png ant\nx.png bee\nx.png fly\n")
+    write(tmp_path / name, "x.png,ant\nx.png,fly\n")
+    assert labels_of(read_train_test(tmp_path)[1]) == [0, 2]
+
+
+def test_a_placeholder_in_the_test_list_is_no_class(tmp_path):
+    dot(tmp_path / "x.png")
+    assert read_dataset(write(tmp_path / "test.txt", "x.png ?\n")).label_names == ["?"]
+    assert labels_of(read_dataset(write(tmp_path / "train.txt", "x.png a\nx.png b\n"))) == [0, 1]
+    with pytest.warns(UserWarning, match="no class of the training split"):
+        assert labels_of(read_dataset(f"{tmp_path}/", split="test")) == [None]
+
+
 def test_a_lone_unknown_folder_is_no_class(tmp_path):
     for name in ("train/cat", "train/dog", "test/any"):
         dot(tmp_path / name / "x.png")

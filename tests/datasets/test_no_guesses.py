@@ -55,6 +55,12 @@ def test_doubt_is_an_error_that_names_the_cause(tmp_path, content, message):
         ("y,1,2\nn,3,4\n", {"label_names": ["n", "y"]}, [([1, 2], 1), ([3, 4], 0)]),
         ("1;1,234;v2.5\n", {"ignore": [2]}, [([np.float32(1.234)], 1)]),
         ("My digits, all of them, scanned\na,b,c\n1,2,3\n", {}, [([2, 3], 1)]),
+        ("1,2,y\n0,3,n\n", {"ignore": 2}, [([2], 1), ([3], 0)]),
+        ("0\t170 180 190\n", {}, [([170, 180, 190], 0)]),
+        ("label,a,tags\n1,2,10;20;30\n", {"ignore": "tags"}, [([2], 1)]),
+        ("label,a,file\n1,2,a.png\n", {"ignore": "file"}, [([2], 1)]),
+        ("Unnamed: 0.1,Unnamed: 0,a,label\n0,0,5,1\n", {}, [([5], 1)]),
+        ("0,5\n1,6\n", {"label_names": [3, 5]}, [([5], 0), ([6], 1)]),
         ("cat,1\n" * 20, {"label_names": ["cat"]}, [([1], 0)] * 20),
     ],
 )
@@ -82,6 +88,7 @@ def test_numbers_do_not_stand_for_classes_that_are_named_by_numbers(tmp_path):
     ("content", "message"),
     [
         ("1,2\n# 0,3\n", "line 2: left out as a comment"),
+        ("label,a\n# 0,3\n1,2\n", "line 2: left out as a comment"),
         ("cat,7\n1,2,3\n1,2,3\n", "line 1: left out"),
     ],
 )
@@ -120,6 +127,28 @@ def test_a_test_table_without_the_labels_column_gets_no_other(tmp_path):
     assert samples_of(read_dataset(tmp_path, split="test")) == [([1, 2],)]
     assert samples_of(read_dataset(tmp_path / "test.csv")) == [([1, 2],)]
     assert list(map(len, read_train_test(tmp_path))) == [8, 2]
+
+
+@pytest.mark.parametrize(
+    ("above_train", "above_test", "options"),
+    [("label,x,y\n", "x,y\n", {}), ("", "", {}), ("kind,a,b\n", "a,b\n", {"label": "kind"})],
+)
+def test_a_test_table_in_its_own_folder_gets_no_label(tmp_path, above_train, above_test, options):
+    write(tmp_path / "train/data.csv", above_train + "0,1,2\n")
+    write(tmp_path / "test/data.csv", above_test + "1,2\n")
+    assert samples_of(read_dataset(tmp_path / "test", **options)) == [([1, 2],)]
+
+
+@pytest.mark.parametrize("first", ["cat,?", "cat,"])
+def test_a_line_that_starts_with_a_class_is_a_row(tmp_path, first):
+    with pytest.raises(FormatError, match="line 1: expected a number"):
+        table(tmp_path, f"{first}\ndog,3\n", label_names=["cat", "dog"])
+
+
+def test_a_mean_image_does_not_take_the_labels_away(tmp_path):
+    for name, array in [("train_data", [[1], [2]]), ("labels", [0, 1]), ("mean_image", [1.5])]:
+        write(tmp_path / f"{name}.npy", npy_bytes(np.array(array)))
+    assert read_dataset(tmp_path).num_classes == 2
 
 
 def test_a_table_of_no_split_is_named(tmp_path):
