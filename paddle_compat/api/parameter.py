@@ -15,7 +15,7 @@ from paddle_compat.devices import get_device
 from paddle_compat.devices.slots import vector_of
 from paddle_compat.errors import RangeError
 from paddle_compat.nn import parameter_file
-from paddle_compat.nn.loading import read_values
+from paddle_compat.nn.loading import read_content
 from paddle_compat.nn.weights import Weights
 
 
@@ -42,7 +42,8 @@ class Parameter:
         weights = self._weights
         buffers = {kind: tensor.read() for kind, tensor in weights.buffers.items()}
         place = (weights.index, weights.device.name, weights.grad is not None)
-        return _rebuilt, (weights.config.SerializeToString(), *place, self._enabled_types, buffers)
+        content = (self._enabled_types, buffers, weights.pattern)
+        return _rebuilt, (weights.config.SerializeToString(), *place, *content)
 
     def getName(self) -> str:
         """The name in the config, which is also that of its file in a pass folder."""
@@ -75,12 +76,12 @@ class Parameter:
         """Write the values as a parameter file, atomically. Returns True, or raises."""
         values = self._weights.value.read()
         parameter_file.require_sound(self._weights.config, values, os.fspath(filename))
-        parameter_file.write(filename, values)
+        parameter_file.write(filename, values, self._weights.pattern)
         return True
 
     def load(self, filename: str | os.PathLike[str]) -> bool:
         """Read the values from a parameter file. Returns True, or raises and changes nothing."""
-        self._weights.value.write(read_values(self._weights, filename))
+        self._weights.assign(*read_content(self._weights, filename))
         return True
 
 
@@ -91,8 +92,10 @@ def _rebuilt(
     learns: bool,
     types: Collection[int],
     buffers: dict[int, np.ndarray],
+    pattern: np.ndarray | None = None,
 ) -> Parameter:
     weights = Weights(parse_message("ParameterConfig", config), index, get_device(device), learns)
+    weights.pattern = pattern
     for kind, values in buffers.items():
         weights.buffer(kind).write(values)
     return Parameter(weights, types)

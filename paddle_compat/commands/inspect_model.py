@@ -44,12 +44,12 @@ def inspect_model(options: argparse.Namespace) -> int:
 
 
 def _faults(stored: StoredModel, network: Any) -> Iterator[Exception]:
-    yield from stored.damaged.values()
     for config in network.parameters if network is not None else ():
         try:
             stored.fitting(config)
         except (ValueError, RuntimeError) as error:
             yield error
+    yield from stored.damaged.values()
 
 
 def _parameter_lines(stored: StoredModel) -> Iterator[str]:

@@ -12,7 +12,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from paddle_compat.base.geometry import Image
-from paddle_compat.config import messages
+from paddle_compat.config import messages, source
 from paddle_compat.config.activations import BaseActivation
 from paddle_compat.config.attributes import ExtraLayerAttribute
 from paddle_compat.config.builder import current, is_parsing
@@ -29,6 +29,7 @@ from paddle_compat.config.values import as_list, fill, is_number
 
 # The type of a layer that only holds the place of an unsupported one, while a config is surveyed.
 STAND_IN = "?"
+_TAKE_SPARSE_WEIGHTS = ("fc", "selective_fc")
 
 BUILDERS: dict[str, Callable[..., None]] = {STAND_IN: lambda layer: None}
 # The fields that any type of layer takes.
@@ -117,7 +118,13 @@ class Draft:
     def weights(self, index: int, *dims: int, size: int | None = None) -> None:
         """Give an input a parameter. With `size` alone, it records no shape."""
         options = self.links[index].options
-        request = ParameterRequest(options, options.get("nnz") or size or math.prod(dims), dims)
+        if options.get("format") in ("csr", "csc") and self.config.type in _TAKE_SPARSE_WEIGHTS:
+            if not (size := options.get("nnz")):
+                raise ValueError(f"a sparse input of {self.name!r} needs nnz, its count of values")
+        elif options.get("format") or options.get("nnz"):
+            source.warn("as in PaddlePaddle, only fc layers store weights as 'csr' or 'csc'")
+            options = {**options, "format": None}
+        request = ParameterRequest(options, size or math.prod(dims), dims)
         self.describe(index, input_parameter_name=self.request(f"w{index}", request))
 
     def bias(self, bias: BiasOptions, size: int, *, column: bool = False) -> None:

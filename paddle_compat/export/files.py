@@ -15,6 +15,7 @@ from paddle_compat.base.atomic import new_file
 from paddle_compat.feeding.schema import InputTypes
 from paddle_compat.models import slots
 from paddle_compat.models.pruning import pruned
+from paddle_compat.nn import patterns
 
 WEIGHT_SUFFIXES = (".npz", ".safetensors")
 
@@ -37,8 +38,11 @@ def onnx_bytes(machine: Any, input_types: InputTypes, outputs: Iterable[str] | N
     part = pruned(network.config, outputs)
     needed = {each.name for each in part.parameters}
     values = {
-        each.name: each.value.read().ravel() for each in network.weights if each.name in needed
+        each.name: patterns.dense(each.config, each.value.read().ravel(), each.pattern)
+        for each in network.weights
+        if each.name in needed
     }
+    patterns.make_dense(part)
     model = onnx_model(part, values, slots.by_name(input_types, network.config, part))
     return bytes(model.SerializeToString())
 

@@ -6,6 +6,7 @@ and then a parameter file for each parameter, in the message's order.
 
 from __future__ import annotations
 
+import copy
 import os
 import re
 import struct
@@ -17,7 +18,7 @@ import numpy as np
 from paddle_compat.base import atomic
 from paddle_compat.config.wire import parse_message
 from paddle_compat.datasets.source import Stream
-from paddle_compat.nn import parameter_file
+from paddle_compat.nn import parameter_file, patterns
 
 _SIZE = struct.Struct("<q")
 _SIZES = range(1, 2**31)  # Up to protobuf's own limit.
@@ -46,12 +47,10 @@ def read_merged(stream: Stream) -> tuple[Any, dict[str, np.ndarray]]:
         network = network_in(message)
     except ValueError as error:
         raise ValueError(f"the merged model {stream.name} is damaged: {error}") from None
-    values = {
-        each.name: parameter_file.decode_next(
-            stream, f"parameter {each.name!r} in {stream.name}", each.size
-        )
-        for each in network.parameters
-    }
+    values = {}
+    for each in network.parameters:
+        name = f"parameter {each.name!r} in {stream.name}"
+        values[each.name] = patterns.dense(each, *parameter_file.decode_for(each, stream, name))
     stream.expect_end()
     return network, values
 
@@ -59,9 +58,11 @@ def read_merged(stream: Stream) -> tuple[Any, dict[str, np.ndarray]]:
 def write_merged(
     path: str | os.PathLike[str], config: Any, values: Mapping[str, np.ndarray]
 ) -> None:
-    """`config` is a `TrainerConfig` or a `ModelConfig`."""
-    message = config.SerializeToString()
-    parameters = getattr(config, "model_config", config).parameters
+    """`config` is a `TrainerConfig` or a `ModelConfig`. Sparse matrices come with their zeros."""
+    config = copy.deepcopy(config)
+    network = getattr(config, "model_config", config)
+    patterns.make_dense(network)
+    message, parameters = config.SerializeToString(), network.parameters
     for each in parameters:
         parameter_file.require_sound(each, values[each.name], os.fspath(path))
     with atomic.new_file(path) as file:

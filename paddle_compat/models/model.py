@@ -22,6 +22,7 @@ from paddle_compat.models.networks import read_network
 from paddle_compat.models.pruning import data_layer_names, pruned
 from paddle_compat.models.slots import Slots
 from paddle_compat.models.stored import FOLDER, StoredModel, in_shape, read_stored
+from paddle_compat.nn import patterns
 from paddle_compat.nn.outputs import as_arrays
 from paddle_compat.nn.signals import Signal
 from paddle_compat.training.saving import pass_folders
@@ -147,6 +148,7 @@ def load_model(
     whole = flattened(whole)
     part = pruned(whole, outputs)
     values = stored.values_for(part)
+    patterns.make_dense(part)
     hint = ""
     if input_types is None and not (declared or {}).keys() >= set(part.input_layer_names):
         input_types = slots.implied(whole) | (declared or {})
@@ -154,5 +156,5 @@ def load_model(
     types = slots.by_name(declared or {} if input_types is None else input_types, whole, part)
     machine = GradientMachine(part, CREATE_MODE_TESTING, [PARAMETER_VALUE], get_device(device))
     for weights in machine._network.weights:
-        weights.value.write(values[weights.name])
+        weights.assign(values[weights.name])
     return Model(machine, types, list(whole.input_layer_names) or data_layer_names(whole), hint)

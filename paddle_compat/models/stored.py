@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import os
 import warnings
 from collections.abc import Iterator
@@ -15,7 +16,7 @@ from paddle_compat.datasets.source import FormatError, PathLike, Source
 from paddle_compat.errors import UnsupportError
 from paddle_compat.models import merged
 from paddle_compat.models.slots import Slots
-from paddle_compat.nn import parameter_file
+from paddle_compat.nn import parameter_file, patterns
 from paddle_compat.training.saving import pass_folders
 from paddle_compat.training.saving.parameter_tar import is_parameter_tar, read_tar
 
@@ -25,7 +26,10 @@ _MOST_PROBED = 64  # Files that are looked at to tell a model's folder from one 
 
 @dataclass
 class StoredModel:
-    """`values` are flat. `configs` has the `ParameterConfig` of those whose shape is known."""
+    """`values` are flat, and a sparse matrix has its zeros.
+
+    `configs` has the `ParameterConfig` of those whose shape is known.
+    """
 
     path: str
     kind: str
@@ -51,6 +55,10 @@ class StoredModel:
     def fitting(self, needed: Any) -> np.ndarray:
         """The values for a `ParameterConfig`."""
         name = os.path.normpath(needed.name) if self.kind == FOLDER else needed.name
+        size = math.prod(needed.dims) if patterns.is_stored(needed) else needed.size
+        if name in self.damaged and patterns.is_stored(needed):  # Only a config explains its end.
+            self.values[name] = _read_dense(needed, parameter_file.path_in(self.path, name))
+            del self.damaged[name]
         if name in self.damaged:
             raise self.damaged[name]
         if name not in self.values:
@@ -61,10 +69,10 @@ class StoredModel:
         values = self.values[name]
         own, wanted = self.shaped(name).shape, tuple(needed.dims) or (needed.size,)
         are_matrices = min(len(own), len(wanted)) == 2 and 1 not in (*own, *wanted)
-        if values.size != needed.size or (are_matrices and own != wanted):
+        if values.size != size or (are_matrices and own != wanted):
             raise ValueError(
                 f"the parameter {name!r} has {values.size} values in shape {own} in {self.path}, "
-                f"but the config needs {needed.size} in shape {wanted}"
+                f"but the config needs {size} in shape {wanted}"
             )
         return values
 
@@ -72,6 +80,10 @@ class StoredModel:
 def in_shape(values: np.ndarray, config: Any) -> np.ndarray:
     dims = tuple(config.dims) if config is not None else ()
     return values.reshape(dims) if dims and np.prod(dims, dtype=object) == values.size else values
+
+
+def _read_dense(config: Any, path: Path) -> np.ndarray:
+    return patterns.dense(config, *parameter_file.read_for(config, path))
 
 
 def _parameter_files(folder: str) -> Iterator[Path]:
@@ -101,7 +113,10 @@ def _read_folder(folder: str) -> StoredModel:
     for path in dict.fromkeys([*filter(Path.exists, named), *_parameter_files(folder)]):
         name = os.path.relpath(path, folder)
         try:
-            stored.values[name] = parameter_file.read(path).astype(np.float32, copy=False)
+            if name in stored.configs and patterns.is_stored(stored.configs[name]):
+                stored.values[name] = _read_dense(stored.configs[name], path)
+            else:
+                stored.values[name] = parameter_file.read(path).astype(np.float32, copy=False)
         except (ValueError, UnsupportError) as error:
             stored.damaged[name] = error
     if not (stored.values or stored.damaged or stored.network):

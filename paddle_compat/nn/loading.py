@@ -15,10 +15,10 @@ from paddle_compat.nn.weights import Weights
 _log = logging.getLogger("paddle_compat")
 
 
-def read_values(weights: Weights, path: str | os.PathLike[str]) -> np.ndarray:
-    """A file's values, or what `--load_missing_parameter_strategy` puts in place of no file."""
+def read_content(weights: Weights, path: str | os.PathLike[str]) -> parameter_file.Content:
+    """What a file holds, or what `--load_missing_parameter_strategy` puts in place of no file."""
     try:
-        return parameter_file.read(path, weights.size)
+        return parameter_file.read_for(weights.config, path)
     except FileNotFoundError:
         strategy = flags.get("load_missing_parameter_strategy")
         if strategy not in ("rand", "zero"):
@@ -27,12 +27,13 @@ def read_values(weights: Weights, path: str | os.PathLike[str]) -> np.ndarray:
                 f"the file {os.fspath(path)} was not found"
             ) from None
     _log.warning("%s is missing; set to %s", path, "random" if strategy == "rand" else "zero")
-    return weights.random_values() if strategy == "rand" else np.zeros(weights.size, np.float32)
+    values = weights.random_values() if strategy == "rand" else np.zeros(weights.size, np.float32)
+    return values, None
 
 
 def load_folder(parameters: Sequence[Weights], folder: str | os.PathLike[str]) -> None:
     if not os.path.isdir(folder):
         raise FileNotFoundError(f"the model directory {os.fspath(folder)} was not found")
-    loaded = [read_values(each, parameter_file.path_in(folder, each.name)) for each in parameters]
-    for weights, values in zip(parameters, loaded, strict=True):
-        weights.value.write(values)
+    loaded = [read_content(each, parameter_file.path_in(folder, each.name)) for each in parameters]
+    for weights, content in zip(parameters, loaded, strict=True):
+        weights.assign(*content)

@@ -22,6 +22,7 @@ from paddle_compat.nn.matching import DataLayers
 from paddle_compat.nn.planner import FixedBatch, Planner, Script, fixed_batch
 from paddle_compat.nn.run import Run
 from paddle_compat.nn.signals import Signal
+from paddle_compat.nn.sparse_weights import DenseCopy, SparseWeights, make_weights
 from paddle_compat.nn.support import unsupported_parts
 from paddle_compat.nn.weights import Weights
 from paddle_compat.nn.workspace import Lease, Workspace
@@ -47,14 +48,16 @@ class Network:
         self.config = config
         self.device = device
         self.weights = [
-            Weights(parameter, index, device, trainable)
+            make_weights(parameter, index, device, trainable)
             for index, parameter in enumerate(config.parameters)
         ]
         by_name = {each.name: each for each in self.weights}
         if len(by_name) < len(self.weights):
             raise ValueError("the model has two parameters of one name")
         self.layers = build_layers(nest(config), by_name, in_blocks=device.lanes > 0)
-        self.graph = Graph(layer for layer in self.layers.values() if layer.type != "data")
+        self.copies = [DenseCopy(each) for each in self.weights if isinstance(each, SparseWeights)]
+        working = (layer for layer in self.layers.values() if layer.type != "data")
+        self.graph = Graph([*self.copies, *working])
         self.input_names: list[str] = list(config.input_layer_names)
         self.output_names: list[str] = list(config.output_layer_names)
         self._check_ends()

@@ -1,4 +1,7 @@
-"""The legacy parameter file: a 16-byte header, then the values, all little-endian."""
+"""The legacy parameter file: a 16-byte header, then the values, all little-endian.
+
+The file of a sparsely stored matrix goes on with its pattern, as int32.
+"""
 
 from __future__ import annotations
 
@@ -11,14 +14,19 @@ import numpy as np
 
 from paddle_compat.base import atomic
 from paddle_compat.errors import UnsupportError
+from paddle_compat.nn import patterns
 
 _HEADER = struct.Struct("<iIQ")  # format version, bytes a value, number of values
 _DTYPES = {4: "<f4", 8: "<f8"}
 _CHUNK_BYTES = 1 << 24
 
+# The values, and the pattern if there is one.
+Content = tuple[np.ndarray, np.ndarray | None]
 
-def encode(values: np.ndarray) -> bytes:
-    return _HEADER.pack(0, 4, values.size) + values.astype("<f4", copy=False).tobytes()
+
+def encode(values: np.ndarray, pattern: np.ndarray | None = None) -> bytes:
+    content = _HEADER.pack(0, 4, values.size) + values.astype("<f4", copy=False).tobytes()
+    return content if pattern is None else content + pattern.astype("<i4").tobytes()
 
 
 def has_header(head: bytes) -> bool:
@@ -45,9 +53,26 @@ def require_sound(config: Any, values: np.ndarray, destination: str, when: str =
 def decode(stream: IO[bytes], name: str, expected: int | None = None) -> np.ndarray:
     """The values that fill `stream`. `name` says in errors where they came from."""
     values = decode_next(stream, name, expected)
+    _require_end(stream, name, values)
+    return values
+
+
+def _require_end(stream: IO[bytes], name: str, values: np.ndarray) -> None:
     if stream.read(1):
         raise ValueError(f"{name} goes on after the {values.size} values that its header declares")
-    return values
+
+
+def decode_for(config: Any, stream: Any, name: str) -> Content:
+    """What a `ParameterConfig` needs, from the parameter file that starts where `stream` stands."""
+    values = decode_next(stream, name, config.size)
+    if not patterns.is_stored(config):
+        return values, None
+    pattern = _read_numbers(stream, f"the pattern of {name}", "<i4", patterns.length(config))
+    try:
+        patterns.cells(config, pattern)
+    except ValueError as error:
+        raise ValueError(f"the pattern of {name} is damaged: {error}") from None
+    return values, pattern
 
 
 def decode_next(stream: Any, name: str, expected: int | None = None) -> np.ndarray:
@@ -64,15 +89,19 @@ def decode_next(stream: Any, name: str, expected: int | None = None) -> np.ndarr
         )
     if expected is not None and count != expected:
         raise ValueError(f"{name} holds {count} values, but the parameter has {expected}")
-    # In chunks, so that a header which claims too much costs no more memory than the file holds.
-    data = bytearray()
+    return _read_numbers(stream, name, _DTYPES[value_size], count)
+
+
+def _read_numbers(stream: Any, name: str, dtype: str, count: int) -> np.ndarray:
+    """In chunks, so that a header which claims too much costs no more memory than the file has."""
+    data, value_size = bytearray(), np.dtype(dtype).itemsize
     while len(data) < count * value_size:
         chunk = stream.read(min(_CHUNK_BYTES, count * value_size - len(data)))
         if not chunk:
             found = len(data) // value_size
             raise ValueError(f"{name} is truncated: it holds {found} values, expected {count}")
         data += chunk
-    return np.frombuffer(data, _DTYPES[value_size])
+    return np.frombuffer(data, dtype)
 
 
 def read(path: str | os.PathLike[str], expected: int | None = None) -> np.ndarray:
@@ -80,10 +109,20 @@ def read(path: str | os.PathLike[str], expected: int | None = None) -> np.ndarra
         return decode(stream, f"parameter file {os.fspath(path)}", expected)
 
 
-def write(path: str | os.PathLike[str], values: np.ndarray) -> None:
+def read_for(config: Any, path: str | os.PathLike[str]) -> Content:
+    name = f"parameter file {os.fspath(path)}"
+    with open(path, "rb") as stream:
+        values, pattern = decode_for(config, stream, name)
+        _require_end(stream, name, values)
+    return values, pattern
+
+
+def write(
+    path: str | os.PathLike[str], values: np.ndarray, pattern: np.ndarray | None = None
+) -> None:
     """Replace the file at once, so that a failed write leaves the old one whole."""
     with atomic.new_file(path) as stream:
-        stream.write(encode(values))
+        stream.write(encode(values, pattern))
 
 
 def path_in(folder: str | os.PathLike[str], name: str) -> Path:

@@ -19,8 +19,6 @@ def unsupported_parts(model: Any) -> list[str]:
         found = [f"layer type {layer.type!r}"] if kind is None else kind.unsupported(layer)
         parts += [f"{part} (in layer {layer.name!r})" for part in found]
     for parameter in model.parameters:
-        if parameter.is_sparse:
-            parts.append(f"is_sparse (in parameter {parameter.name!r})")
         if parameter.initial_strategy not in (0, 1):
             strategy = parameter.initial_strategy
             parts.append(f"initial_strategy {strategy} (in parameter {parameter.name!r})")

@@ -34,6 +34,7 @@ class Weights:
         self.buffers: dict[int, Tensor] = {}
         self.value = self.buffer(PARAMETER_VALUE)
         self.grad = self.buffer(PARAMETER_GRADIENT) if trainable and not self.is_static else None
+        self.pattern: np.ndarray | None = None  # of a matrix that is stored sparsely
         self.was_touched = False  # `touch` sets it; a graph clears it before each layer
         self._touched = _NO_ROWS
 
@@ -51,8 +52,12 @@ class Weights:
             unit = generator.standard_normal(self.size, np.float32)
         return unit * np.float32(config.initial_std) + np.float32(config.initial_mean)
 
+    def assign(self, values: np.ndarray, pattern: np.ndarray | None = None) -> None:
+        """Take the content of a parameter file."""
+        self.value.write(values)
+
     def randomize(self) -> None:
-        self.value.write(self.random_values())
+        self.assign(self.random_values())
 
     def touch(self, rows: np.ndarray) -> None:
         """Note that only these rows, sorted and distinct, of `grad` were added to."""

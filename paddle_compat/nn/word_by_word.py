@@ -167,6 +167,8 @@ class WordByWord:
         """`args` holds one row in each slot that comes before the word's."""
         run = self._network.start_run(PASS_TEST)
         run = run.child(workspace=run.workspace.arena())
+        for layer in self._network.copies:
+            layer.forward(run, [])
         names = self._network.input_names
         inputs = [read_slot(args, index, run.workspace) for index in range(len(names) - 1)]
         inputs.append(Signal(ids_on_device(run, np.array([begin]))))

@@ -30,7 +30,7 @@ def share_values(ranks: MpiRanks, weights: Iterable[Weights]) -> None:
     for each in weights:
         values = each.value.read().ravel()
         ranks.broadcast_array(values)
-        each.value.write(values)
+        each.assign(values, None if each.pattern is None else ranks.broadcast(each.pattern))
 
 
 def share_network(ranks: MpiRanks, network: Network) -> None:

@@ -190,8 +190,9 @@ class Checkpoints:
             parameter_file.require_sound(weights.config, values[weights.name], folder, when)
         self.lock()
         identity = {"fingerprint": self._fingerprint, "origin": self._origin}
+        patterns = {weights.name: weights.pattern for weights in self._network.weights}
         pass_folders.write_folder(
-            folder, values, self._configs, {**state, **identity, "trained": trained}
+            folder, values, self._configs, {**state, **identity, "trained": trained}, patterns
         )
         previous, self._latest = self._latest, folder
         if flags.get("save_only_one") and previous and not _is_same(previous, folder):

@@ -97,7 +97,11 @@ def check_names(names: Sequence[str], config_names: Sequence[str]) -> None:
 
 
 def write_folder(
-    folder: str, values: Mapping[str, np.ndarray], configs: Mapping[str, bytes], state: State
+    folder: str,
+    values: Mapping[str, np.ndarray],
+    configs: Mapping[str, bytes],
+    state: State,
+    patterns: Mapping[str, np.ndarray | None] | None = None,
 ) -> None:
     """`configs` holds the config and then the files that it imports, by name."""
     checksums = {}
@@ -110,7 +114,7 @@ def write_folder(
             checksums[name] = zlib.crc32(content)
 
         for name, array in values.items():
-            write(name, parameter_file.encode(array))
+            write(name, parameter_file.encode(array, (patterns or {}).get(name)))
         for name, text in configs.items():
             write(name, text)
         if configs:
