@@ -83,7 +83,7 @@ class TransposedMatrix(ProjectionTerm, types=["trans_fc"]):
             run.gemm(grad, self._matrix.value, target, beta=1.0)
 
 
-class Table(ProjectionTerm, types=["table"]):
+class TableLookup(ProjectionTerm, types=["table"]):
     def set_up(self) -> None:
         self._table = self.weight(self.input_size, self.size)
 
@@ -159,7 +159,7 @@ class ScaleByWeights(ProjectionTerm, types=["dot_mul", "scaling"]):
             self._add_scaled(run, target, grad)
 
 
-class Context(ProjectionTerm, types=["context"]):
+class ContextWindow(ProjectionTerm, types=["context"]):
     """Each step's neighbours side by side. Past a sequence's ends are zeros, or learned rows."""
 
     def set_up(self) -> None:

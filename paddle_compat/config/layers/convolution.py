@@ -44,7 +44,7 @@ def filter_options(attribute: ParameterAttribute | None, width: int, channels: i
     return options
 
 
-class Convolution:
+class ConvolutionShape:
     """The keywords after `transposed` are those of the raw `Conv`."""
 
     def __init__(
@@ -123,7 +123,7 @@ def _convolution(
         keywords = layer.links[index].conv
         if not keywords:
             raise TypeError(f"{layer.name!r} needs inputs such as Input(name, conv=Conv(...))")
-        each = Convolution(layer.name, input, num_filters, transposed, **keywords)
+        each = ConvolutionShape(layer.name, input, num_filters, transposed, **keywords)
         if "dilation" in keywords:
             each.conf["dilation_y"], each.conf["dilation"] = each.window.dilation
         layer.describe(index, conv_conf=each.conf)
@@ -163,7 +163,7 @@ def img_conv_layer(
     conv: dict[str, Any] = {"filter_size": filter_size, "filter_size_y": filter_size_y}
     conv.update(channels=num_channels, groups=groups, stride=stride, stride_y=stride_y)
     conv.update(padding=padding, padding_y=padding_y, dilation=dilation, dilation_y=dilation_y)
-    options = Convolution(name, input, num_filters, trans, **conv).options(param_attr)
+    options = ConvolutionShape(name, input, num_filters, trans, **conv).options(param_attr)
     return add_layer(
         name,
         layer_types[0],
@@ -203,7 +203,7 @@ def conv_projection(
         padding_y,
         stride_y,
     )
-    convolution = Convolution("conv_projection", input, num_filters, trans, *sides)
+    convolution = ConvolutionShape("conv_projection", input, num_filters, trans, *sides)
     return convolution.projection(convolution.options(param_attr))
 
 
@@ -223,4 +223,4 @@ def conv_operator(
 ) -> Operator:
     """A convolution of each image with its own filters, which are the output of a layer."""
     sides = (filter_size, num_channels, padding, stride, 1, 1, filter_size_y, padding_y, stride_y)
-    return Convolution("conv_operator", img, num_filters, trans, *sides).operator(filter)
+    return ConvolutionShape("conv_operator", img, num_filters, trans, *sides).operator(filter)

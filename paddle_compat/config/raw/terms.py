@@ -9,7 +9,7 @@ from typing import Any
 from paddle_compat.config.drafts import Link, PendingLink
 from paddle_compat.config.graph import LayerOutput
 from paddle_compat.config.layers import projections
-from paddle_compat.config.layers.convolution import Convolution
+from paddle_compat.config.layers.convolution import ConvolutionShape
 from paddle_compat.config.raw.inputs import Keywords, reading
 from paddle_compat.config.registry import Entry, add, register
 from paddle_compat.config.values import as_list, whole
@@ -131,7 +131,9 @@ def _register_convolutions(stem: str, transposed: bool) -> None:
         """A convolution with the window `conv_conf=Conv(...)`."""
 
         def make(layer: LayerOutput, size: int) -> Link:
-            return Convolution(stem, layer, num_filters, transposed, **conv_conf).projection({})
+            return ConvolutionShape(stem, layer, num_filters, transposed, **conv_conf).projection(
+                {}
+            )
 
         return RawProjection(input_layer_name, ptype=make, **keywords)
 
@@ -141,7 +143,9 @@ def _register_convolutions(stem: str, transposed: bool) -> None:
         """A convolution of the first layer, whose filters are the second."""
 
         def make(image: LayerOutput, filters: LayerOutput) -> Link:
-            return Convolution(stem, image, num_filters, transposed, **conv_conf).operator(filters)
+            return ConvolutionShape(stem, image, num_filters, transposed, **conv_conf).operator(
+                filters
+            )
 
         return RawOperator(input_layer_names, make)
 

@@ -61,7 +61,7 @@ class BestSteps(Final, types=["kmax_seq_score"]):
         return Signal(out)
 
 
-class Cutter(Layer):
+class RowRuns(Layer):
     """Its output is some runs of the first input's rows, one after another."""
 
     aligned_inputs = False
@@ -88,7 +88,7 @@ def _nest(output: Signal, firsts: np.ndarray) -> Signal:
     return output
 
 
-class SubSequence(Cutter, types=["subseq"]):
+class SubSequence(RowRuns, types=["subseq"]):
     """From each sequence, the steps that an offset and a size name."""
 
     input_count = (3, 3)
@@ -105,7 +105,7 @@ class SubSequence(Cutter, types=["subseq"]):
         return self.cut(run, inputs[0], starts[:-1] + offsets, sizes)
 
 
-class SequenceSlice(Plain, Cutter, types=["seq_slice"]):
+class SequenceSlice(Plain, RowRuns, types=["seq_slice"]):
     """Any number of slices of each innermost sequence. A slice includes its end."""
 
     input_count = (2, 3)
@@ -141,7 +141,7 @@ class SequenceSlice(Plain, Cutter, types=["seq_slice"]):
         return _nest(output, _starts_of(asked.sum(axis=1))[first_sub_sequences(inputs[0])])
 
 
-class SubSequenceChoice(Plain, Cutter, types=["sub_nested_seq"]):
+class SubSequenceChoice(Plain, RowRuns, types=["sub_nested_seq"]):
     """From each nested sequence, the sub-sequences that a row of indices names."""
 
     input_count = (2, 2)
