@@ -90,7 +90,7 @@ lint: $(call needs,package lint)
 docs: $(call needs,package docs)
 	$(PY) docs/reference.py build/reference
 
-bench: $(call needs,package torch)
+bench: $(call needs,package torch bench)
 	$(PY) -m benchmarks $(ARGS)
 
 bench-gpu: $(call needs,card package torch pycuda)
@@ -110,7 +110,7 @@ $(VENV)/has-package: $(BUILD_INPUTS) $(VENV)/has-pip
 	$(PIP) --editable .
 	@touch $@
 
-$(addprefix $(VENV)/has-,demo docs lint test-heavy wheel): $(VENV)/has-%: pyproject.toml $(VENV)/has-pip
+$(addprefix $(VENV)/has-,bench demo docs lint test-heavy wheel): $(VENV)/has-%: pyproject.toml $(VENV)/has-pip
 	$(EXTRAS) '.[$*]'
 	@touch $@
 

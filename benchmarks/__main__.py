@@ -13,7 +13,16 @@ from pathlib import Path
 
 from benchmarks.harness import Ratio
 
-_NOT_AREAS = {"__main__", "chart", "gpu_models", "harness", "models", "soak", "torch_models"}
+_NOT_AREAS = {
+    "__main__",
+    "chart",
+    "gpu_models",
+    "harness",
+    "models",
+    "rivals",
+    "soak",
+    "torch_models",
+}
 # It needs a card, so it runs only when it is named.
 _ON_REQUEST = {"gpu"}
 
