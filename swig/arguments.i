@@ -1,3 +1,31 @@
+%{
+namespace paddle_compat {
+
+// For the planner, which asks in every call: None, unless each slot holds only dense values or only
+// ids. Then bytes that are equal for batches of the same shape, and each slot's storage.
+static Ref fixed_slots(const Arguments& arguments) {
+  std::vector<std::size_t> shape;
+  std::vector<Storage> storages;
+  for (const Slot& slot : arguments.slots()) {
+    const bool is_dense = slot.value && !slot.value->is_sparse() && !slot.ids;
+    const bool has_more = slot.grad || slot.sequence_starts || slot.sub_sequence_starts;
+    if (has_more || !(is_dense || (slot.ids && !slot.value))) return none();
+    const std::size_t width = is_dense ? slot.value->width() + 1 : 0;
+    shape.insert(shape.end(), {slot.rows(), width, slot.frame_height, slot.frame_width});
+    storages.push_back(is_dense ? slot.value->storage() : slot.ids->storage());
+  }
+  const Ref wrapped(PyTuple_New(storages.size()));
+  for (std::size_t index = 0; index < storages.size(); ++index) {
+    PyTuple_SET_ITEM(wrapped.get(), index, wrap(storages[index]).release());
+  }
+  const Ref bytes(PyBytes_FromStringAndSize(reinterpret_cast<const char*>(shape.data()),
+                                            shape.size() * sizeof(std::size_t)));
+  return Ref(PyTuple_Pack(2, bytes.get(), wrapped.get()));
+}
+
+}  // namespace paddle_compat
+%}
+
 %container(Arguments)
 %feature("python:nb_bool") paddle_compat::Arguments "always_true";
 %feature("python:sq_contains") paddle_compat::Arguments "has_slot_named";
@@ -6,6 +34,7 @@
 %property(Arguments, names, "The names of the slots, if their input types came as a dict.",
           names_of(*object))
 %property(Arguments, _is_legacy, "", Ref(PyBool_FromLong(object->is_legacy())))
+%property(Arguments, _fixed_slots, "", fixed_slots(*object))
 %property(Arguments, _stated_num_samples, "",
           object->stated_num_samples() ? to_python(object->num_samples()) : none())
 

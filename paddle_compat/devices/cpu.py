@@ -173,6 +173,14 @@ class CpuDevice(Device):
     def record(self, work: Callable[[], object]) -> Plan:
         return _NativePlan(work)
 
+    def refill(self, pairs: Sequence[tuple[Tensor, Tensor]]) -> None:
+        for target, source in pairs:
+            if source.device is self:  # The usual case, and a microsecond counts here.
+                address = source.handle + source.offset
+                _compute.copy_bytes(target.handle + target.offset, address, target.nbytes)
+            else:
+                target.copy_from(source)
+
     def side_by_side(self, jobs: Sequence[Callable[[Queue], None]]) -> None:
         # Native threads cannot call NumPy. And a single job would leave the other threads idle,
         # so it runs directly, where each of its operations is split over them.

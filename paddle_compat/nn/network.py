@@ -7,7 +7,7 @@ from collections.abc import Callable, Hashable, Mapping
 from typing import Any, NamedTuple
 
 from paddle_compat import flags
-from paddle_compat._native import Arguments
+from paddle_compat._native import Arguments, Storage
 from paddle_compat.config.flatten import flattened
 from paddle_compat.constants import PASS_GC, PASS_METRIC, PASS_TEST, PASS_TRAIN
 from paddle_compat.devices.base import Device
@@ -19,7 +19,7 @@ from paddle_compat.nn.groups.inner_signals import inner_signal
 from paddle_compat.nn.groups.nesting import nest
 from paddle_compat.nn.inputs import read_slot
 from paddle_compat.nn.matching import DataLayers
-from paddle_compat.nn.planner import FixedBatch, Planner, Script, fixed_batch
+from paddle_compat.nn.planner import Planner, Script
 from paddle_compat.nn.run import Run
 from paddle_compat.nn.signals import Signal
 from paddle_compat.nn.sparse_weights import DenseCopy, SparseWeights, make_weights
@@ -124,9 +124,9 @@ class Network:
     def _run_batch(self, args: Arguments, pass_type: int, sequel: Sequel | None) -> Run:
         run = self.start_run(pass_type)
         args = self._inputs.matched(args)
-        batch = fixed_batch(args) if self.plans else None
+        batch = args._fixed_slots if self.plans else None
         may_be_lean = self.is_lean and pass_type == PASS_TEST
-        if may_be_lean and (batch is None or batch.rows * self._row_values > _SMALL_RUN):
+        if may_be_lean and (batch is None or args.getBatchSize() * self._row_values > _SMALL_RUN):
             run.workspace.is_lean, batch = True, None
         if batch and sequel and self._run_planned(run, args, batch, sequel):
             return run
@@ -137,13 +137,24 @@ class Network:
         return run
 
     def _run_planned(
-        self, run: Run, args: Arguments, batch: FixedBatch, sequel: Sequel | None
+        self,
+        run: Run,
+        args: Arguments,
+        batch: tuple[bytes, tuple[Storage, ...]],
+        sequel: Sequel | None,
     ) -> bool:
         """Replay or record the run, if it is time for either."""
-        key = (batch.shape, run.pass_type, self.seed, self.first_row, sequel and sequel.key)
+        key = (
+            batch[0],
+            run.pass_type,
+            self.seed,
+            self.first_row,
+            CPU.threads,
+            sequel and sequel.key,
+        )
         script = self._planner.script_for(run, key)
         if isinstance(script, Script):
-            return script.replay(run, batch.slots)
+            return script.replay(run, batch[1])
         if script:
             inputs = self._read_inputs(args, run)
 

@@ -42,7 +42,7 @@ class LayerArrays(ArrayOutput, NDArrayOperatorsMixin):  # type: ignore[misc]
 
 
 def as_arrays(signal: Signal) -> ArrayOutput:
-    value = None if signal.value is None else signal.value.read()
+    value = None if (values := signal.value) is None else values.read()
     if signal.sparse is not None:
         value = _sparse_matrix(signal.sparse).to_dense().copyToNumpyMat()
     return {
@@ -57,16 +57,16 @@ def write_slots(signals: Sequence[Signal], args: Arguments, with_grad: bool = Fa
     args.resize(0)
     args.resize(len(signals))
     for index, signal in enumerate(signals):
-        if signal.value is not None:
-            args.setSlotValue(index, matrix_of(signal.value.clone()))
+        if (values := signal.value) is not None:
+            args.setSlotValue(index, matrix_of(values.clone()))
         if signal.sparse is not None:
             args.setSlotValue(index, _sparse_matrix(signal.sparse))
         if signal.ids is not None:
             args.setSlotIds(index, ivector_of(signal.ids.tensor.clone()))
         if signal.probabilities is not None:
             args.setSlotIn(index, matrix_of(signal.probabilities.clone()))
-        if with_grad and signal.grad is not None:
-            args.setSlotGrad(index, matrix_of(signal.grad.clone()))
+        if with_grad and (grad := signal.grad) is not None:
+            args.setSlotGrad(index, matrix_of(grad.clone()))
         if signal.sequences is not None:
             starts, sub_starts = signal.sequences
             args.setSlotSequenceStartPositions(index, IVector.create(starts, False))

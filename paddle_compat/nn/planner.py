@@ -7,12 +7,11 @@ or sparse rows run as Python, and so does any work that `devices.plans` finds to
 from __future__ import annotations
 
 from collections.abc import Callable, Hashable, Iterator
-from typing import NamedTuple
 
-from paddle_compat._native import Arguments, IVector, Matrix
+from paddle_compat._native import Storage
 from paddle_compat.devices import plans
 from paddle_compat.devices.base import Plan
-from paddle_compat.devices.slots import read_ints, tensor_of
+from paddle_compat.devices.slots import read_stored_ints, tensor_on
 from paddle_compat.nn.graph import Graph
 from paddle_compat.nn.run import Run
 from paddle_compat.nn.signals import Signal
@@ -23,49 +22,15 @@ from paddle_compat.nn.workspace import Workspace
 MOST_SHAPES = 32
 
 
-class FixedBatch(NamedTuple):
-    """The slots of a batch that can be planned, and all about them that decides the work."""
-
-    slots: list[Matrix | IVector]
-    shape: tuple[Hashable, ...]
-
-    @property
-    def rows(self) -> int:
-        return max(
-            (len(each) if isinstance(each, IVector) else each.shape[0] for each in self.slots),
-            default=0,
-        )
-
-
-def fixed_batch(args: Arguments) -> FixedBatch | None:
-    slots: list[Matrix | IVector] = []
-    shape: list[Hashable] = [args.names]
-    for index in range(args.getSlotNum()):
-        matrix, ids = args.getSlotValue(index), args.getSlotIds(index)
-        if not (
-            args.getSlotSequenceStartPositions(index) is None
-            and args.getSlotSubSequenceStartPositions(index) is None
-            and args.getSlotGrad(index) is None
-        ):
-            return None
-        if ids is None and matrix is not None and not matrix.isSparse():
-            slots.append(matrix)
-            shape.append(matrix.shape)
-        elif matrix is None and ids is not None:
-            slots.append(ids)
-            shape.append(len(ids))
-        else:
-            return None
-        shape += args.getSlotFrameHeight(index), args.getSlotFrameWidth(index)
-    return FixedBatch(slots, tuple(shape))
-
-
 class Script:
     """The plan of a forward pass, with the signals that it fills, and the plan of its backward."""
 
     def __init__(self, plan: Plan, run: Run, inputs: list[Signal]) -> None:
         self._plan = plan
-        self._inputs = inputs  # in the order of the slots
+        # In the order of the slots.
+        self._inputs = [
+            (each.ids.tensor if each.ids else each.dense(), each.ids) for each in inputs
+        ]
         self._signals, self._layer_inputs = run.signals, run.layer_inputs
         self._outputs, self._has_run_backward = run.outputs, run.has_run_backward
         given = [each.ids for each in inputs]
@@ -76,20 +41,18 @@ class Script:
         self._backward: list[tuple[Plan, list[Weights]]] = []
         self._is_in_pieces = False
 
-    def replay(self, run: Run, slots: list[Matrix | IVector]) -> bool:
+    def replay(self, run: Run, slots: tuple[Storage, ...]) -> bool:
         """False, with no layer run, if an id is out of range: the layers then report it."""
         pairs = []
-        for signal, slot in zip(self._inputs, slots, strict=True):
-            source, ids = tensor_of(slot), signal.ids
-            if ids is None or isinstance(slot, Matrix):
-                pairs.append((signal.dense(), source))
-                continue
-            if not ids.renew(read_ints(slot)):
-                return False
-            if source.device is run.device and source.device.is_gpu:
-                pairs.append((ids.tensor, source))
-            else:  # From the copy that was checked.
-                ids.tensor.write(ids.host)
+        for (target, ids), storage in zip(self._inputs, slots, strict=True):
+            source = tensor_on(storage, target.rows, target.cols, target.dtype)
+            if ids is not None:
+                if not ids.renew(read_stored_ints(storage)):
+                    return False
+                if not (source.device is run.device and source.device.is_gpu):
+                    target.write(ids.host)  # from the copy that was checked
+                    continue
+            pairs.append((target, source))
         run.device.refill(pairs)
         self._plan.replay()
         for ids in self._made_ids:
@@ -148,8 +111,8 @@ def _recorded_pieces(run: Run, graph: Graph) -> Iterator[tuple[Plan | None, list
 class _Shapes:
     """For one workspace: the script of each shape of batch, or how often the shape has come."""
 
-    def __init__(self, growths: int) -> None:
-        self.growths = growths
+    def __init__(self) -> None:
+        self.growths = 0
         self.known: dict[Hashable, Script | int] = {}
 
 
@@ -160,7 +123,8 @@ class Planner:
         self._shapes: dict[Workspace, _Shapes] = {}
 
     def _known(self, workspace: Workspace) -> dict[Hashable, Script | int]:
-        shapes = self._shapes.get(workspace) or self._shapes.setdefault(workspace, _Shapes(0))
+        if (shapes := self._shapes.get(workspace)) is None:
+            shapes = self._shapes[workspace] = _Shapes()
         if shapes.growths != workspace.growths:
             # Older plans would keep the buffers alive that the workspace has outgrown.
             shapes.growths = workspace.growths

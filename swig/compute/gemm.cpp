@@ -50,8 +50,7 @@ void scale_output(const Product& p) {
 
 bool suits_own_gemm(const Product& p) {
   if (!own_gemm[instruction_set()] || p.alpha != 1 || (p.beta != 0 && p.beta != 1)) return false;
-  // These are dot products, for which ours would leave lanes idle or transpose all of `b`.
-  if (p.n == 1 || (p.m == 1 && p.trans_b)) return false;
+  if (p.n == 1 && p.trans_a) return false;  // Ours would use one lane.
   // BLAS packs both operands in every call, which does not pay for a few rows. With many rows it is
   // level with ours, unless it was built without AVX-512 or does not know the processor.
   return p.m <= 64 || instruction_set() == kAvx512;

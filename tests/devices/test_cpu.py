@@ -11,8 +11,6 @@ from paddle_compat.devices import cpu
 from paddle_compat.devices.cpu import CPU
 from paddle_compat.nn.activations import KINDS
 
-RANDOM = np.random.default_rng(0)
-
 
 @pytest.fixture(params=["baseline", "avx2", "avx512"])
 def instruction_set(request):
@@ -59,8 +57,8 @@ def test_vector_maths_at_the_ends_of_its_range(instruction_set):
 
 
 @pytest.mark.parametrize("shape", [(1, 70001), (3, 9001), (301, 67), (20001, 1)])
-def test_threads_leave_every_sum_in_its_order(three_threads, shape):
-    values = CPU.from_host(RANDOM.normal(size=shape))
+def test_threads_leave_every_sum_in_its_order(instruction_set, three_threads, shape):
+    values = CPU.from_host(np.random.default_rng(0).normal(size=shape))
 
     def results():
         doubled, rows, columns = CPU.empty(*shape), CPU.empty(shape[0], 1), CPU.zeros(1, shape[1])
@@ -80,7 +78,8 @@ def test_threads_leave_every_sum_in_its_order(three_threads, shape):
 @pytest.mark.parametrize("sizes", [(150, 70, 90), (70, 150, 90), (3, 4, 0)])
 def test_products_split_over_threads(three_threads, gemm, sizes):
     m, n, k = sizes
-    a, b, c = (RANDOM.normal(size=shape) for shape in [(m, k), (k, n), (m, n)])
+    random = np.random.default_rng(0)
+    a, b, c = (random.normal(size=shape) for shape in [(m, k), (k, n), (m, n)])
 
     def with_gaps(values):
         return CPU.from_host(np.pad(values, [(0, 0), (2, 1)])).col_slice(2, 2 + values.shape[1])

@@ -7,9 +7,16 @@ from paddle_compat import _compute
 from paddle_compat import swig_paddle as api
 from paddle_compat.config import helpers as h
 from paddle_compat.devices.cpu import CPU
-from paddle_compat.nn.blocked import convolution
 from paddle_compat.nn.blocked.signals import BlockedSignal
-from support.images import check_layer, convolve, image_layer, network_of, random_images
+from paddle_compat.nn.images import block_correlation
+from support.images import (
+    check_layer,
+    convolve,
+    convolve_transposed,
+    image_layer,
+    network_of,
+    random_images,
+)
 from support.networks import batch_of, machine_of
 
 
@@ -25,7 +32,7 @@ def vectors(request):
 @pytest.fixture
 def winograd(monkeypatch):
     """Uses it wherever it can be used, and not only where it pays."""
-    monkeypatch.setattr(convolution, "_TILE_COST", -(10**9))
+    monkeypatch.setattr(block_correlation, "_TILE_COST", -(10**9))
 
 
 def fast_and_plain(build):
@@ -33,6 +40,9 @@ def fast_and_plain(build):
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(CPU, "lanes", 0)
         plain = machine_of(build)
+    for layer in plain._network.graph.layers:
+        for bank in getattr(layer, "_banks", ()):
+            bank._packed = None  # so that it unfolds its images
     for machine in (fast, plain):
         for weights in machine._network.weights:
             if weights.name.endswith(".w2"):  # the moving variances
@@ -66,7 +76,7 @@ def check_convolution(shape, filters, size, rows, method, **window):
     # Sums of this size are what the tolerance of `check_layer` is made for.
     network.weights[0].value.write(network.weights[0].value.read() / np.sqrt(shape[0]))
     check_layer(network, reference, random_images(rows, *shape))
-    assert {key[0] for key in network.graph.layers[0]._packed} == {method}
+    assert {key[0] for key in network.graph.layers[0]._banks[0]._packed} == {method}
 
 
 @pytest.mark.parametrize("seed", range(25))
@@ -93,6 +103,22 @@ def test_winograd_convolution_of_a_random_shape(winograd, seed):
     frame = random.integers(taps, 24 if channels + filters < 60 else 11, 2).tolist()
     rows = int(random.integers(1, 7))
     check_convolution((channels, *frame), filters, (taps, taps), rows, "winograd", padding=padding)
+
+
+@pytest.mark.parametrize(("taps", "stride"), [(3, 1), (3, 2), (4, 2), (5, 1)])
+def test_a_sum_of_transposed_convolutions(winograd, taps, stride):
+    shape, filters, window = (20, 5, 5), 17, {"stride": (stride, stride), "padding": (1, 1)}
+
+    def build():
+        image, linear = image_layer(shape), h.LinearActivation()
+        options = {"num_channels": 20, "stride": stride, "padding": 1, "trans": True}
+        parts = [h.conv_projection(image, taps, filters, **options) for _ in range(2)]
+        return h.mixed_layer(input=parts, act=linear, bias_attr=False)
+
+    def reference(images, *weights):
+        return convolve_transposed(images, sum(weights).reshape(20, filters, taps, taps), **window)
+
+    check_layer(network_of(build), reference, random_images(3, *shape) / 4)
 
 
 def random_network(seed):

@@ -3,7 +3,7 @@ from typing import NamedTuple
 import numpy as np
 import pytest
 
-from paddle_compat import _compute, flags
+from paddle_compat import flags
 from paddle_compat.config import helpers
 from paddle_compat.devices import cpu
 from paddle_compat.nn.images import correlation
@@ -226,9 +226,9 @@ def test_threads_change_no_bit(monkeypatch, name):
 
 @pytest.fixture
 def baseline_instructions():
-    _compute.limit_instruction_set(0)
+    cpu.CPU.limit_instruction_set(0)
     yield
-    _compute.limit_instruction_set(2)
+    cpu.CPU.limit_instruction_set(2)
 
 
 @each_case

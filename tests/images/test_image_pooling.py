@@ -144,3 +144,29 @@ def test_maxout(device, groups):
 
     for frame in [(3, 5), (4, 9)]:
         assert check_layer(network, reference, random_images(2, 6, *frame)) == frame
+
+
+@pytest.mark.timeout(30)
+@pytest.mark.parametrize("kind", [helpers.MaxPooling, helpers.AvgPooling])
+@pytest.mark.parametrize("filters", [1, 16])
+@pytest.mark.parametrize(
+    ("stride", "padding"), [(1, 99_999), (200_000, 0), (200_000, 99_998), (100_001, 100_000)]
+)
+def test_a_window_far_larger_than_the_image(device, kind, filters, stride, padding):
+    def build():
+        same = helpers.ParamAttr(is_static=True)
+        image = helpers.img_conv_layer(
+            image_layer((1, 4, 4)), 1, filters, num_channels=1, param_attr=same, bias_attr=False
+        )
+        return helpers.img_pool_layer(
+            image, 200_000, pool_type=kind(), stride=stride, padding=padding
+        )
+
+    def reference(images):
+        reduce = np.max if kind is helpers.MaxPooling else np.mean
+        copies = np.maximum(images, 0).repeat(filters, axis=1)
+        return pool(copies, reduce, (200_000,) * 2, (stride,) * 2, (padding,) * 2)
+
+    network = network_of(build)
+    network.weights[0].value.write(np.ones(filters))
+    check_layer(network, reference, random_images(2, 1, 4, 4))

@@ -8,8 +8,8 @@ from typing import Any
 from paddle_compat.base.geometry import Image
 from paddle_compat.devices.tensor import Tensor
 from paddle_compat.nn.activations import KINDS
-from paddle_compat.nn.blocked.blocks import Blocks
 from paddle_compat.nn.blocked.signals import BlockedSignal
+from paddle_compat.nn.images.blocks import Blocks
 from paddle_compat.nn.layers.base import Layer
 from paddle_compat.nn.run import Run
 from paddle_compat.nn.signals import Signal

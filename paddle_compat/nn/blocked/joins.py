@@ -6,8 +6,8 @@ from typing import Any
 
 from paddle_compat.devices.tensor import Tensor
 from paddle_compat.nn.blocked.base import InBlocks, blocked_grad
-from paddle_compat.nn.blocked.blocks import Blocks, Finish, empty_blocks
 from paddle_compat.nn.blocked.signals import BlockedSignal, add_blocked_grad, holding
+from paddle_compat.nn.images.blocks import Blocks, Finish, empty_blocks
 from paddle_compat.nn.images.frames import image_of
 from paddle_compat.nn.layers.arrange import common_frame
 from paddle_compat.nn.layers.elementwise import AddTo

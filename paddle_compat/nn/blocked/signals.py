@@ -7,7 +7,7 @@ from collections.abc import Callable
 from paddle_compat.base.geometry import Image
 from paddle_compat.devices.tensor import Tensor
 from paddle_compat.nn.activations import KINDS
-from paddle_compat.nn.blocked.blocks import Blocks, empty_blocks, to_blocks, to_planes
+from paddle_compat.nn.images.blocks import Blocks, empty_blocks, to_blocks, to_planes
 from paddle_compat.nn.run import Run
 from paddle_compat.nn.signals import Sequences, Signal
 

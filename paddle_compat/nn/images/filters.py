@@ -5,7 +5,9 @@ from __future__ import annotations
 from typing import Any
 
 from paddle_compat.base.geometry import Image, Window, paired
+from paddle_compat.devices.base import Device
 from paddle_compat.devices.tensor import Tensor
+from paddle_compat.nn.images.block_correlation import BlockCorrelation, PackedFilters
 from paddle_compat.nn.images.channels import Channels
 from paddle_compat.nn.images.correlation import Correlation, Destination, Request
 from paddle_compat.nn.images.frames import image_of
@@ -16,11 +18,13 @@ from paddle_compat.nn.signals import Signal
 class FilterBank:
     """The axes of its weights are (filter, channel, y, x). If transposed, channel comes first."""
 
-    def __init__(self, conf: Any, count: int, transposed: bool) -> None:
+    def __init__(self, conf: Any, count: int, transposed: bool, are_data: bool = False) -> None:
+        """With `are_data`, each batch brings its own filters, so no packed copy is kept."""
+        self._packed: PackedFilters | None = None if are_data else {}
         self._count = count
         self._transposed = transposed
         self._groups: int = conf.groups
-        self.window = Window(
+        self._window = Window(
             paired(conf, "filter_size_y", "filter_size"),
             paired(conf, "stride_y", "stride"),
             paired(conf, "padding_y", "padding"),
@@ -35,22 +39,21 @@ class FilterBank:
                 f"and its {count} filters"
             )
         rows, channels = (conf.channels, count) if transposed else (count, conf.channels)
-        height, width = self.window.size
+        height, width = self._window.size
         self.shape = (rows, channels // self._groups * height * width)
-        self._latest: tuple[tuple[Image, int], Correlation] | None = None
-
-    def input_of(self, signal: Signal) -> Image:
-        return image_of(self._image, signal)
+        self._latest: tuple[tuple[Image, int], Correlation | BlockCorrelation] | None = None
 
     def output_of(self, signal: Signal) -> Image:
-        return self._output(self.input_of(signal))
+        return self._output(image_of(self._image, signal))
 
     def _output(self, image: Image) -> Image:
-        move = self.window.spread if self._transposed else self.window.slide
+        move = self._window.spread if self._transposed else self._window.slide
         return move(image, self._count)
 
-    def _correlation(self, run: Run, signal: Signal, copies: int) -> Correlation:
-        image = self.input_of(signal)
+    def correlation(
+        self, run: Run, signal: Signal, copies: int = 1
+    ) -> Correlation | BlockCorrelation:
+        image = image_of(self._image, signal)
         latest = self._latest
         if latest is None or latest[0] != (image, copies):
             source, result = (
@@ -58,9 +61,17 @@ class FilterBank:
                 for side in (image, self._output(image))
             )
             large, small = (result, source) if self._transposed else (source, result)
-            correlation = Correlation(run.device, self.window, large, small, self._groups * copies)
+            correlation = self._new_correlation(run.device, large, small, self._groups * copies)
             latest = self._latest = ((image, copies), correlation)
         return latest[1]
+
+    def _new_correlation(
+        self, device: Device, large: Image, small: Image, groups: int
+    ) -> Correlation | BlockCorrelation:
+        sizes = (device, self._window, large, small)
+        if groups == 1 and self._packed is not None and BlockCorrelation.suits(*sizes):
+            return BlockCorrelation(*sizes, self._packed)
+        return Correlation(*sizes, groups)
 
     def forward(
         self, run: Run, signal: Signal, weights: Tensor, out: Destination, copies: int = 1
@@ -69,7 +80,7 @@ class FilterBank:
 
         Each of those rows then has its own filters in `weights`.
         """
-        correlation = self._correlation(run, signal, copies)
+        correlation = self.correlation(run, signal, copies)
         values = _joined(signal.dense(), copies)
         target = out._replace(values=_joined(out.values, copies))
         if self._transposed:
@@ -99,7 +110,7 @@ class FilterBank:
             request = Request(weights, grad, values, to_small=target, filter_grad=weight_grad)
         else:
             request = Request(weights, values, grad, to_large=target, filter_grad=weight_grad)
-        self._correlation(run, signal, copies).compute(run, grad.rows, request)
+        self.correlation(run, signal, copies).compute(run, grad.rows, request)
 
 
 def _joined(images: Tensor, copies: int) -> Tensor:

@@ -87,7 +87,9 @@ class ConvolutionOperator(OperatorTerm, types=["conv", "convt"]):
 
     def set_up(self) -> None:
         config = self.config
-        self._bank = FilterBank(config.conv_conf, config.num_filters, config.type == "convt")
+        self._bank = FilterBank(
+            config.conv_conf, config.num_filters, config.type == "convt", are_data=True
+        )
 
     def output_frame(self, first: Signal) -> tuple[int, int]:
         return self._bank.output_of(first).frame

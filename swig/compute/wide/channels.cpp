@@ -71,10 +71,10 @@ ROUTINE planes_to_blocks(WORK, float* out, const float* in, Index channels) {
   });
 }
 
-ROUTINE blocks_to_planes(WORK, float* out, const float* in, Index channels) {
+ROUTINE blocks_to_planes(WORK, float* out, const float* in, Index channels, int adds) {
   const Index pixels = cost / channels, pitch = pitch_of(channels);
   share_out(rows, rows * cost, 0, [=](Index image, float*) {
-    transpose(out + image * cost, pixels, in + image * pixels * pitch, pitch, pixels, channels);
+    transpose(out + image * cost, pixels, in + image * pixels * pitch, pitch, pixels, channels, adds);
   });
 }
 

@@ -1,4 +1,4 @@
-// Matrix products without BLAS, which packs both operands in every call, and softmax in one pass.
+// Matrix products that pack as little as they can, and softmax with each row in the cache.
 #include "compute/wide/products.h"
 
 namespace {
@@ -6,8 +6,10 @@ namespace {
 // A panel of `b` this deep stays in the first-level cache, and this many rows of `a` in the second.
 constexpr Index kDepth = kRegisters == 32 ? 128 : 256;
 constexpr Index kHeight = 384;
-// With fewer rows, reading `b` where it lies costs less than copying it.
-constexpr Index kRowsWorthPacking = 20;
+// For a few rows, or if its own rows lie close together, `b` is read where it is.
+constexpr Index kRowsWorthPacking = 20, kShortRow = 2 * kPanel;
+// Dot products are the faster way for this many columns or rows, if they are long enough.
+constexpr Index kFewColumns = kLanes / 4, kFewRows = 12, kLongDot = 4 * kLanes;
 
 void copy_panel(float* panel, const float* b, Index b_stride, Index depth, Index width) {
   for (Index k = 0; k < depth; ++k) {
@@ -25,10 +27,20 @@ HELPER Vector exponentials(Vector values) {
   return load(lanes);
 }
 
+// Every lane of the result is `join` of all the lanes. Give it a lambda with a capture: GCC 12 would
+// convert any other to a function that lacks this instruction set.
+template <class Join>
+HELPER Vector across_lanes(Vector values, const Join& join) {
+  UNROLLED for (Index round = 1; round < kLanes; round *= 2) {
+    Vector low, high;
+    interleave(values, values, low, high);
+    values = join(low, high);
+  }
+  return values;
+}
+
 HELPER float total_of(Vector values) {
-  float total = 0.0f;
-  UNROLLED for (Index i = 0; i < kLanes; ++i) total += values[i];
-  return total;
+  return across_lanes(values, [=](Vector a, Vector b) { return a + b; })[0];
 }
 
 // Calls `visit(col, mask)` for each vector of a row.
@@ -39,10 +51,15 @@ HELPER void visit_row(Index cols, const Visit& visit) {
   if (col < cols) visit(col, first_lanes(cols - col));
 }
 
+constexpr float kOnes[] = {1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1};
+
 void softmax_of_row(float* row, Index cols) {
-  float largest = -INFINITY;
-#pragma omp simd reduction(max : largest)
-  for (Index col = 0; col < cols; ++col) largest = row[col] > largest ? row[col] : largest;
+  Vector largest = splat(-INFINITY);
+  visit_row(cols, [&](Index col, auto... mask) {
+    const Vector is_inside = load(kOnes, mask...);
+    largest = at_least(is_inside > 0.0f ? load(row + col, mask...) : largest, largest);
+  });
+  largest = across_lanes(largest, [=](Vector a, Vector b) { return at_least(a, b); });
   double sum = 0.0;
   for (Index left = 0; left < cols; left += kSumPiece) {
     float* const piece = row + left;
@@ -51,7 +68,7 @@ void softmax_of_row(float* row, Index cols) {
       // The floor is that of `softmax_exp` in the kernels.
       const Vector value = exponentials(at_least(splat(-64.0f), load(piece + col, mask...) - largest));
       store(piece + col, value, mask...);
-      sums += load(piece + col, mask...);
+      sums = multiply_add(value, load(kOnes, mask...), sums);
     });
     sum += total_of(sums);
   }
@@ -61,13 +78,61 @@ void softmax_of_row(float* row, Index cols) {
   });
 }
 
-}  // namespace
+// For a product in which both operands run along k. A tile has a vector of sums for each of its cells.
+void multiply_by_dots(const Product& p) {
+  constexpr Index kCols = 4, kRows = kLanes / kCols;
+  for (Index left = 0; left < p.n; left += kCols) {
+    for (Index top = 0; top < p.m; top += kRows) {
+      const float *a[kRows], *b[kCols];  // Past the edge, the last row or column is repeated.
+      UNROLLED for (Index i = 0; i < kRows; ++i) a[i] = p.a + std::min(top + i, p.m - 1) * p.a_stride;
+      UNROLLED for (Index j = 0; j < kCols; ++j) b[j] = p.b + std::min(left + j, p.n - 1) * p.b_stride;
+      Vector sums[kLanes] = {};
+      visit_row(p.k, [&](Index k, auto... mask) INLINED {
+        UNROLLED for (Index i = 0; i < kLanes; ++i) {
+          sums[i] = multiply_add(load(a[i / kCols] + k, mask...), load(b[i % kCols] + k, mask...), sums[i]);
+        }
+      });
+      // Like a transposition that adds as it goes, this leaves the total of `sums[i]` in lane i.
+      UNROLLED for (Index round = 1; round < kLanes; round *= 2) {
+        UNROLLED for (Index i = 0; i < kLanes / 2 / round; ++i) {
+          Vector low, high;
+          interleave(sums[i], sums[i + kLanes / 2 / round], low, high);
+          sums[i] = low + high;
+        }
+      }
+      float totals[kLanes];
+      store(totals, sums[0]);
+      for (Index i = 0; i < std::min(kRows, p.m - top); ++i) {
+        float* out = p.out + (top + i) * p.out_stride + left;
+        for (Index j = 0; j < std::min(kCols, p.n - left); ++j) {
+          out[j] = p.beta != 0.0f ? out[j] + totals[i * kCols + j] : totals[i * kCols + j];
+        }
+      }
+    }
+  }
+}
 
-void own_product(const Product& p) {
-  alignas(64) float panel[kDepth * kPanel];
+// The last few columns of a product, which would leave most lanes of a panel idle.
+void multiply_last_columns(const Product& p, Index count, float* buffer) {
+  const Index left = p.n - count, depth = kDepth * kPanel / kFewColumns;
+  for (Index k = 0; k < p.k; k += depth) {
+    Product part = p;
+    part.a += k;
+    part.out += left;
+    part.n = count;
+    part.k = std::min(depth, p.k - k);
+    part.beta = k > 0 ? 1.0f : p.beta;
+    part.b = p.trans_b ? p.b + left * p.b_stride + k : buffer;
+    part.b_stride = p.trans_b ? p.b_stride : round_up(part.k, kLanes);
+    if (!p.trans_b) transpose(buffer, part.b_stride, p.b + k * p.b_stride + left, p.b_stride, part.k, count);
+    multiply_by_dots(part);
+  }
+}
+
+void multiply_by_panels(const Product& p, float* panel) {
   const Index row_stride = p.trans_a ? 1 : p.a_stride, step = p.trans_a ? p.a_stride : 1;
   const Index height = round_up(piece_of(p.m, kHeight), 24), depth = piece_of(p.k, kDepth);
-  const bool packs = p.trans_b || p.m >= kRowsWorthPacking;
+  const bool packs = p.trans_b || (p.m >= kRowsWorthPacking && p.b_stride > kShortRow);
   for (Index top = 0; top < p.m; top += height) {
     for (Index k = 0; k < p.k; k += depth) {
       Gathered part{std::min(height, p.m - top), p.n, p.a + top * row_stride + k * step,
@@ -88,6 +153,21 @@ void own_product(const Product& p) {
       }
     }
   }
+}
+
+}  // namespace
+
+void own_product(const Product& product) {
+  alignas(64) float buffer[kDepth * kPanel];
+  const bool has_long_dots = !product.trans_a && product.k >= kLongDot;
+  if (has_long_dots && product.trans_b && product.m <= kFewRows) return multiply_by_dots(product);
+  Product body = product;
+  const Index rest = product.n % kLanes;
+  if (has_long_dots && rest > 0 && rest <= kFewColumns && product.m >= kRowsWorthPacking) {
+    multiply_last_columns(product, rest, buffer);
+    body.n -= rest;
+  }
+  multiply_by_panels(body, buffer);
 }
 
 // In these two, `cost` is the length of a row.

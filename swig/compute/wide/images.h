@@ -34,10 +34,10 @@ class Finish {
   Finish(Index channels, FINISH)
       : is_needed(bias || means || relu || shortcut),
         pitch(round_up(channels, kLanes)),
+        shortcut(shortcut),
         factors_(3 * pitch),
         floor_(relu ? 0.0f : -INFINITY),
-        last_floor_(last_relu ? 0.0f : -INFINITY),
-        shortcut_(shortcut) {
+        last_floor_(last_relu ? 0.0f : -INFINITY) {
     for (Index c = 0; c < pitch; c += kLanes) {
       const Mask mask = first_lanes(channels - c);
       const Vector offset = bias ? load(bias + c, mask) : Vector{};
@@ -51,7 +51,7 @@ class Finish {
   Step step(Index channel) const {
     const float* own = &factors_[3 * channel];
     return {load(own),     load(own + kLanes), load(own + 2 * kLanes),
-            splat(floor_), splat(last_floor_), shortcut_};
+            splat(floor_), splat(last_floor_), shortcut};
   }
 
   // Finishes some pixels of the batch `in` into `out`, which may be the same.
@@ -67,11 +67,11 @@ class Finish {
 
   const bool is_needed;
   const Index pitch;
+  const float* const shortcut;
 
  private:
   std::vector<float> factors_;
   float floor_, last_floor_;
-  const float* shortcut_;
 };
 
 // A sum over a batch is made in at most this many parts. Their number never depends on the number

@@ -56,7 +56,7 @@ Index multiply_tiles(const Gathered& p, Index row, Index left) {
 // The tallest tile that fits the registers, and then shorter ones for the rows that are left.
 template <int kVectors, bool kRagged, int kRows = 8>
 void multiply_panel(const Gathered& p, Index left, Index row = 0) {
-  if constexpr (kRows * kVectors <= kRegisters * 3 / 4) {
+  if constexpr (kRows * kVectors <= kRegisters * 3 / 4 && (kVectors <= 4 || kRows == 1)) {
     if (row + kRows <= p.m) row = multiply_tiles<kRows, kVectors, kRagged>(p, row, left);
   }
   if constexpr (kRows > 1) {
@@ -64,7 +64,7 @@ void multiply_panel(const Gathered& p, Index left, Index row = 0) {
   }
 }
 
-template <int kVectors = 4>
+template <int kVectors = 8>
 void multiply_columns(const Gathered& p, Index left, Index width) {
   if constexpr (kVectors > 1) {
     if (width <= (kVectors - 1) * kLanes) return multiply_columns<kVectors - 1>(p, left, width);
@@ -107,7 +107,7 @@ HELPER void transpose_block(float* out, Index out_stride, const float* in, Index
 
 void multiply(const Gathered& product) {
   // One or two rows need more columns at a time, so that the sums do not wait for each other.
-  const Index panel = product.m <= 2 ? 4 * kLanes : kPanel;
+  const Index panel = product.m == 1 ? 8 * kLanes : product.m == 2 ? 4 * kLanes : kPanel;
   for (Index left = 0; left < product.n; left += panel) {
     multiply_columns(product, left, std::min(panel, product.n - left));
   }

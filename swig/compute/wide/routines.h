@@ -16,6 +16,7 @@
 // A routine's first two parameters. `rows * cost` is about its time, in cells of a simple kernel.
 #define ROUTINE void
 #define WORK MAYBE_UNUSED Index rows, MAYBE_UNUSED Index cost
+#define INLINED __attribute__((always_inline))
 #define UNROLLED _Pragma("GCC unroll 16")
 
 namespace paddle_compat::compute {

@@ -6,8 +6,6 @@
 #include "compute/wide/packing.h"
 #include "compute/wide/winograd_math.h"
 
-#define INLINED __attribute__((always_inline))
-
 namespace {
 
 constexpr Index kPlanes = kPoints * kPoints;
@@ -107,6 +105,33 @@ void write_tiles(float* images, Side side, Index first_channel, Planes planes, T
   }
 }
 
+// Starts to load the pixels of some tiles into the second-level cache. Called between the products,
+// it hides the wait for memory that the transforms would otherwise have.
+class TileLoader {
+ public:
+  TileLoader(const float* images, Side side, Tiles tiles, Index first, Index count, Index down = 0)
+      : images_(images), side_(side), tiles_(tiles), place_(tiles.place(first)), down_(down),
+        count_(images ? std::min(count, tiles.count - first) : 0) {}
+
+  // Goes on until `done / steps` of the tiles have been asked for.
+  void load(Index done, Index steps) {
+    for (; loaded_ < count_ && loaded_ * steps < count_ * done; ++loaded_, tiles_.advance(place_)) {
+      const Index width = std::min(tiles_.size, side_.width - place_.x) * side_.pitch;
+      const Index end = std::min(place_.y + down_ + tiles_.size, side_.height);
+      for (Index y = place_.y ? place_.y + down_ : 0; y < end && width > 0; ++y) {
+        prefetch(images_ + ((place_.image * side_.height + y) * side_.width + place_.x) * side_.pitch, width);
+      }
+    }
+  }
+
+ private:
+  const float* images_;
+  Side side_;
+  Tiles tiles_;
+  Place place_;
+  Index down_, count_, loaded_ = 0;
+};
+
 template <int kTaps>
 void pack(float* packed, float* seen, const float* values, Index filters, Windows w, bool backward) {
   const Panels panels{backward ? filters : w.channels, pitch_of(backward ? w.channels : filters)};
@@ -132,21 +157,30 @@ void convolve(float* out, Side to, const float* in, Side from, const float* pack
   const Panels panels{from.channels, to.pitch};
   const Index slab = std::min(kSlab, to.pitch);
   // Few tiles at a time stay in the cache; but each chunk reads all the filters again.
-  const Index wanted = panels.size() <= 32 * 32 ? 16 : panels.size() <= 64 * 64 ? 24 : 48;
+  const Index wanted = panels.size() <= 32 * 32 ? 32 : panels.size() <= 64 * 64 ? 24 : 48;
   const Index chunk = std::min(wanted, piece_of(tiles.count, ceil_div(tiles.count, thread_count())));
   const Index in_stride = Planes::stride_for(chunk, from.pitch), out_stride = Planes::stride_for(chunk, slab);
-  const Index scratch_size = kPlanes * (in_stride + out_stride);
+  const Index scratch_size = kPlanes * (in_stride + out_stride) + in_stride;
   share_out(ceil_div(tiles.count, chunk), images * cost, scratch_size, [&](Index unit, float* scratch) {
     const Index first = unit * chunk, count = std::min(chunk, tiles.count - first);
-    const Planes factors{scratch, in_stride, from.pitch};
+    const Planes factors{scratch + in_stride, in_stride, from.pitch};
+    // With many channels, the products are long enough for the transforms not to matter.
+    const Index ahead = to.pitch == slab && images > 1 ? chunk : 0;
+    TileLoader loaders[] = {{in, from, tiles, first + count, ahead, std::max<Index>(kTaps - 1 - padding_y, 0)},
+                            {out, to, tiles, first, ahead},
+                            {finish.shortcut, to, tiles, first, ahead}};
     read_tiles<FromPixels>(factors, in, from, 0, tiles, first, count, padding_y, padding_x);
     for (Index left = 0; left < to.pitch; left += slab) {
-      const Planes products{factors[kPlanes], out_stride, std::min(slab, to.pitch - left)};
+      // The last slab overwrites each plane of factors just after its use, while it is in the cache.
+      const bool overwrites = left + slab >= to.pitch && out_stride <= in_stride;
+      const Planes products{overwrites ? scratch : factors[kPlanes], overwrites ? in_stride : out_stride,
+                            std::min(slab, to.pitch - left)};
       for (Index plane = 0; plane < kPlanes; ++plane) {
         Gathered product{count, products.width, factors[plane], {from.pitch}, from.channels};
         product.out = products[plane];
         product.out_rows = {products.width};
         multiply_packed(product, packed + plane * panels.size(), panels, left);
+        for (TileLoader& loader : loaders) loader.load(plane + 1, kPlanes);
       }
       write_tiles<kSize>(out, to, left, products, tiles, first, count, finish);
     }
@@ -192,7 +226,11 @@ void add_filter_grad(float* filter_grad, const float* in, Side from, const float
       const Index count = std::min(kChunk, end - first);
       read_tiles<FromPixels>(factors, in, from, top, tiles, first, count, padding_y, padding_x);
       read_tiles<Evaluate<kSize>>(slopes, grad, to, left, tiles, first, count, 0, 0);
+      const Index ahead = blocks == 1 ? kChunk : 0;
+      TileLoader loaders[] = {{in, from, tiles, first + count, ahead, std::max<Index>(kTaps - 1 - padding_y, 0)},
+                              {grad, to, tiles, first + count, ahead}};
       for (Index plane = 0; plane < kPlanes; ++plane) {
+        for (TileLoader& loader : loaders) loader.load(plane + 1, kPlanes);
         multiply({channels, slopes.width, factors[plane], {1}, count, factors.width, 1, {0},
                   slopes[plane], slopes.width, totals[plane], {totals.width}, first > begin});
       }

@@ -10,6 +10,7 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from paddle_compat.base.geometry import Image
+from paddle_compat.devices.base import Device
 from paddle_compat.devices.tensor import Tensor
 from paddle_compat.nn.workspace import Workspace
 
@@ -32,13 +33,14 @@ NO_FINISH = Finish()
 Source = Callable[[Tensor, Finish], None]
 
 
-def pitch_of(channels: int, lanes: int) -> int:
-    """The values from one pixel to the next, as in `swig/compute/wide/images.h`."""
-    return channels if 2 * channels < lanes else channels + -channels % lanes
+def blocks_width(image: Image, device: Device) -> int:
+    """The values that one image takes. This follows `pitch_of` in `swig/compute/wide/images.h`."""
+    channels, lanes = image.channels, device.lanes
+    return image.pixels * (channels if 2 * channels < lanes else channels + -channels % lanes)
 
 
 def empty_blocks(workspace: Workspace, rows: int, image: Image) -> Tensor:
-    return workspace.empty(rows, image.pixels * pitch_of(image.channels, workspace.device.lanes))
+    return workspace.empty(rows, blocks_width(image, workspace.device))
 
 
 def to_blocks(workspace: Workspace, planes: Tensor, image: Image) -> Tensor:
@@ -51,7 +53,7 @@ def to_blocks(workspace: Workspace, planes: Tensor, image: Image) -> Tensor:
 
 def to_planes(workspace: Workspace, blocks: Tensor, image: Image) -> Tensor:
     out = workspace.empty(blocks.rows, image.size)
-    workspace.device.kernels.blocks_to_planes(*out.shape, out, blocks, image.channels)
+    workspace.device.kernels.blocks_to_planes(*out.shape, out, blocks, image.channels, False)
     return out
 
 
