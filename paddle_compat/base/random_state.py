@@ -34,6 +34,9 @@ def fingerprint() -> bytes:
 def restore(state: list[Any]) -> None:
     (version, words, spare), numpy_state = state
     random.setstate((version, tuple(words), spare))
+    if isinstance(key := numpy_state["state"].get("key"), np.ndarray):
+        # NumPy reads the key word by word, which is five times as fast from a list.
+        numpy_state = {**numpy_state, "state": {**numpy_state["state"], "key": key.tolist()}}
     np.random.set_state(numpy_state)
 
 

@@ -5,6 +5,9 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any, NamedTuple
 
+import numpy as np
+
+_SEQUENCES = (tuple, list)
 _MAX_DEPTH = 8
 _MAX_LEAVES = 65536
 
@@ -23,7 +26,7 @@ class Form(NamedTuple):
         """The container, from exactly its leaves."""
         if any(self.parts):
             return self._build_nested(leaves)
-        return self._wrap(leaves)
+        return tuple(leaves) if self.kind is tuple else self._wrap(leaves)
 
     def _build_nested(self, leaves: Iterator[Any]) -> Any:
         parts = [part._build_nested(leaves) if part else next(leaves) for part in self.parts]
@@ -68,24 +71,29 @@ class Form(NamedTuple):
 def take_apart(whole: Any, is_leaf: Callable[[Any], bool]) -> tuple[Form, list[Any]]:
     """The form and the leaves. `is_leaf` decides about the tuples and lists inside."""
     leaves: list[Any] = []
+    return _form_of(whole, is_leaf, leaves, 0) or Form(), leaves
 
-    def form_of(item: Any, depth: int) -> Form | None:
-        kind, keys, fields = _opened(item)
-        if fields is None or (depth and keys is None and is_leaf(item)):
-            leaves.append(item)
-            return None
-        if depth == _MAX_DEPTH or len(leaves) + len(fields) > _MAX_LEAVES:
-            raise ValueError(
-                f"expected at most {_MAX_LEAVES} fields, nested at most {_MAX_DEPTH} deep, got more"
-            )
-        return Form(kind, keys, tuple(form_of(field, depth + 1) for field in fields))
 
-    return form_of(whole, 0) or Form(), leaves
+def _form_of(
+    item: Any, is_leaf: Callable[[Any], bool], leaves: list[Any], depth: int
+) -> Form | None:
+    kind, keys, fields = _opened(item)
+    if fields is None or (depth and keys is None and is_leaf(item)):
+        leaves.append(item)
+        return None
+    if depth == _MAX_DEPTH or len(leaves) + len(fields) > _MAX_LEAVES:
+        raise ValueError(
+            f"expected at most {_MAX_LEAVES} fields, nested at most {_MAX_DEPTH} deep, got more"
+        )
+    if set(map(type, fields)) == {np.ndarray}:
+        leaves += fields
+        return Form(kind, keys, (None,) * len(fields))
+    return Form(kind, keys, tuple([_form_of(part, is_leaf, leaves, depth + 1) for part in fields]))
 
 
 def _opened(item: Any) -> tuple[Any, tuple[Any, ...] | None, Any]:
     """The kind, the keys and the fields of a container. Anything else has None for its fields."""
-    if isinstance(item, tuple | list):
+    if isinstance(item, _SEQUENCES):
         keys = getattr(item, "_fields", None)
         return type(item) if keys else tuple, keys or None, item
     if isinstance(item, Mapping):

@@ -14,9 +14,10 @@ from paddle_compat.feeding.columns import ColumnTable
 from paddle_compat.feeding.passes import PassPlan
 from paddle_compat.feeding.schema import Schema
 from paddle_compat.feeding.sources import ItemSource
-from paddle_compat.feeding.stages import draws, emptied, refuse_resuming, shuffled
+from paddle_compat.feeding.stages import draws, emptied, lazily, refuse_resuming, shuffled
 
 _INDICES_AT_ONCE = 1 << 16
+_FETCHED_AT_ONCE = 64
 
 
 class IndexedSource(ItemSource):
@@ -68,6 +69,12 @@ def _order(run: PassPlan, length: int, places: range) -> Callable[[range], np.nd
 
 def load(dataset: Any, indices: list[int], guard: Callable[..., Any] | None) -> Iterator[Any]:
     """The items. It ends early if the dataset raises StopIteration, so the caller counts them."""
+    if type(dataset) in (list, tuple):
+        starts = range(0, len(indices), _FETCHED_AT_ONCE)
+        items: Any = lazily(
+            _native.fetch(dataset, indices[at : at + _FETCHED_AT_ONCE]) for at in starts
+        )
+        return guard(items) if guard else items
     load_many = getattr(dataset, "__getitems__", None)
     if load_many is None or not indices:
         return map(dataset.__getitem__, guard(iter(indices)) if guard else indices)

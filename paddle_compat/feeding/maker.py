@@ -121,7 +121,10 @@ class Maker:
         return self.form().build(map(to_numpy, leaves))  # type: ignore[union-attr]
 
     def remap(self, batch: Any, key: tuple[int, ...], size: int) -> tuple[Storage, Any, Form]:
-        """The result of `map_batch` as a block, its layout and its form."""
+        """The result of `map_batch` as a block, its layout and its form. With None for the
+        `batch`, it is the one in `packer`.
+        """
+        batch = self.take_for_map_batch(size) if batch is None else batch
         if size and self.recipe.map_batch:
             start = perf_counter()
             try:
@@ -133,8 +136,9 @@ class Maker:
                 self._map_batch_seconds += perf_counter() - start
         if batch is None:
             raise TypeError("map_batch must return the batch, but it returned None")
-        form, leaves = take_apart(batch, _is_list)
-        parts = [leaf if type(leaf) is list else _bundled(leaf) for leaf in leaves]
+        form, parts = take_apart(batch, _is_list)
+        del batch  # an array that only `parts` refers to needs no copy
+        parts = list(map(_bundled, parts))
         return *self.outlet.bundle(parts, form, self.recipe.rules.narrow), form
 
     def _entries(self, items: Items, guard: Guard) -> Iterator[Entry]:

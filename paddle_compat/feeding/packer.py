@@ -72,6 +72,7 @@ class Packer:
     ) -> None:
         self.schema = schema
         self.rules = rules
+        self._is_pooled = allocate is None  # its blocks stay on the host, in this process
         description = _Description(schema, rules)
         self._notes = description.notes
         # Packers that share this list warn once between them.
@@ -126,7 +127,7 @@ class Packer:
     def bundle(self, parts: list[Any], form: Form, narrow: bool) -> tuple[Storage, Any]:
         """Like `native.seal`, for the arrays that a `map_batch` gave."""
         try:
-            return self.native.bundle(parts, narrow)
+            return self.native.bundle(parts, narrow, self._is_pooled)
         except _Misfit as misfit:
             part, _, problem = misfit.args
             hint = _X64_HINT if narrow and "32 can hold" in problem else ""
@@ -135,7 +136,7 @@ class Packer:
 
     def assemble(self, layout: Any, host: Storage, device: Storage) -> Arguments:
         """The batch of a sealed or a bundled block. `device` holds the same bytes as `host`."""
-        if isinstance(layout, list):
+        if type(layout) is list:
             return _native.unbundle(layout, device)
         return self.native.assemble(layout, host, device)
 

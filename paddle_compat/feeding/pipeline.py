@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator
-from contextlib import nullcontext
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -133,10 +132,12 @@ class Pipeline:
         maker = self._maker
         seeding = GlobalSeeding(run.plan.seed_was_given, only_if_used=True)
         for number, cut in enumerate(cuts):
-            batch, key = maker.take_for_map_batch(cut[1]), run.batch_key(number)
-            with seeding.seeded((*key, "batch")) if seeding.is_on else nullcontext():
-                block, layout, form = maker.remap(batch, key, cut[1])
-            del batch
+            key = run.batch_key(number)
+            if seeding.is_on:
+                with seeding.seeded((*key, "batch")):
+                    block, layout, form = maker.remap(None, key, cut[1])
+            else:
+                block, layout, form = maker.remap(None, key, cut[1])
             yield self._target.place_block(maker.outlet, block, layout), form, cut
             del block, layout
 

@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <cstring>
 
+#include "core/prefetch.h"
 #include "pack/misfit.h"
 #include "pack/values.h"
 #include "python/dtypes.h"
@@ -14,7 +15,6 @@ namespace {
 
 constexpr std::size_t kRowsAhead = 4;
 constexpr std::size_t kBytesAhead = 1024;
-constexpr std::size_t kLine = 64;
 
 class ArrayPacker : public SlotPacker {
  public:
@@ -67,10 +67,7 @@ class ArrayPacker : public SlotPacker {
     for (std::size_t i = 0; i < rows.count; ++i, target += nbytes) {
       // Shuffled rows lie anywhere, so the processor cannot guess which comes next.
       std::int64_t later_row = rows[std::min(i + kRowsAhead, rows.count - 1)];
-      const char* later = view->data + later_row * view->strides[0];
-      for (std::size_t at = 0; at < std::min(nbytes, kBytesAhead); at += kLine) {
-        __builtin_prefetch(later + at);
-      }
+      prefetch(view->data + later_row * view->strides[0], std::min(nbytes, kBytesAhead));
       std::memcpy(target, view->data + rows[i] * view->strides[0], nbytes);
     }
   }
@@ -91,12 +88,20 @@ class ArrayPacker : public SlotPacker {
   }
 
   // The commonest field of all: an array that needs only copying.
-  bool is_ready(PyObject* step) const {
+  bool is_ready(PyObject* step) {
     if (!PyArray_CheckExact(step)) return false;
     auto* array = reinterpret_cast<PyArrayObject*>(step);
     return PyArray_NDIM(array) == step_.rank && PyArray_IS_C_CONTIGUOUS(array) &&
-           std::equal(step_.extents, step_.extents + step_.rank, PyArray_DIMS(array)) &&
-           dtype_of(array) == dtype_;
+           std::equal(step_.extents, step_.extents + step_.rank, PyArray_DIMS(array),
+                      [](npy_intp a, npy_intp b) { return a == b; }) &&  // no call of memcmp
+           (PyArray_DESCR(array) == ready_type_ || learn_type(array));
+  }
+
+  bool learn_type(PyArrayObject* array) {
+    if (dtype_of(array) != dtype_) return false;
+    ready_type_ = PyArray_DESCR(array);
+    held_type_ = Ref::borrow(reinterpret_cast<PyObject*>(ready_type_));
+    return true;
   }
 
   void add_steps(const Items& steps) override {
@@ -184,6 +189,8 @@ class ArrayPacker : public SlotPacker {
   std::size_t item_size_;
   Shape step_;
   std::size_t step_size_;
+  PyArray_Descr* ready_type_ = nullptr;  // known to be this slot's
+  Ref held_type_;
   std::size_t values_;
   std::size_t mask_ = 0;
   std::size_t offsets_ = 0;

@@ -7,7 +7,24 @@
 
 namespace paddle_compat::pack {
 
-Ref bundle(PyObject* parts, bool narrow, const Columns& allocator, std::size_t& done) {
+namespace {
+
+// A function may return a buffer that it will fill again, and then something else refers to it.
+std::optional<Array> shared(PyObject* object, Py_ssize_t known_references) {
+  auto* array = reinterpret_cast<PyArrayObject*>(object);
+  if (!PyArray_CheckExact(object) || !PyArray_ISCARRAY(array)) return std::nullopt;
+  PyObject* base = PyArray_BASE(array);
+  bool is_fresh = PyArray_CHKFLAGS(array, NPY_ARRAY_OWNDATA) || (base && unwrap<Storage>(base));
+  std::optional<DType> dtype = dtype_of(array);
+  if (!is_fresh || Py_REFCNT(object) > known_references || !dtype) return std::nullopt;
+  auto values = Storage::on_host(PyArray_DATA(array), PyArray_NBYTES(array), python_owner(object));
+  return Array(values, *dtype, {PyArray_DIMS(array), PyArray_DIMS(array) + PyArray_NDIM(array)});
+}
+
+}  // namespace
+
+Ref bundle(PyObject* parts, bool narrow, bool may_share, const Columns& allocator,
+           std::size_t& done) {
   struct Placed {
     std::size_t part;
     Ref owner;
@@ -21,6 +38,11 @@ Ref bundle(PyObject* parts, bool narrow, const Columns& allocator, std::size_t& 
   std::size_t end = 0;
   for (done = 0; done < items.size(); ++done) {
     if (PyList_Check(items[done].get())) continue;
+    // Both `parts` and `layout` refer to it.
+    if (auto array = may_share && !narrow ? shared(items.data()[done], 2) : std::nullopt) {
+      PyList_SetItem(layout.get(), done, wrap(*array).release());
+      continue;
+    }
     Ref array = as_container(items[done].get());
     ArrayView view = ArrayView::expect(array ? array.get() : items[done].get());
     DType dtype = narrow ? narrowed(view.dtype) : view.dtype;
@@ -28,7 +50,7 @@ Ref bundle(PyObject* parts, bool narrow, const Columns& allocator, std::size_t& 
     end = offset + check_limit(view.shape.size(), kMaxValues, "values") * info(dtype).size;
     arrays.push_back({done, array, view, dtype, offset});
   }
-  Storage block = allocator.allocate(end);
+  Storage block = arrays.empty() && may_share ? Storage() : allocator.allocate(end);
   for (const Placed& each : arrays) {
     done = each.part;
     write_array(each.view, each.dtype, block.data<char>() + each.offset);
@@ -47,6 +69,10 @@ Arguments unbundle(PyObject* layout, const Storage& block) {
     PyObject* part = PyTuple_GET_ITEM(parts.get(), index);
     if (PyList_Check(part)) {
       slots[index].objects = python_owner(part);
+      continue;
+    }
+    if (Array* array = unwrap<Array>(part)) {
+      slots[index].array = *array;
       continue;
     }
     Py_ssize_t offset = 0;

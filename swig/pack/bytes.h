@@ -14,6 +14,8 @@ class BytesWriter {
   explicit BytesWriter(std::size_t nbytes)
       : bytes_(PyBytes_FromStringAndSize(nullptr, static_cast<Py_ssize_t>(nbytes))),
         next_(PyBytes_AS_STRING(bytes_.get())) {}
+  // Writes over `bytes` that nothing else refers to.
+  explicit BytesWriter(Ref bytes) : bytes_(bytes), next_(PyBytes_AS_STRING(bytes_.get())) {}
 
   template <class T>
   void write(const T* items, std::size_t count) {

@@ -92,11 +92,6 @@ void Columns::clear() {
   for (Column& column : columns_) column.size = column.starts;
 }
 
-Extent Columns::content(std::size_t number) const {
-  const Column& column = columns_[number];
-  return {column.offset + column.starts * kItemSize, column.size - column.starts, column.item_size};
-}
-
 Storage Columns::finish(std::size_t samples, std::vector<Extent>& extents) {
   begun_ = false;
   for (std::size_t number = 0; number < count(); ++number) {

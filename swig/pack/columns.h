@@ -66,7 +66,11 @@ class Columns {
   // Forgets the samples, and keeps the block.
   void clear();
   // What samples have added to a column.
-  Extent content(std::size_t number) const;
+  Extent content(std::size_t number) const {
+    const Column& column = columns_[number];
+    std::size_t skipped = column.starts;
+    return {column.offset + skipped * kItemSize, column.size - skipped, column.item_size};
+  }
   template <class T>
   const T* items(Extent extent) const {
     return reinterpret_cast<const T*>(base_ + extent.offset);

@@ -66,6 +66,22 @@ class Cipher {
   std::uint64_t keys_[kRounds];
 };
 
+// The hash of NumPy's SeedSequence, whose multiplier moves on with every use.
+struct Hash {
+  std::uint32_t multiplier, step;
+
+  std::uint32_t operator()(std::uint32_t word) {
+    word ^= multiplier;
+    word *= multiplier *= step;
+    return word ^ word >> 16;
+  }
+};
+
+void stir(std::uint32_t& word, std::uint32_t other) {
+  word = 0xca01f9dd * word - 0x4973f715 * other;
+  word ^= word >> 16;
+}
+
 }  // namespace
 
 Ref permuted(std::size_t key, std::size_t size, std::size_t first, std::size_t step,
@@ -80,6 +96,31 @@ Ref permuted(std::size_t key, std::size_t size, std::size_t first, std::size_t s
     for (std::size_t i = 0; i < count; ++i) numbers[i] = permutation[first + i * step];
   };
   size <= kLargestTable ? read(shuffled_table(key, size)) : read(Cipher(key, size));
+  return array;
+}
+
+Ref seed_words(PyObject* key) {
+  constexpr std::size_t kPool = 4;
+  char* bytes = nullptr;
+  Py_ssize_t size = 0;
+  if (PyBytes_AsStringAndSize(key, &bytes, &size) < 0) throw PythonError();
+  std::vector<std::uint32_t> words(std::max<std::size_t>((size + 3) / 4, kPool));
+  for (Py_ssize_t i = 0; i < size; ++i) {
+    words[i / 4] |= std::uint32_t{static_cast<std::uint8_t>(bytes[size - 1 - i])} << i % 4 * 8;
+  }
+  Hash in{0x43b0d7e5, 0x931e8875}, out{0x8b51f9dd, 0x58f38ded};
+  for (std::size_t i = 0; i < kPool; ++i) words[i] = in(words[i]);
+  for (std::size_t from = 0; from < words.size(); ++from) {
+    for (std::size_t to = 0; to < kPool; ++to) {
+      if (to != from) stir(words[to], in(words[from]));
+    }
+  }
+  npy_intp length = 4;
+  Ref array(PyArray_SimpleNew(1, &length, NPY_UINT64));
+  for (std::size_t i = 0; i < 4; ++i) {
+    std::uint64_t low = out(words[2 * i % kPool]), high = out(words[(2 * i + 1) % kPool]);
+    static_cast<std::uint64_t*>(PyArray_DATA(raw(array)))[i] = high << 32 | low;
+  }
   return array;
 }
 

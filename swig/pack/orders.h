@@ -12,6 +12,10 @@ namespace paddle_compat::pack {
 Ref permuted(std::size_t key, std::size_t size, std::size_t first, std::size_t step,
              std::size_t count);
 
+// `SeedSequence(int.from_bytes(key, "big")).generate_state(4, np.uint64)`, twenty times as fast.
+// The first byte of `key` is not 0.
+Ref seed_words(PyObject* key);
+
 // `int(draw() * size)`, where `draw` gives a float from 0 to 1.
 std::size_t drawn_place(PyObject* draw, std::size_t size);
 

@@ -2,6 +2,7 @@
 
 %{
 #include "pack/bundle.h"
+#include "pack/fetch.h"
 #include "pack/orders.h"
 #include "pack/packer.h"
 #include "pack/snapshot.h"
@@ -31,7 +32,7 @@ class Packer {
   Arguments take(std::size_t padded_size);
   Ref seal(std::size_t padded_size);
   Arguments assemble(PyObject* layout, const Storage& host, const Storage& device) const;
-  Ref bundle(PyObject* parts, bool narrow);
+  Ref bundle(PyObject* parts, bool narrow, bool may_share);
   Storage acquire(std::size_t nbytes);
 
   double reader_seconds() const;
@@ -42,6 +43,8 @@ Arguments unbundle(PyObject* layout, const Storage& block);
 Ref value_bytes(PyObject* number, PyObject* dtype);
 Ref permuted(std::size_t key, std::size_t size, std::size_t first, std::size_t step,
              std::size_t count);
+Ref seed_words(PyObject* key);
+Ref fetch(PyObject* items, PyObject* indices);
 void shuffle_list(PyObject* list, PyObject* draw);
 Ref snapshot(PyObject* item, PyObject* copy_other);
 

@@ -232,10 +232,10 @@ Arguments Packer::build(const Layout& layout, PyObject* objects, const Storage& 
   return Arguments(std::move(slots), names_, padded ? std::optional(layout.samples) : std::nullopt);
 }
 
-Ref Packer::bundle(PyObject* parts, bool narrow) {
+Ref Packer::bundle(PyObject* parts, bool narrow, bool may_share) {
   std::size_t done = 0;
   try {
-    return pack::bundle(parts, narrow, columns_, done);
+    return pack::bundle(parts, narrow, may_share, columns_, done);
   } catch (const Misfit& misfit) {
     raise(misfit, done);
   }

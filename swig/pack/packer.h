@@ -4,11 +4,13 @@
 #include "python/ref.h"
 
 #include <cstddef>
+#include <deque>
 #include <memory>
 #include <stdexcept>
 #include <vector>
 
 #include "core/arguments.h"
+#include "pack/bytes.h"
 #include "pack/columns.h"
 #include "pack/misfit.h"
 #include "pack/reader_clock.h"
@@ -50,7 +52,7 @@ class Packer {
   Ref seal(std::size_t padded_size);
   Arguments assemble(PyObject* layout, const Storage& host, const Storage& device) const;
   // See `pack/bundle.h`. In a misfit, the slot is the number of the part.
-  Ref bundle(PyObject* parts, bool narrow);
+  Ref bundle(PyObject* parts, bool narrow, bool may_share);
   // A block from where this packer gets its own, to copy a sealed batch to.
   Storage acquire(std::size_t nbytes) { return columns_.allocate(nbytes); }
 
@@ -91,6 +93,7 @@ class Packer {
   void count_sample();
   void hand_over_note();
   Ref frozen(PyObject* sample, std::size_t position);
+  BytesWriter writer_for(std::size_t nbytes);
   Ref frozen_or_error(PyObject* sample, std::size_t position);
   Storage finish(std::size_t padded_size);
   Ref take_objects();
@@ -112,6 +115,7 @@ class Packer {
   std::vector<std::size_t> framed_slots_;
   std::size_t valid_ = 0;  // the column that tells real rows from padding
   std::size_t samples_ = 0;
+  std::deque<Ref> given_out_;
   Layout layout_;
   ReaderClock clock_;
   bool in_use_ = false;

@@ -15,7 +15,7 @@ namespace paddle_compat::pack {
 namespace {
 
 constexpr std::size_t kChunk = 256;
-constexpr std::size_t kObjectsAhead = 8;
+constexpr std::size_t kObjectsAhead = 16;
 
 std::string expected(DType dtype) {
   return message("a number that ", info(dtype).name, " can hold");
@@ -36,7 +36,8 @@ bool narrow(Wide value, T& result) {
   } else {
     result = static_cast<T>(value);
     auto back = static_cast<Wide>(result);
-    return back == value && (result > 0) == (value > 0);
+    return back == value && (std::is_signed_v<T> == std::is_signed_v<Wide> ||
+                             (result > 0) == (value > 0));
   }
 }
 
@@ -124,7 +125,7 @@ void write_other_number(PyObject* object, DType dtype, char* target) {
 
 // The quick way, for a float or an int that fits. It runs no Python code.
 template <class T>
-bool write_plain(PyObject* object, T& target) {
+[[gnu::always_inline]] inline bool write_plain(PyObject* object, T& target) {
   std::int64_t whole;
   if (read_small_int(object, whole)) return narrow(whole, target);
   if (PyFloat_CheckExact(object)) return narrow(PyFloat_AS_DOUBLE(object), target);

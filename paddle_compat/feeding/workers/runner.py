@@ -64,7 +64,7 @@ class TaskRunner:
             if not maker.recipe.map_batch:
                 block, layout = maker.packer.native.seal(size)
                 return block, (layout, None)
-            items = maker.take_for_map_batch(size)
+            items = None
         self._seeder.seed(*batch_key, "batch")
         block, layout, form = maker.remap(items, batch_key, size)
         return block, (layout, form)
