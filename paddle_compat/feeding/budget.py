@@ -32,7 +32,9 @@ def budgeted_slot(budget: Budget, schema: Schema | None) -> int:
         return varying[0]
     if type(slot) is not int or slot not in varying:
         choices = ", ".join(repr(names[each] if names else each) for each in varying)
-        raise ValueError(f"a Budget's `by` must be a slot that varies ({choices}), not {slot!r}")
+        raise ValueError(
+            f"a Budget's `by` must be a slot that varies ({choices}), not {budget.by!r}"
+        )
     return slot
 
 

@@ -86,3 +86,12 @@ def run_program(text):
         output, errors = process.communicate(timeout=120)
     assert (process.returncode, errors) == (0, "")
     return output
+
+
+def listed(batch):
+    """A plain batch, or a list of them, with lists in place of its arrays."""
+    if isinstance(batch, dict):
+        return {key: listed(part) for key, part in batch.items()}
+    if isinstance(batch, tuple | list):
+        return getattr(batch, "_make", type(batch))(map(listed, batch))
+    return batch.tolist() if hasattr(batch, "tolist") else batch

@@ -1,0 +1,224 @@
+"""Batches as tuples and dicts of arrays: their form, inferred types, and `map_batch`."""
+
+from collections import namedtuple
+
+import numpy as np
+import pytest
+
+import paddle_compat as pc
+from paddle_compat import Feeder, SampleError, array
+from support.feeding import listed, read_slot
+
+Pair = namedtuple("Pair", ["item", "user"])
+INT = array((), "int64")
+LEGACY = [
+    pc.dense_vector(2),
+    pc.integer_value(9),
+    pc.integer_value_sequence(9),
+    pc.dense_vector_sub_sequence(1),
+    pc.sparse_binary_vector(9),
+    pc.sparse_float_vector_sequence(9),
+]
+LEGACY_SAMPLES = [
+    ([1, 2], 3, [4, 5], [[[1]], [[2], [3]]], [8, 1], [[(1, 0.5)], []]),
+    ([3, 4], 6, [], [[[4]]], [2], [[(2, 1.5), (3, 2.5)]]),
+]
+
+
+def only_batch(samples, types=None, **options):
+    [batch] = Feeder(samples, types, **{"batch_size": 9, "output": "numpy", **options})
+    return batch
+
+
+@pytest.mark.parametrize(
+    ("field", "dtype", "shape"),
+    [
+        (3, "int64", ()),
+        (0.5, "float32", ()),
+        (True, "bool", ()),
+        (np.float64(1), "float64", ()),
+        (np.zeros((2, 3), "u1"), "uint8", (2, 3)),
+        ([1, 2], "int64", (2,)),
+        ((1, 0.5), "float32", (2,)),
+        ([[0, 1], [0.5, 1]], "float32", (2, 2)),
+        ([np.zeros(3, "f2")] * 2, "float16", (2, 3)),
+    ],
+)
+def test_the_first_sample_fixes_the_types(field, dtype, shape):
+    values, names = only_batch(iter([(field, "a"), (field, "b")]))
+    assert (values.dtype, values.shape, names) == (dtype, (2, *shape), ["a", "b"])
+    assert np.array_equal(values, [field, field])
+
+
+@pytest.mark.parametrize(
+    ("sample", "batch"),
+    [
+        (1, [1]),
+        ([1, 2], ([1], [2])),
+        ({"a": 1, "b": None}, {"a": [1], "b": [None]}),
+        (Pair(1, ["x"]), Pair([1], [["x"]])),
+        (({"a": 1}, (np.ones(1), 2)), ({"a": [1]}, ([[1]], [2]))),
+    ],
+)
+@pytest.mark.parametrize("shuffle", [0, 4])
+def test_a_batch_has_the_form_of_its_samples(sample, batch, shuffle):
+    got = only_batch(iter([sample]), shuffle=shuffle)
+    assert listed(got) == batch
+    assert isinstance(got, Pair) == isinstance(sample, Pair)
+
+
+@pytest.mark.parametrize(
+    ("first", "later", "message"),
+    [
+        ((1,), (2.5,), "slot 0 .*int64 can hold, got 2.5"),
+        (([1, 2],), ([1],), "slot 0 .*expected 2 values"),
+        (("a",), (1,), "slot 0 .*expected text"),
+        ((1,), (1, 2), "expected 1 field"),
+        ({"a": 1}, {"a": 1, "b": 2}, "only the fields of the first sample, got also {'b'}"),
+        ({"a": 1}, {"b": 1}, "slot 0 'a' .*missing"),
+        ({"a": 1}, (1,), "as in the first sample"),
+        ({"a": {"b": 1}}, {"a": {"c": 1}}, r"the fields \('b',\)"),
+        ({"a": {"b": 1}}, {"a": {"b": "x"}}, "slot 0 'a.b'"),
+    ],
+)
+@pytest.mark.parametrize("shuffle", [0, 4])
+def test_later_samples_are_held_to_the_first(first, later, message, shuffle):
+    with pytest.raises(SampleError, match=f"^sample 1\\b.*{message}"):
+        only_batch(iter([first, later]), shuffle=shuffle)
+
+
+def test_the_first_sample_is_the_sources_whatever_the_order():
+    for index in range(2):
+        got = only_batch([0.5, 1, 2, 3], shuffle=True, seed=1, shard=(index, 2))
+        assert got.dtype == np.float32
+
+
+def test_what_cannot_be_inferred():
+    with pytest.raises(SampleError, match=r"sample 0, slot 0 'ids'.*give input_types"):
+        only_batch([{"ids": []}])
+    with pytest.raises(TypeError, match="from_columns"):
+        only_batch({"x": np.zeros(3)})
+    assert list(Feeder(lambda: (), batch_size=2, output="numpy")) == []
+
+
+def test_inferring_leaves_no_trace_of_a_map_that_works_in_place():
+    def add_one(item):
+        item[0] += 1
+        return item
+
+    assert listed(only_batch([[0], [5]], map=add_one)) == ([1, 6],)
+
+
+def test_a_namedtuple_is_matched_by_name():
+    types = {"user": pc.integer_value(9), "item": pc.integer_value(9)}
+    args = only_batch([Pair(item=1, user=2)], types, output="slots")
+    assert (list(args["user"]), list(args["item"])) == ([2], [1])
+    assert listed(only_batch([Pair(1, 2)], types)) == Pair([1], [2])
+    assert listed(only_batch([Pair(1, 2)], [INT, INT])).user == [2]
+    assert listed(only_batch([Pair(1, 2)], {"a": INT, "b": INT})) == {"a": [1], "b": [2]}
+    with pytest.raises(ValueError, match="Pair has no place for a mask"):
+        only_batch([Pair([1], 2)], [array((None,), "int8", mask="mask"), INT])
+
+
+def test_in_a_tuple_a_mask_follows_its_field_and_valid_comes_last():
+    types = [array((None,), "int8", mask="m"), array((None,), "int8", offsets="o"), object]
+    got = only_batch([([1], [2, 3], "a")], types, batch_size=2, last_batch="pad", valid="v")
+    assert listed(got) == ([[1], [0]], [[1], [0]], [2, 3], [0, 2, 2], ["a", None], [1, 0])
+    with pytest.raises(ValueError, match="valid needs last_batch='pad'"):
+        only_batch([1], valid="v")
+
+
+def test_legacy_types_as_plain_arrays():
+    got = only_batch(LEGACY_SAMPLES, LEGACY)
+    assert listed(got) == (
+        [[1, 2], [3, 4]],
+        [3, 6],
+        {"values": [4, 5], "offsets": [0, 2, 2]},
+        {"values": [[1], [2], [3], [4]], "offsets": [0, 3, 4], "sub_offsets": [0, 1, 3, 4]},
+        {"values": [1, 1, 1], "columns": [8, 1, 2], "offsets": [0, 2, 3]},
+        {
+            "values": [0.5, 1.5, 2.5],
+            "columns": [1, 2, 3],
+            "offsets": [0, 2, 3],
+            "sub_offsets": [0, 1, 1, 3],
+        },
+    )
+    indices = [got[1], *got[2].values(), got[4]["columns"], got[5]["sub_offsets"]]
+    assert {each.dtype.name for each in indices} == {"int64"}
+
+
+def test_a_provider_gives_plain_batches_too():
+    types = {"tags": pc.sparse_binary_vector(9), "name": object}
+    source = pc.provider(types)(lambda settings, file: [([3], file)])(["f"])
+    tags = {"values": [1], "columns": [3], "offsets": [0, 1]}
+    assert listed(only_batch(source)) == {"tags": tags, "name": ["f"]}
+
+
+def test_outputs_that_a_device_cannot_give(gpu):
+    with pytest.raises(ValueError, match="output='numpy' needs the CPU"):
+        only_batch([1])
+    with pytest.raises(ValueError, match="output must be"):
+        only_batch([1], output="tensorflow")
+
+
+def test_after_map_batch_legacy_types_are_legacy_slots_again(device):
+    plain = only_batch(LEGACY_SAMPLES, LEGACY, output="slots")
+    remapped = only_batch(LEGACY_SAMPLES, LEGACY, output="slots", map_batch=lambda batch, _: batch)
+    for slot in (0, 1, 2, 3, 5):
+        assert read_slot(remapped, slot) == read_slot(plain, slot)
+    assert listed(remapped[4].to_csr()) == listed(plain[4].to_csr())
+
+
+def test_map_batch_may_change_the_form_and_the_dtypes():
+    def remake(batch, rng):
+        return {"x": batch[0][:, ::-1] / 2, "more": (np.char.upper(batch[1]), len(batch[1]))}
+
+    got = only_batch([([2, 4], "a")], map_batch=remake)
+    assert listed(got) == {"x": [[2, 1]], "more": (["A"], 1)}
+    assert got["x"].dtype == np.float64
+
+
+@pytest.mark.parametrize("as_view", [False, True])
+def test_map_batch_may_reuse_its_buffer(as_view):
+    buffer = np.zeros(2)
+
+    def double(batch, rng):
+        np.multiply(batch, 2, out=buffer)
+        return buffer[:] if as_view else buffer
+
+    feeder = Feeder(range(4), batch_size=2, map_batch=double, output="numpy")
+    assert listed(list(feeder)) == [[0, 2], [4, 6]]
+
+
+def test_the_numbers_of_map_batch_depend_on_the_seed_the_pass_the_shard_and_the_batch():
+    def passes(**options):
+        options = {"seed": 1, "shard": (0, 2), "output": "numpy", **options}
+        feeder = Feeder(range(8), batch_size=2, map_batch=lambda _, rng: rng.random(1), **options)
+        return [batch.item() for _ in range(2) for batch in feeder]
+
+    numbers = passes()
+    assert numbers == passes(prefetch=2, shuffle=True)
+    assert len({*numbers, *passes(seed=2), *passes(shard=(1, 2))}) == 12
+
+
+@pytest.mark.parametrize(
+    ("function", "error", "message"),
+    [
+        (lambda batch, rng: None, TypeError, "returned None"),
+        (lambda batch, rng: {"x": batch * 1j}, SampleError, "field x of the result of map_batch"),
+        (lambda batch, rng: int("x"), ValueError, "raised by `map_batch` on batch 0"),
+    ],
+)
+def test_a_map_batch_that_fails(function, error, message):
+    with pytest.raises(error, match=message):
+        only_batch([1], map_batch=function)
+
+
+def test_repeat_gives_pass_after_pass():
+    feeder = Feeder(range(3), batch_size=2, output="numpy")
+    states = [feeder.state_dict() for _ in feeder]
+    feeder.load_state_dict(states[-1])
+    batches = feeder.repeat()
+    assert [next(batches).tolist() for _ in range(3)] == [[0, 1], [2], [0, 1]]
+    with pytest.raises(ValueError, match="nothing to repeat"):
+        next(Feeder(range(3), batch_size=4, last_batch="drop").repeat())
