@@ -10,7 +10,7 @@ from itertools import count, islice
 
 from paddle_compat.feeding.array_type import ArrayType
 from paddle_compat.feeding.errors import SampleError
-from paddle_compat.feeding.packer import Frozen, Packer, position_of
+from paddle_compat.feeding.packer import Frozen, SamplePacker, position_of
 from paddle_compat.feeding.passes import PassPlan
 from paddle_compat.feeding.plan import Budget, Mark, Position
 from paddle_compat.feeding.schema import Schema
@@ -41,7 +41,7 @@ def budgeted_slot(budget: Budget, schema: Schema | None) -> int:
 class BudgetPass:
     """The caller freezes the samples of the pass `items`, and `batches` cuts them."""
 
-    def __init__(self, run: PassPlan, packer: Packer, name: Callable[[int], str]) -> None:
+    def __init__(self, run: PassPlan, packer: SamplePacker, name: Callable[[int], str]) -> None:
         plan = run.plan
         self._run = run
         self._packer = packer

@@ -54,7 +54,7 @@ class ColumnTable:
         return fields if self.form.kind is tuple else map(self.form.build, map(iter, fields))
 
     def select(self, schema: Schema) -> list[Any] | None:
-        """Each slot's column, for `Packer.gather`. None if they do not simply pair up."""
+        """Each slot's column, for `SamplePacker.gather`. None if they do not simply pair up."""
         kind, keys, parts = self.form
         places: Sequence[int] = range(len(parts))
         if schema.nesting or kind is None:

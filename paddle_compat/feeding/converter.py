@@ -10,7 +10,7 @@ from paddle_compat import flags
 from paddle_compat._native import Arguments
 from paddle_compat.devices import get_device
 from paddle_compat.devices.cpu import CPU
-from paddle_compat.feeding.packer import Packer
+from paddle_compat.feeding.packer import SamplePacker
 from paddle_compat.feeding.schema import InputTypes, Rules, Schema
 from paddle_compat.feeding.targets import HostTarget, target_for
 
@@ -40,7 +40,7 @@ class DataProviderConverter:
         self._input_types = input_types
         self._warned: list[bool] = []
         # By device. A call takes a packer out while it works, so no two calls share one.
-        self._idle: dict[object, list[tuple[Packer, HostTarget]]] = {}
+        self._idle: dict[object, list[tuple[SamplePacker, HostTarget]]] = {}
 
     def convert(self, dat: Iterable[Any], argument: Arguments | None = None) -> Arguments:
         """One batch of all the samples in `dat`. It is put into `argument`, if that is given."""
@@ -58,7 +58,7 @@ class DataProviderConverter:
             packer, target = idle.pop()
         except IndexError:
             target = target_for(device)
-            packer = Packer(self._schema, _RULES, target.allocate, warned=self._warned)
+            packer = SamplePacker(self._schema, _RULES, target.allocate, warned=self._warned)
         packer.fill(samples, sys.maxsize, expected, int)
         batch = target.hand_over(target.place(packer))
         idle.append((packer, target))

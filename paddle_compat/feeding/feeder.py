@@ -7,7 +7,7 @@ import sys
 import threading
 from collections.abc import Callable, Iterator, Mapping
 from time import perf_counter
-from typing import TYPE_CHECKING, Any, Generic, Literal, TypeVar, overload
+from typing import Any, Generic, Literal, TypeVar, overload
 
 import numpy as np
 
@@ -23,15 +23,12 @@ from paddle_compat.feeding.opening import open_source
 from paddle_compat.feeding.outputs import PlainOutput
 from paddle_compat.feeding.passes import PassPlan
 from paddle_compat.feeding.pipeline import Pipeline, PlacedBatch
-from paddle_compat.feeding.plan import Budget, Plan, Position, make_plan
+from paddle_compat.feeding.plan import Budget, FeedPlan, Position, make_plan
 from paddle_compat.feeding.remapped_slots import as_slots
 from paddle_compat.feeding.schema import InputTypes
 from paddle_compat.feeding.sources import ItemSource
 from paddle_compat.feeding.state import load_state, save_state
 from paddle_compat.feeding.targets import target_for
-
-if TYPE_CHECKING:
-    pass
 
 BatchType = TypeVar("BatchType")
 MAX_WORKERS = 256
@@ -352,7 +349,7 @@ class _Run:
         return self._background.running or os.getpid() != self._process
 
 
-def _check_together(source: ItemSource, plan: Plan) -> None:
+def _check_together(source: ItemSource, plan: FeedPlan) -> None:
     """Refuses options that are fine one by one."""
     shuffles = plan.shuffle or plan.permutes or source.shuffles
     if shuffles and plan.shard[1] > 1 and not plan.seed_was_given:

@@ -15,7 +15,7 @@ from paddle_compat.feeding.indexed import load
 from paddle_compat.feeding.inference import infer_schema
 from paddle_compat.feeding.mapping import MapTime, SampleStream, add_remark
 from paddle_compat.feeding.outputs import to_numpy
-from paddle_compat.feeding.packer import Frozen, Packer
+from paddle_compat.feeding.packer import Frozen, SamplePacker
 from paddle_compat.feeding.schema import Rules, Schema
 from paddle_compat.feeding.seeding import generator
 from paddle_compat.feeding.snapshots import snapshot
@@ -54,18 +54,18 @@ class Maker:
         self._forms: dict[object, Form] = {}
 
     @cached_property
-    def outlet(self) -> Packer:
+    def outlet(self) -> SamplePacker:
         """Its blocks are those that leave this process, or go to a device."""
-        return Packer(self.schema, self._rules, *self._blocks)
+        return SamplePacker(self.schema, self._rules, *self._blocks)
 
     @cached_property
-    def packer(self) -> Packer:
+    def packer(self) -> SamplePacker:
         """It holds the batch in hand."""
-        return Packer(self.schema, self._rules) if self.recipe.map_batch else self.outlet
+        return SamplePacker(self.schema, self._rules) if self.recipe.map_batch else self.outlet
 
     @cached_property
-    def freezer(self) -> Packer:
-        return Packer(self.schema, self._rules)
+    def freezer(self) -> SamplePacker:
+        return SamplePacker(self.schema, self._rules)
 
     def map_seconds(self) -> float:
         return self._map_time.seconds + self._map_batch_seconds

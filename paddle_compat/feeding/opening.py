@@ -11,7 +11,7 @@ import numpy as np
 from paddle_compat.feeding.column_values import is_instance
 from paddle_compat.feeding.columns import ColumnStream, ColumnTable, is_table
 from paddle_compat.feeding.indexed import IndexedSource
-from paddle_compat.feeding.plan import Plan
+from paddle_compat.feeding.plan import FeedPlan
 from paddle_compat.feeding.provider.declaration import Provider
 from paddle_compat.feeding.provider.source import ProviderSource
 from paddle_compat.feeding.schema import InputTypes, Schema
@@ -20,7 +20,7 @@ from paddle_compat.feeding.streams import BlockSource, ReaderSource
 
 
 def open_source(
-    reader: Any, input_types: InputTypes | None, plan: Plan, is_mapped: bool, may_index: bool
+    reader: Any, input_types: InputTypes | None, plan: FeedPlan, is_mapped: bool, may_index: bool
 ) -> ItemSource:
     """Unless `may_index`, or the call needs it, the reader is iterated even if it has indices.
 
@@ -37,7 +37,7 @@ def open_source(
 
 
 def _source_of(
-    reader: Any, input_types: InputTypes | None, plan: Plan, is_mapped: bool, may_index: bool
+    reader: Any, input_types: InputTypes | None, plan: FeedPlan, is_mapped: bool, may_index: bool
 ) -> ItemSource:
     if isinstance(reader, type) and issubclass(reader, Provider):
         name = reader.__name__
@@ -67,7 +67,7 @@ def _source_of(
     return ReaderSource(rows, schema, rows)
 
 
-def _as_columns(reader: Any, schema: Schema | None, plan: Plan, is_mapped: bool) -> Any:
+def _as_columns(reader: Any, schema: Schema | None, plan: FeedPlan, is_mapped: bool) -> Any:
     """Columns with the same rows as the reader's items, where there are such; else the reader."""
     if is_table(reader):
         return ColumnTable(reader)

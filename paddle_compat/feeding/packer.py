@@ -56,7 +56,7 @@ class _Description:
         return tuple(map(fields.index, names)) if names and by_name else None
 
 
-class Packer:
+class SamplePacker:
     """Packs one batch at a time. `native` has the calls that cannot meet a bad sample.
 
     `allocate` gives the host block of a batch; without it, blocks come from a pool.

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 from typing import TypeVar
 
 from paddle_compat.feeding.background import Stop
-from paddle_compat.feeding.plan import Plan, Position
+from paddle_compat.feeding.plan import FeedPlan, Position
 from paddle_compat.feeding.snapshots import snapshot
 from paddle_compat.feeding.stages import Shard, skipped
 
@@ -16,7 +16,7 @@ T = TypeVar("T")
 class PassPlan:
     """One pass from `start` on."""
 
-    def __init__(self, plan: Plan, start: Position, stop: Stop | None) -> None:
+    def __init__(self, plan: FeedPlan, start: Position, stop: Stop | None) -> None:
         self.plan = plan
         self.start = start
         self.stop = stop

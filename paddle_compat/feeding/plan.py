@@ -49,7 +49,7 @@ class Position(NamedTuple):
     mark: Mark = (0, 0)
 
 
-class Plan(NamedTuple):
+class FeedPlan(NamedTuple):
     batch_size: int
     last_batch: str
     shuffle: int  # the size of the buffer
@@ -75,12 +75,12 @@ class Plan(NamedTuple):
         return len(range(index, samples, count * self.batch_size))
 
 
-def make_plan(batch_size: Any, last_batch: Any, shuffle: Any, shard: Any, seed: Any) -> Plan:
+def make_plan(batch_size: Any, last_batch: Any, shuffle: Any, shard: Any, seed: Any) -> FeedPlan:
     if not isinstance(last_batch, str) or last_batch not in LAST_BATCH_CHOICES:
         raise ValueError(f"last_batch must be 'keep', 'drop' or 'pad', not {last_batch!r}")
     budget = batch_size if isinstance(batch_size, Budget) else None
     no_buffer = shuffle is None or isinstance(shuffle, bool)
-    plan = Plan(
+    plan = FeedPlan(
         batch_size=_ITEMS_A_TASK
         if budget
         else whole_number("batch_size", batch_size, 1, MAX_EXTENT),

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator
 from typing import Any
 
-from paddle_compat.feeding.packer import Frozen, Packer
+from paddle_compat.feeding.packer import Frozen, SamplePacker
 from paddle_compat.feeding.passes import PassPlan
 from paddle_compat.feeding.schema import Rules, Schema
 
@@ -32,6 +32,8 @@ class ItemSource:
         """This shard's entries or indices for each batch, and whether the pass has ended."""
         raise NotImplementedError
 
-    def frozen_groups(self, run: PassPlan, packer: Packer) -> Iterator[tuple[list[Frozen], bool]]:
+    def frozen_groups(
+        self, run: PassPlan, packer: SamplePacker
+    ) -> Iterator[tuple[list[Frozen], bool]]:
         """The same for a stream whose items are samples already, packed as `packer` would."""
         raise NotImplementedError

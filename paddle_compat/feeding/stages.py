@@ -11,7 +11,7 @@ from collections.abc import Callable, Iterable, Iterator
 from itertools import chain, islice
 from typing import Any, NoReturn, TypeVar
 
-from paddle_compat.feeding.plan import Plan
+from paddle_compat.feeding.plan import FeedPlan
 from paddle_compat.feeding.snapshots import snapshot
 
 T = TypeVar("T")
@@ -91,7 +91,7 @@ class Shard:
     With `last_batch="drop"` or `"pad"` all the shards take the same number of steps.
     """
 
-    def __init__(self, plan: Plan) -> None:
+    def __init__(self, plan: FeedPlan) -> None:
         self._plan = plan
         # Whether the pass ended with an entry less for this shard than for the first.
         self.fell_short = False

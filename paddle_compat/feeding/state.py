@@ -6,7 +6,7 @@ import sys
 from collections.abc import Mapping
 from typing import Any, TypeGuard
 
-from paddle_compat.feeding.plan import Plan, Position
+from paddle_compat.feeding.plan import FeedPlan, Position
 from paddle_compat.feeding.provider.source import ProviderSource
 from paddle_compat.feeding.sources import ItemSource
 
@@ -14,7 +14,7 @@ VERSION = 1
 _COUNTS = ("pass", "samples", "batches")
 
 
-def _fit(plan: Plan, types: list[str] | None) -> dict[str, Any]:
+def _fit(plan: FeedPlan, types: list[str] | None) -> dict[str, Any]:
     """What must be the same for a stored position to mean the same."""
     budget = plan.budget
     return {
@@ -27,7 +27,7 @@ def _fit(plan: Plan, types: list[str] | None) -> dict[str, Any]:
 
 
 def save_state(
-    plan: Plan, position: Position, source: ItemSource, types: list[str] | None
+    plan: FeedPlan, position: Position, source: ItemSource, types: list[str] | None
 ) -> dict[str, Any]:
     """`types` are the spellings of the input types, unless they are inferred."""
     counts = dict(zip(_COUNTS, position, strict=False))
@@ -42,8 +42,8 @@ def save_state(
 
 
 def load_state(
-    state: Mapping[str, Any], plan: Plan, source: ItemSource, types: list[str] | None
-) -> tuple[Plan, Position]:
+    state: Mapping[str, Any], plan: FeedPlan, source: ItemSource, types: list[str] | None
+) -> tuple[FeedPlan, Position]:
     if not isinstance(state, Mapping):
         raise TypeError(f"a state is the dict that state_dict() gave, not {state!r}")
     if _entry(state, "version") != VERSION:

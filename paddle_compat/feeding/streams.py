@@ -13,7 +13,7 @@ from typing import Any
 from paddle_compat import _native
 from paddle_compat.feeding.background import Stop
 from paddle_compat.feeding.columns import ColumnTable
-from paddle_compat.feeding.packer import Frozen, Packer
+from paddle_compat.feeding.packer import Frozen, SamplePacker
 from paddle_compat.feeding.passes import PassPlan
 from paddle_compat.feeding.schema import Schema
 from paddle_compat.feeding.snapshots import snapshot
@@ -119,11 +119,13 @@ class ReaderSource(ItemSource):
         held = entries if run.plan.shuffle else map(snapshot, entries)
         return in_groups(held, run.plan.batch_size)
 
-    def frozen_groups(self, run: PassPlan, packer: Packer) -> Iterator[tuple[list[Frozen], bool]]:
+    def frozen_groups(
+        self, run: PassPlan, packer: SamplePacker
+    ) -> Iterator[tuple[list[Frozen], bool]]:
         samples = run.own(lazily(self._frozen(run, packer)), hold=lambda frozen: frozen)
         return in_groups(samples, run.plan.batch_size)
 
-    def _frozen(self, run: PassPlan, packer: Packer) -> Iterator[list[Frozen]]:
+    def _frozen(self, run: PassPlan, packer: SamplePacker) -> Iterator[list[Frozen]]:
         items, draw, size = self.items(run.stop), draws(*run.key), run.plan.shuffle
         buffer: list[Frozen] = []
         position = 0

@@ -8,7 +8,7 @@ from time import perf_counter
 from typing import TYPE_CHECKING, Any
 
 from paddle_compat._native import Arguments, Storage
-from paddle_compat.feeding.packer import Packer
+from paddle_compat.feeding.packer import SamplePacker
 
 if TYPE_CHECKING:
     from paddle_compat.devices.base import Device
@@ -23,15 +23,15 @@ class HostTarget:
     allocate: Callable[[int], Storage] | None = None
     upload_seconds = 0.0
 
-    def place(self, packer: Packer, padded_size: int = 0) -> Placed:
+    def place(self, packer: SamplePacker, padded_size: int = 0) -> Placed:
         """End the packer's batch, and send it on its way."""
         return packer.native.take(padded_size), None
 
-    def place_block(self, packer: Packer, block: Storage, layout: Any) -> Placed:
+    def place_block(self, packer: SamplePacker, block: Storage, layout: Any) -> Placed:
         """The same for a batch that has been ended, in a block from `allocate`."""
         return packer.assemble(layout, block, block), None
 
-    def adopt(self, packer: Packer, block: Storage, layout: Any, borrow: bool) -> Placed:
+    def adopt(self, packer: SamplePacker, block: Storage, layout: Any, borrow: bool) -> Placed:
         """The same for a batch that another process packed. Only with `borrow` is `block` kept."""
         if not borrow:
             block = _copy(block, packer.native.acquire(block.nbytes))
@@ -56,18 +56,18 @@ class GpuTarget(HostTarget):
 
         self.allocate = allocate
 
-    def place(self, packer: Packer, padded_size: int = 0) -> Placed:
+    def place(self, packer: SamplePacker, padded_size: int = 0) -> Placed:
         return self.place_block(packer, *packer.native.seal(padded_size))
 
-    def place_block(self, packer: Packer, block: Storage, layout: Any) -> Placed:
+    def place_block(self, packer: SamplePacker, block: Storage, layout: Any) -> Placed:
         return self._upload(packer, block, layout, perf_counter())
 
-    def adopt(self, packer: Packer, block: Storage, layout: Any, borrow: bool) -> Placed:
+    def adopt(self, packer: SamplePacker, block: Storage, layout: Any, borrow: bool) -> Placed:
         start = perf_counter()
         pinned = _copy(block, packer.native.acquire(block.nbytes))
         return self._upload(packer, pinned, layout, start)
 
-    def _upload(self, packer: Packer, block: Storage, layout: Any, start: float) -> Placed:
+    def _upload(self, packer: SamplePacker, block: Storage, layout: Any, start: float) -> Placed:
         # Compute waits for a transfer only from `hand_over` on, so not for those that run ahead.
         pinned: Any = block.owner
         uploaded = self._queue.upload(pinned, block.nbytes, order=False)

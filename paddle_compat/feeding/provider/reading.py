@@ -11,7 +11,7 @@ from typing import Any
 from paddle_compat import _native
 from paddle_compat.base.checks import whole_number
 from paddle_compat.feeding.errors import SampleError
-from paddle_compat.feeding.packer import Locate, Packer
+from paddle_compat.feeding.packer import Locate, SamplePacker
 from paddle_compat.feeding.provider.declaration import Provider
 from paddle_compat.feeding.schema import Rules, Schema
 from paddle_compat.feeding.snapshots import snapshot
@@ -50,10 +50,10 @@ class FileReader:
                 "calc_batch_size, since those need each sample before it is mapped"
             )
 
-    def new_packer(self, rules: Rules) -> Packer:
-        return Packer(self._schema, rules, warned=self._warned)
+    def new_packer(self, rules: Rules) -> SamplePacker:
+        return SamplePacker(self._schema, rules, warned=self._warned)
 
-    def entries(self, file_number: int, packer: Packer) -> Iterator[Entry]:
+    def entries(self, file_number: int, packer: SamplePacker) -> Iterator[Entry]:
         samples = self._provider._generate(self._provider, self.files[file_number])
         if samples is None:
             raise TypeError(f"the provider {type(self._provider).__name__!r} must yield samples")
@@ -63,7 +63,7 @@ class FileReader:
         else:
             yield from self._frozen(numbered, packer)
 
-    def _frozen(self, numbered: Iterator[tuple[int, Any]], packer: Packer) -> Iterator[Entry]:
+    def _frozen(self, numbered: Iterator[tuple[int, Any]], packer: SamplePacker) -> Iterator[Entry]:
         position = 0
 
         def locate(row: int) -> str:
@@ -102,7 +102,7 @@ class _LoneField:
     A list of one item can be either. It is read as the sample before it was, if it fits that way.
     """
 
-    def __init__(self, packer: Packer, locate: Locate) -> None:
+    def __init__(self, packer: SamplePacker, locate: Locate) -> None:
         self._packer = packer
         self._locate = locate
         self._is_bare = True

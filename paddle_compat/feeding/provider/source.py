@@ -12,9 +12,9 @@ from itertools import chain, islice
 from paddle_compat.base.checks import whole_number
 from paddle_compat.feeding.background import Stop
 from paddle_compat.feeding.errors import SampleError
-from paddle_compat.feeding.packer import POSITION_BYTES, Frozen, Packer
+from paddle_compat.feeding.packer import POSITION_BYTES, Frozen, SamplePacker
 from paddle_compat.feeding.passes import PassPlan
-from paddle_compat.feeding.plan import Plan
+from paddle_compat.feeding.plan import FeedPlan
 from paddle_compat.feeding.provider.declaration import CacheType, Provider
 from paddle_compat.feeding.provider.reading import FileReader, bytes_held, rules_of, sample_name
 from paddle_compat.feeding.schema import InputTypes, Schema
@@ -83,15 +83,19 @@ class ProviderSource(ItemSource):
         while not cutter.at_end:
             yield cutter.take(run.plan.batch_size), cutter.at_end
 
-    def frozen_groups(self, run: PassPlan, packer: Packer) -> Iterator[tuple[list[Frozen], bool]]:
+    def frozen_groups(
+        self, run: PassPlan, packer: SamplePacker
+    ) -> Iterator[tuple[list[Frozen], bool]]:
         """Unless objects are kept, the samples were frozen as they were read, by its rules."""
         self.frozen_rules = packer.rules
         return (([entry[1] for entry in group], at_end) for group, at_end in self.groups(run))
 
-    def cutter(self, entries: Iterator[Entry]) -> Cutter:
-        return Cutter(entries, self.is_weighted, self._may_exceed, self.sample_name)
+    def cutter(self, entries: Iterator[Entry]) -> BatchCutter:
+        return BatchCutter(entries, self.is_weighted, self._may_exceed, self.sample_name)
 
-    def _file_entries(self, packer: Packer, stop: Stop | None, number: int) -> Iterator[Entry]:
+    def _file_entries(
+        self, packer: SamplePacker, stop: Stop | None, number: int
+    ) -> Iterator[Entry]:
         if number in self._cache:
             entries = iter(self._cache[number])
         else:
@@ -110,7 +114,7 @@ class ProviderSource(ItemSource):
         self._cache[number] = seen  # only a file that was read to its end
 
     def _shuffled(
-        self, entries: Iterator[Entry], plan: Plan, pass_number: int, draw: Draw
+        self, entries: Iterator[Entry], plan: FeedPlan, pass_number: int, draw: Draw
     ) -> Iterator[Entry]:
         size = plan.shuffle
         if self.caches and pass_number > 0 and not size:
@@ -118,7 +122,9 @@ class ProviderSource(ItemSource):
         elif size or self._pool_size:
             buffer = list(islice(entries, size or self._pool_size))
         elif self.starts_at_once and pass_number != self.old_pool_pass:
-            first = Cutter(entries, self.is_weighted, True, self.sample_name).take(plan.batch_size)
+            first = BatchCutter(entries, self.is_weighted, True, self.sample_name).take(
+                plan.batch_size
+            )
             yield from emptied(first, draw)
             buffer = []
             yield from self._while_growing(entries, buffer, draw)
@@ -166,7 +172,7 @@ class ProviderSource(ItemSource):
             )
 
 
-class Cutter:
+class BatchCutter:
     """Takes one batch after another from the entries of a pass."""
 
     def __init__(
