@@ -167,7 +167,7 @@ def test_bad_columns():
     with pytest.raises(SampleError, match=r"slot 0 'b' .*missing"):
         list(Feeder(from_columns({"a": [1]}), {"b": object}, 1))
     with pytest.raises(TypeError, match="size of the shuffle buffer"):
-        Feeder(from_columns(lambda: []), batch_size=1, shuffle=True)
+        Feeder(from_columns(list), batch_size=1, shuffle=True)
 
 
 def test_a_map_cannot_change_the_columns():
