@@ -49,6 +49,13 @@ case "$command" in
     echo "usage: paddle (train | dump_config | merge_model | make_diagram | version) [ARGUMENTS]" ;;
   *) echo "paddle-compat: 'paddle $command' is not supported" >&2; exit 1 ;;
 esac"""
+# Many scripts pick the best pass of a log this way. Until grep 2.25, each match ended a line.
+_GREP = r"""PATH=$PATH:
+PATH=${PATH#*"${0%/*}":}
+case "$1 $2" in
+  "-Pzo "*pass-*) grep "$@" | tr '\0' '\n' ;;
+  *) exec grep "$@" ;;
+esac"""
 
 
 def _commands(folder: Path, translate: bool) -> dict[str, str]:
@@ -60,6 +67,7 @@ def _commands(folder: Path, translate: bool) -> dict[str, str]:
         "paddle_trainer": f'exec {launch} train {option} "$@"',
         "paddle_merge_model": f'exec {launch} run {option} -m paddle.utils.merge_model "$@"',
         "paddle-compat": f'exec {launch} "$@"',
+        "grep": _GREP,
     }
     for name in ("python", "python2", "python2.7"):
         bodies[name] = f'exec {launch} run {option} --as-python "$@"'

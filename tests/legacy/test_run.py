@@ -177,6 +177,17 @@ def test_a_shell_script_finds_the_legacy_commands(tmp_path):
     assert "'paddle pserver' is not supported" in result.stderr
 
 
+def test_a_script_finds_the_best_pass_of_a_log_as_with_the_grep_of_its_day(tmp_path):
+    script = r"""
+        grep -Pzo 'Test.*\n.*pass-.*' log | sed -r 'N;s/.*=(.*)\n.*-/\1 /' | sort | head -n 1
+        grep -Pzo 'cost=\d' log
+        grep -q absent log || echo $?
+    """
+    log = "".join(f"Test cost={cost}\nto pass-{n}\n" for n, cost in enumerate((5, 2, 3)))
+    write(tmp_path, {"best.sh": script, "log": log})
+    assert output(run(tmp_path, "best.sh")) == "2 1\ncost=5\0cost=2\0cost=3\0" + "1\n"
+
+
 @pytest.mark.parametrize(
     ("words", "shown"),
     [

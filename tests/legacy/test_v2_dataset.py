@@ -5,6 +5,7 @@ import pickle
 import re
 import struct
 import threading
+import warnings
 
 import numpy as np
 import pytest
@@ -113,6 +114,9 @@ def test_the_users_own_files_are_used_with_a_warning(server, put, folder):
         reader = mnist.train()
     assert [label for _, label in reader()] == [label for _, label in reader()] == [7, 0, 9]
     assert server.requests == []
+    with warnings.catch_warnings():
+        warnings.simplefilter("error")  # it has said so once
+        mnist.train()
 
 
 def test_cifar_gives_its_batches_in_the_order_stored(put):

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import glob
 import itertools
 import os
@@ -53,6 +54,14 @@ def download(url: str, module_name: str, md5sum: str | None) -> str:
     return str(path)
 
 
+@functools.cache
+def _accept(path: Path, md5sum: str) -> bool:
+    """Reads a file through and warns of it only once, though every pass opens it."""
+    if is_whole := _files.is_whole(path):
+        warnings.warn(f"{path} differs from the published file; using it as it is", stacklevel=4)
+    return is_whole
+
+
 def _locate(url: str, module_name: str, md5sum: str) -> str:
     """Like `download`, but a sound file that the user put there is used, and never replaced."""
     cached = _cache_path(url, module_name)
@@ -63,12 +72,7 @@ def _locate(url: str, module_name: str, md5sum: str) -> str:
         path = folder / name
         if not path.is_file():
             continue
-        if name != cached.name or md5file(str(path)) == md5sum:
-            return str(path)
-        if _files.is_whole(path):
-            warnings.warn(
-                f"{path} differs from the published file; using it as it is", stacklevel=3
-            )
+        if name != cached.name or (found := md5file(str(path))) == md5sum or _accept(path, found):
             return str(path)
     return download(url, module_name, md5sum)
 
