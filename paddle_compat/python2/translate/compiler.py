@@ -40,9 +40,13 @@ def _compiling() -> Iterator[None]:
         sys.setrecursionlimit(limit)
 
 
+# `checked_tree` needs two trees of one file, and this is the slow part of making one.
+_to_python3 = functools.lru_cache(maxsize=1)(syntax.to_python3)
+
+
 def parse_python2(data: bytes, filename: str, mode: str, futures: Collection[str] = ()) -> Any:
     text, encoding = source.decode(data, filename)
-    rewritten = syntax.to_python3(text, filename, encoding, futures)
+    rewritten = _to_python3(text, filename, encoding, frozenset(futures))
     try:
         return ast.parse(rewritten, filename, mode)
     except SyntaxError as error:
