@@ -17,7 +17,9 @@ ROOT = Path(__file__).parents[1]
 UV = (sys.executable, "-m", "uv", "--quiet")
 # All that the tests read. The package itself is missing, so they can only find the installed one.
 _SUITE = ("tests", "benchmarks", "examples", "docs", "proto", "tools", "pyproject.toml", "*.md")
-_TESTED_EXTRAS = ("images", "demo", "opencl")
+_TESTED_EXTRAS = ("images", "demo", "opencl", "v2-datasets")
+# ONNX Runtime has wheels for a new Python only months after its release.
+_LATE_EXTRA = "onnx"
 
 
 def run(*command: object, **options: object) -> None:
@@ -53,9 +55,15 @@ def run_tests(wheel: Path, python: str, oldest: bool, pytest_arguments: list[str
         run(*UV, "venv", "--python", python, venv)
         install = (*UV, "pip", "install", "--python", venv, "--only-binary", ":all:")
         if oldest:
-            extras = (f"--extra={extra}" for extra in _TESTED_EXTRAS)
+            extras = (f"--extra={extra}" for extra in (*_TESTED_EXTRAS, _LATE_EXTRA))
             run(*install, "--resolution=lowest-direct", "-r", ROOT / "pyproject.toml", *extras)
         run(*install, f"{wheel}[test,{','.join(_TESTED_EXTRAS)}]")
+        try:
+            run(*install, f"{wheel}[{_LATE_EXTRA}]")
+        except subprocess.CalledProcessError:
+            print(
+                f"skipping the tests of the `{_LATE_EXTRA}` extra: it did not install", flush=True
+            )
         run(sys.executable, "-m", "uv", "pip", "freeze", "--python", venv)
         copy_suite(suite)
         path = os.pathsep.join([str(venv / "bin"), os.environ["PATH"]])

@@ -4,15 +4,16 @@ import importlib.util
 from pathlib import Path
 
 import numpy as np
-import onnxruntime
 import pytest
-from safetensors.numpy import load_file
 
 from paddle_compat import cli
 from paddle_compat.export import activations
 from paddle_compat.export.checking import difference
 from paddle_compat.legacy import launch
 from paddle_compat.nn import parameter_file
+
+onnxruntime = pytest.importorskip("onnxruntime")
+load_file = pytest.importorskip("safetensors.numpy").load_file
 
 CONFIG = """
 Inputs('x', 'label')

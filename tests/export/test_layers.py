@@ -1,8 +1,6 @@
 """Each exporter against the layer itself, in the options that the recordings leave out."""
 
 import numpy as np
-import onnx
-import onnxruntime
 import pytest
 
 import paddle_compat as pc
@@ -10,6 +8,8 @@ from paddle_compat import UnsupportError, export_onnx
 from paddle_compat.export.checking import onnx_inputs, random_samples, run_onnx
 from support.config_cases import parse_lines
 from support.exporting import assert_export_agrees, machine_with
+
+onnx, onnxruntime = pytest.importorskip("onnx"), pytest.importorskip("onnxruntime")
 
 # Each data layer's size, and its kind of item.
 SLOTS = {

@@ -1,13 +1,16 @@
 """Compares an exported network, in ONNX Runtime, with the machine that it came from."""
 
 import numpy as np
-import onnx
+import pytest
 
 from paddle_compat import DataProviderConverter, export_onnx
 from paddle_compat.api.machine import GradientMachine
 from paddle_compat.export.checking import onnx_inputs, run_onnx
 from paddle_compat.models.pruning import pruned
 from paddle_compat.swig_paddle import CREATE_MODE_TESTING, PARAMETER_VALUE
+
+onnx = pytest.importorskip("onnx")
+pytest.importorskip("onnxruntime")
 
 
 def machine_with(model, values=None):

@@ -26,19 +26,19 @@ def _in_empty_folder(tmp_path, monkeypatch):
 
 def test_it_learns_the_digits_and_saves_the_model_and_a_picture(capsys):
     from matplotlib.image import imread
-    from onnxruntime import InferenceSession
 
     status, out, err = demo(capsys)
     assert status == 0, err
     assert accuracy_in(out) >= 0.9
     sizes = [values.size for _, values in read_tar("demo-output/model.tar").values()]
     assert sizes == [78400, 100, 10000, 100, 1000, 10]
-    digits, labels = datasets.read_digits("test").arrays()
-    pixels = (digits.reshape(len(digits), -1) / digits.max()).astype(np.float32)
-    [scores] = InferenceSession("demo-output/model.onnx").run(["scores"], {"pixels": pixels})
-    assert (scores.argmax(axis=1) == labels).mean() == pytest.approx(accuracy_in(out), abs=5e-4)
     left, right = np.array_split(imread("demo-output/result.png"), 2, axis=1)
     assert min(left.std(), right.std()) > 0.02
+    digits, labels = datasets.read_digits("test").arrays()
+    pixels = (digits.reshape(len(digits), -1) / digits.max()).astype(np.float32)
+    session = pytest.importorskip("onnxruntime").InferenceSession("demo-output/model.onnx")
+    [scores] = session.run(["scores"], {"pixels": pixels})
+    assert (scores.argmax(axis=1) == labels).mean() == pytest.approx(accuracy_in(out), abs=5e-4)
 
 
 def test_it_takes_other_data_sorted_by_class_on_any_device(capsys, device, tmp_path):
