@@ -29,6 +29,8 @@ def program_of(page):
     "page", [page for page in PAGES if program_of(page).strip()], ids=lambda page: page.name
 )
 def test_snippets_run(page, tmp_path):
+    for optional in re.findall(r"^(?:import|from) (onnxruntime|torch)\b", program_of(page), re.M):
+        pytest.importorskip(optional)
     script = tmp_path / f"{page.stem}_snippets.py"
     script.write_text(program_of(page), encoding="utf-8")
     done = subprocess.run([sys.executable, script], cwd=tmp_path, capture_output=True, text=True)

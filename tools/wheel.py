@@ -16,7 +16,7 @@ from pathlib import Path
 ROOT = Path(__file__).parents[1]
 UV = (sys.executable, "-m", "uv", "--quiet")
 # All that the tests read. The package itself is missing, so they can only find the installed one.
-_SUITE = ("tests", "benchmarks", "examples", "docs", "proto", "tools", "pyproject.toml", "*.md")
+_SUITE = ("tests", "benchmarks", "examples", "docs", "proto", "swig", "tools", "*.toml", "*.md")
 _TESTED_EXTRAS = ("images", "demo", "opencl", "v2-datasets")
 # ONNX Runtime has wheels for a new Python only months after its release.
 _LATE_EXTRA = "onnx"

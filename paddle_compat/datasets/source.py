@@ -255,7 +255,10 @@ class Source:
 
 def checked_names(archive: zipfile.ZipFile) -> list[str]:
     """The names in a zip's directory. That has no checksum, so it is compared with the members."""
-    for entry in archive.infolist():
+    entries = archive.infolist()
+    if len({entry.header_offset for entry in entries}) < len(entries):
+        raise zipfile.BadZipFile("two entries of the directory lead to the same member")
+    for entry in entries:
         archive.open(entry).close()  # Raises if the member's own header gives another name.
         if b"PK\x01\x02" in entry.extra + entry.comment:
             raise zipfile.BadZipFile(f"the directory's entry for {entry.filename} hides the next")

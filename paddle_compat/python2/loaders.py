@@ -5,6 +5,7 @@ a namespace of their own making. They are given code that first makes that names
 """
 
 import builtins
+import importlib
 import runpy
 import sys
 import zipimport
@@ -50,4 +51,6 @@ def install() -> None:
 
 def builtins_for_runner() -> dict[str, Any]:
     """For a tool such as `python -m cProfile`, which compiles the script that it is given."""
+    if sys.version_info >= (3, 15):  # There, `cProfile` leaves the work to this module.
+        vars(importlib.import_module("profiling.tracing"))["compile"] = _compile
     return {**vars(builtins), "compile": _compile}

@@ -17,7 +17,7 @@ from paddle_compat.python2 import finder, scope
 from paddle_compat.python2.marks import is_translated
 
 _MACHINERY = (str(Path(__file__).parent) + os.sep, "<frozen importlib")
-_RUNNERS = ("cProfile", "pdb", "profile", "trace")
+_RUNNERS = ("cProfile", "pdb", "profile", "profiling.tracing", "trace")
 _BYTES_HINT = (
     "paddle-compat: a Python 3 library gave `bytes` here, which never equal a string. "
     "Pass them through str() first."
