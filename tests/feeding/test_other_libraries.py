@@ -148,6 +148,12 @@ def test_a_parquet_file_an_arrow_table_and_a_data_frame(tmp_path):
         assert_gives_the_rows(source)
 
 
+def test_a_data_frame_as_one_column_is_a_matrix():
+    frame = pytest.importorskip("pandas").DataFrame({"size": [0.5, 2], "is_new": [True, False]})
+    [(features,)] = Feeder(from_columns((frame,)), batch_size=2, output="numpy")
+    np.testing.assert_array_equal(features, [[0.5, 1], [2, 0]], strict=True)
+
+
 def test_arrow_lists_are_arrays_and_a_missing_value_is_an_error():
     arrow, pandas = pytest.importorskip("pyarrow"), pytest.importorskip("pandas")
     squares = np.arange(12, dtype="u1").reshape(3, 2, 2)
