@@ -44,6 +44,17 @@ class DataFeeder(DataProviderConverter):
     def convert(self, dat: Iterable[Any], argument: Arguments | None = None) -> Arguments:
         return super().convert(dat if self._is_in_order else self._reordered(dat), argument)
 
+    def _slots_of(self, batch: Any) -> Arguments:
+        """A `Feeder`'s batch is packed already, and `feeding` only names its unnamed slots."""
+        if not isinstance(batch, Arguments):
+            return self.convert(batch)
+        if not (self._is_in_order or batch.names):
+            names = dict(zip(self._keys, self.input_names, strict=True))
+            if set(names) != set(range(len(self))) or batch.getSlotNum() != len(self):
+                raise ValueError(f"feeding={self.feeding} must name each slot of a Feeder once")
+            batch._label([names[slot] for slot in range(len(self))], batch.num_samples)
+        return batch
+
     def _reordered(self, samples: Iterable[Any]) -> Iterable[Any]:
         if isinstance(samples, list | tuple):
             try:

@@ -138,7 +138,7 @@ class SGD:
             for batch_id, (size, batch) in enumerate(batches):
                 announce(event.BeginIteration(pass_id, batch_id))
                 self._take_parameters()
-                args = batch if isinstance(batch, Arguments) else feeder.convert(batch)
+                args = feeder._slots_of(batch)
                 with step.turn:
                     run = step.find_gradients(args, evaluator._metrics)
                     handle(event.EndForwardBackward(pass_id, batch_id, machine))
@@ -193,7 +193,7 @@ class SGD:
         with HeldInterrupt() as held, contextlib.closing(_batches(reader, held)) as batches:
             self._parameters._copy_to(self._machine)
             for size, batch in batches:
-                scorer.add(size, batch if isinstance(batch, Arguments) else feeder.convert(batch))
+                scorer.add(size, feeder._slots_of(batch))
         scores = scorer.total(Ranks())
         if not scores.samples:
             raise ValueError("the test reader gave no samples")
@@ -230,6 +230,8 @@ def _batches(reader: Reader, held: HeldInterrupt) -> Generator[tuple[int, Any], 
         while (batch := held.let_through(next, source, _END)) is not _END:
             if isinstance(batch, Arguments):
                 size = batch.num_samples
+            elif isinstance(reader, Feeder):
+                raise TypeError('a trainer needs a Feeder with output="slots"')
             elif isinstance(batch, Iterable):
                 samples: Any = batch if isinstance(batch, Sized) else held.let_through(list, batch)
                 size, batch = len(samples), samples
