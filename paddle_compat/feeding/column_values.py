@@ -42,7 +42,9 @@ def rows_of(column: Any) -> Any:
         has_gaps = not isinstance(column.dtype, np.dtype) and column.hasnans
         return column.to_numpy(object, na_value=None) if has_gaps else column.to_numpy()
     if is_instance(column, "pandas", "DataFrame"):
-        return column.to_numpy()
+        # pandas would make objects of bools that stand beside numbers.
+        is_numeric = all(isinstance(d, np.dtype) and d.kind in "biuf" for d in column.dtypes)
+        return column.to_numpy(np.result_type(bool, *set(column.dtypes)) if is_numeric else None)
     if isinstance(column, np.ma.MaskedArray):
         return list(column) if np.ma.is_masked(column) else column.data
     if isinstance(column, np.ndarray):

@@ -43,8 +43,9 @@ class Feeder(Generic[BatchType]):
         reader: A list or dataset with random access, the result of `from_columns`, an iterable of
             samples, a function that returns one, or a `@provider` that was given its files.
             A sample is a tuple, list or dict with one field a slot.
-        input_types: A list, or a dict by name. Without them, the reader's own attribute
-            `input_types` counts, or else the dtypes and shapes of its first sample.
+        input_types: A list, or a dict by name; for `array` and `object`, also nested or alone, as
+            the samples are. Without them, the reader's own attribute `input_types` counts, or
+            else the dtypes and shapes of its first sample.
         batch_size: Samples in a batch, or a `Budget` of steps.
         last_batch: "keep", "drop", or "pad". With the last two, all shards take the same number
             of steps.
@@ -113,6 +114,8 @@ class Feeder(Generic[BatchType]):
         valid: str | None = None,
         output: str = "slots",
     ) -> None:
+        if batch_size is None and isinstance(input_types, int | Budget):
+            raise TypeError(f"the second argument is input_types; write batch_size={input_types}")
         if map is not None and not callable(map):
             raise TypeError(f"map must be a function from an item to a sample, not {map!r}")
         if map_batch is not None and not callable(map_batch):

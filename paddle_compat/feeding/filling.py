@@ -3,14 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from contextlib import nullcontext
 from time import perf_counter
 from typing import Any
 
 import numpy as np
 
 from paddle_compat.feeding.budget import BudgetPass
-from paddle_compat.feeding.columns import ColumnTable
 from paddle_compat.feeding.indexed import IndexedSource
 from paddle_compat.feeding.maker import Maker
 from paddle_compat.feeding.packer import Frozen, Locate
@@ -20,6 +18,7 @@ from paddle_compat.feeding.seeding import GlobalSeeding
 from paddle_compat.feeding.sources import ItemSource
 from paddle_compat.feeding.stages import refuse_resuming, skipped
 from paddle_compat.feeding.streams import BlockSource, ReaderSource
+from paddle_compat.feeding.torch_datasets import table_behind
 
 # A batch's real samples, its size with the padding, whether the pass has ended, and its mark.
 Cut = tuple[int, int, bool, Mark]
@@ -42,9 +41,9 @@ class Filler:
     def cuts(self, run: PassPlan) -> Iterator[Cut]:
         source, plan = self._source, run.plan
         if isinstance(source, IndexedSource):
-            is_table = isinstance(source.dataset, ColumnTable) and not self._is_mapped
-            columns = is_table and source.dataset.select(self._maker.schema)
-            return self._gathered(run, columns) if columns else self._grouped(run)
+            table, rows = (None, None) if self._is_mapped else table_behind(source.dataset)
+            columns = None if table is None else table.select(self._maker.schema)
+            return self._gathered(run, columns, rows) if columns else self._grouped(run)
         if self._comes_frozen(run):
             return self._thawed(run)
         if not isinstance(source, ReaderSource) or (self._is_mapped and plan.seed_was_given):
@@ -68,8 +67,8 @@ class Filler:
         seeding, guard = self._seeding(run), run.guard
         for number, (items, _) in enumerate(self.groups(run)):
             if not self._comes_frozen(run):
-                with seeding.seeded(run.batch_key(number)) if seeding.is_on else nullcontext():
-                    items = self._maker.freeze(items, run.key, guard)
+                key = run.batch_key(number)
+                items = seeding.call(key, self._maker.freeze, items, run.key, guard)
             yield items
 
     def groups(self, run: PassPlan) -> Iterator[tuple[Any, Cut]]:
@@ -96,10 +95,12 @@ class Filler:
 
     def _seeding(self, run: PassPlan) -> GlobalSeeding:
         # Beside a prefetch thread, the consumer's own draws must not be disturbed for the sake
-        # of a `map` that makes none. And seeding costs more than loading a small batch does.
+        # of a `map` that makes none. And seeding costs more than loading a small batch does, but
+        # a dataset, unlike a `map` that may work in place, can be asked for an item again.
         runs_user_code = self._is_mapped or self._source.loads_items
         is_on = run.plan.seed_was_given and runs_user_code
-        return GlobalSeeding(is_on, only_if_used=self._prefetches or not self._is_mapped)
+        only_if_used = self._prefetches or not self._is_mapped
+        return GlobalSeeding(is_on, only_if_used, may_repeat=not self._prefetches)
 
     def _streamed(
         self, run: PassPlan, samples: Iterator[Any], locate: Locate | None = None
@@ -124,11 +125,7 @@ class Filler:
         """A batch's entries are all read before the first is mapped or packed."""
         fill, seeding, guard = self._maker.fill, self._seeding(run), run.guard
         for number, (items, cut) in enumerate(self.groups(run)):
-            if seeding.is_on:
-                with seeding.seeded(run.batch_key(number)):
-                    fill(items, run.key, cut[1], guard)
-            else:
-                fill(items, run.key, cut[1], guard)
+            seeding.call(run.batch_key(number), fill, items, run.key, cut[1], guard)
             yield cut
 
     def _thawed(self, run: PassPlan) -> Iterator[Cut]:
@@ -141,12 +138,15 @@ class Filler:
         self._maker.packer.thaw(samples, self._source.sample_name)
         self.packing_seconds += perf_counter() - start
 
-    def _gathered(self, run: PassPlan, columns: list[Any]) -> Iterator[Cut]:
+    def _gathered(
+        self, run: PassPlan, columns: list[Any], rows: np.ndarray | None
+    ) -> Iterator[Cut]:
+        """`rows` has the columns' row for each index of the source, unless they are the same."""
         packer = self._maker.packer
         for indices, cut in self.groups(run):
             start = perf_counter()
             packer.native.begin(cut[1])
-            packer.gather(columns, indices)
+            packer.gather(columns, indices if rows is None else rows[indices], indices)
             self.packing_seconds += perf_counter() - start
             yield cut
 
@@ -165,7 +165,7 @@ class Filler:
                 )
             while len(rows):
                 start, room = perf_counter(), size - packer.native.samples()
-                packer.gather(columns, rows[:room], position)
+                packer.gather(columns, rows[:room], position + rows[:room])
                 self.packing_seconds += perf_counter() - start
                 rows = rows[room:]
                 if packer.native.samples() == size:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -49,34 +49,60 @@ class Form(NamedTuple):
             for path in ([f"{key}.{rest}" for rest in part.paths()] if part else [str(key)])
         ]
 
-    def leaves(self, sample: Any) -> list[Any]:
-        """Raises ValueError for a sample that is arranged in another way."""
+    def slot_names(self) -> Sequence[Any] | None:
+        """The keys of a flat container, or the paths of a nested one."""
+        return self.paths() if any(self.parts) else self.keys
+
+    def leaves(self, sample: Any, exact: bool) -> list[Any]:
+        """Raises ValueError for a sample that is arranged in another way. Unless `exact`, it may
+        have more keys, and a namedtuple may stand for a tuple.
+        """
         if self.kind is None:
             return [sample]
-        _, keys, fields = _opened(sample)
-        if (
-            fields is None
-            or len(fields) != len(self.parts)
-            or {*(keys or ())} != {*(self.keys or ())}
-        ):
+        kind, keys, fields = _opened(sample)
+        if self.keys is None:
+            is_tuple = kind is tuple or not (exact or kind in (None, dict))
+            fits = is_tuple and len(fields) == len(self.parts)
+        else:
+            fits = keys == self.keys or {*self.keys} <= {*(keys or ())}
+            fits = fits and not (exact and len(fields) > len(self.parts))
+        if not fits:
             wanted = f"{len(self.parts)} fields" if self.keys is None else f"the fields {self.keys}"
             found = type(sample).__name__ + ("" if fields is None else f" of {keys or len(fields)}")
-            raise ValueError(f"expected {wanted}, as in the first sample, got a {found}")
+            origin = "the first sample" if exact else "input_types"
+            raise ValueError(f"expected {wanted}, as in {origin}, got a {found}")
         if keys and self.keys and keys != self.keys:
             fields = [fields[keys.index(key)] for key in self.keys]
-        parts = zip(self.parts, fields, strict=True)
-        return [leaf for part, field in parts for leaf in (part.leaves(field) if part else [field])]
+        leaves = []
+        for part, field in zip(self.parts, fields, strict=True):
+            leaves += part.leaves(field, exact) if part else [field]
+        return leaves
 
 
-def take_apart(whole: Any, is_leaf: Callable[[Any], bool]) -> tuple[Form, list[Any]]:
-    """The form and the leaves. `is_leaf` decides about the tuples and lists inside."""
+class _Constant(NamedTuple):
+    """The `kind` of a form without leaves, which always builds this value."""
+
+    value: Any
+
+    def __call__(self) -> Any:
+        return self.value
+
+
+def take_apart(
+    whole: Any, is_leaf: Callable[[Any], bool], constants: tuple[type, ...] = ()
+) -> tuple[Form, list[Any]]:
+    """The form and the leaves. `is_leaf` decides about the tuples and lists inside. What is of a
+    class in `constants` stays in the form.
+    """
     leaves: list[Any] = []
-    return _form_of(whole, is_leaf, leaves, 0) or Form(), leaves
+    return _form_of(whole, is_leaf, constants, leaves, 0) or Form(), leaves
 
 
 def _form_of(
-    item: Any, is_leaf: Callable[[Any], bool], leaves: list[Any], depth: int
+    item: Any, is_leaf: Callable[[Any], bool], constants: Any, leaves: list[Any], depth: int
 ) -> Form | None:
+    if depth and isinstance(item, constants):
+        return Form(_Constant(item), (), ())
     kind, keys, fields = _opened(item)
     if fields is None or (depth and keys is None and is_leaf(item)):
         leaves.append(item)
@@ -88,7 +114,8 @@ def _form_of(
     if set(map(type, fields)) == {np.ndarray}:
         leaves += fields
         return Form(kind, keys, (None,) * len(fields))
-    return Form(kind, keys, tuple([_form_of(part, is_leaf, leaves, depth + 1) for part in fields]))
+    parts = [_form_of(part, is_leaf, constants, leaves, depth + 1) for part in fields]
+    return Form(kind, keys, tuple(parts))
 
 
 def _opened(item: Any) -> tuple[Any, tuple[Any, ...] | None, Any]:

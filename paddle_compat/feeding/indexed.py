@@ -15,18 +15,20 @@ from paddle_compat.feeding.passes import PassPlan
 from paddle_compat.feeding.schema import Schema
 from paddle_compat.feeding.sources import ItemSource
 from paddle_compat.feeding.stages import draws, emptied, lazily, refuse_resuming, shuffled
+from paddle_compat.feeding.torch_datasets import table_behind
 
 _INDICES_AT_ONCE = 1 << 16
 _FETCHED_AT_ONCE = 64
 
 
 class IndexedSource(ItemSource):
-    def __init__(self, dataset: Any, schema: Schema | None) -> None:
+    def __init__(self, dataset: Any, schema: Schema | None, is_mapped: bool) -> None:
         self.dataset = dataset
         self.schema = schema
         # Where loading costs nothing, a worker gets the items and not a copy of all the data.
         is_plain = type(dataset) in (list, tuple, range)
-        self.loads_items = not is_plain and not isinstance(dataset, np.ndarray | ColumnTable)
+        is_plain = is_plain or isinstance(dataset, np.ndarray | ColumnTable)
+        self.loads_items = not is_plain and (is_mapped or table_behind(dataset)[0] is None)
 
     def length(self) -> int:
         return len(self.dataset)

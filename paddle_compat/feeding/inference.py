@@ -10,9 +10,10 @@ import numpy as np
 from paddle_compat.feeding.array_type import DTYPES, MAX_RANK, array
 from paddle_compat.feeding.errors import SampleError
 from paddle_compat.feeding.forms import take_apart
-from paddle_compat.feeding.schema import FieldType, Schema, Text
+from paddle_compat.feeding.schema import FieldType, Schema, Text, schema_of
 
 _MAX_LISTED_VALUES = 1 << 25
+_EMPTY = "it is empty; give input_types, as in array((None,), 'int64')"
 _PYTHON_DTYPES = {bool: "bool", int: "int64", float: "float32"}
 
 
@@ -22,17 +23,14 @@ def infer_schema(sample: Any, sample_name: str) -> Schema:
         form, fields = take_apart(sample, _is_one_field)
         if not fields:
             raise ValueError(f"expected at least one field, got {sample!r}")
-        is_flat = form.kind is not None and not any(form.parts)
-        names = form.keys if is_flat else form.kind and form.paths()
+        names = form.slot_names()
         types = []
         for slot, field in enumerate(fields):
             place = f"sample {sample_name}, slot {slot}" + (f" {names[slot]!r}" if names else "")
             types.append(_type_of(field))
     except ValueError as error:
         raise SampleError(f"{place}: its type cannot be inferred ({error})") from None
-    schema = Schema(dict(zip(names, types, strict=True)) if names else types)
-    schema.nesting = None if is_flat else form
-    return schema
+    return schema_of(form, types)
 
 
 def _is_one_field(items: tuple[Any, ...] | list[Any]) -> bool:
@@ -49,7 +47,7 @@ def _type_of(field: Any) -> FieldType:
     first = field
     while isinstance(first, list | tuple | range) and len(shape) <= MAX_RANK:
         if not first:
-            raise ValueError("it is empty; give input_types, as in array((None,), 'int64')")
+            raise ValueError(_EMPTY)
         shape, first = (*shape, len(first)), first[0]
     if len(shape) > MAX_RANK or math.prod(shape) > _MAX_LISTED_VALUES:
         raise ValueError(f"its lists nest more than {MAX_RANK} deep, or hold too many values")
@@ -58,6 +56,8 @@ def _type_of(field: Any) -> FieldType:
         dtype = getattr(values.dtype, "name", str(values.dtype).removeprefix("torch."))
         if dtype.startswith(("complex", "float")) and dtype not in DTYPES:
             raise ValueError(f"a batch cannot hold {dtype}")
+        if dtype in DTYPES and 0 in values.shape:
+            raise ValueError(_EMPTY)
         return array((*shape, *values.shape), dtype) if dtype in DTYPES else object
     dtype = next((name for kind, name in _PYTHON_DTYPES.items() if isinstance(first, kind)), None)
     if dtype is None:

@@ -25,6 +25,8 @@ from paddle_compat.feeding.stages import Entry
 Items = list[Entry] | np.ndarray
 # Wraps an iterator, so as to end the work early when it is no longer wanted.
 Guard = Callable[[Iterator[Any]], Iterator[Any]] | None
+# What `map_batch` may return beside arrays, and lists of objects.
+_NOT_ARRAYS = (str, bytes, type(None))
 
 
 class Recipe(NamedTuple):
@@ -136,7 +138,7 @@ class Maker:
                 self._map_batch_seconds += perf_counter() - start
         if batch is None:
             raise TypeError("map_batch must return the batch, but it returned None")
-        form, parts = take_apart(batch, _is_list)
+        form, parts = take_apart(batch, _is_list, _NOT_ARRAYS)
         del batch  # an array that only `parts` refers to needs no copy
         parts = list(map(_bundled, parts))
         return *self.outlet.bundle(parts, form, self.recipe.rules.narrow), form

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import sys
 from collections.abc import Mapping, Sized
 from typing import Any
 
@@ -14,7 +13,7 @@ from paddle_compat.feeding.indexed import IndexedSource
 from paddle_compat.feeding.plan import FeedPlan
 from paddle_compat.feeding.provider.declaration import Provider
 from paddle_compat.feeding.provider.source import ProviderSource
-from paddle_compat.feeding.schema import InputTypes, Schema
+from paddle_compat.feeding.schema import InputTypes, Schema, arranged_schema
 from paddle_compat.feeding.sources import ItemSource
 from paddle_compat.feeding.streams import BlockSource, ReaderSource
 
@@ -46,7 +45,7 @@ def _source_of(
         return ProviderSource(reader, input_types, keeps_objects=is_mapped)
     if input_types is None and not is_table(reader):
         input_types = getattr(reader, "input_types", None)
-    schema = None if input_types is None else Schema(input_types)
+    schema = None if input_types is None else arranged_schema(input_types)
     is_columns = isinstance(reader, ColumnTable | ColumnStream)
     if (
         schema
@@ -63,7 +62,7 @@ def _source_of(
         source.copies_rows = is_mapped
         return source
     if _has_indices(rows):
-        return IndexedSource(rows, schema)
+        return IndexedSource(rows, schema, is_mapped)
     return ReaderSource(rows, schema, rows)
 
 
@@ -79,11 +78,6 @@ def _as_columns(reader: Any, schema: Schema | None, plan: FeedPlan, is_mapped: b
         return reader
     if isinstance(reader, np.ndarray) and schema is None and reader.dtype != object:
         return ColumnTable(reader)
-    if is_instance(reader, "torch.utils.data", "TensorDataset"):
-        base = sys.modules["torch.utils.data"].TensorDataset
-        methods = ("__getitem__", "__getitems__", "__len__")
-        if all(getattr(type(reader), name, 0) == getattr(base, name, 0) for name in methods):
-            return ColumnTable(tuple(reader.tensors))
     return reader
 
 

@@ -25,6 +25,10 @@ POSITION_BYTES = 8
 
 _ARRAY, _OBJECT, _TEXT = 4, 5, 6  # the native kinds that follow those of `DataType`
 _NARROWED = {"int64": "int32", "uint64": "uint32", "float64": "float32"}
+_INFERRED_HINT = (
+    ". The type was inferred from the first sample. To choose it, give input_types: "
+    "array((None, ...), dtype) pads a length that varies, and object passes anything through."
+)
 _X64_HINT = ". JAX has only 32 bits a value, unless you turn on jax_enable_x64."
 
 
@@ -43,7 +47,7 @@ class _Description:
         self.types = [_native_type(each, rules) for each in schema.types]
         self.keys = None if schema.nesting else schema.names
         self.slot_names = None if rules.plain else schema.batch_names(rules.valid)
-        self.flatten = schema.nesting and _flattener(schema.nesting)
+        self.flatten = schema.nesting and _flattener(schema.nesting, rules.exact_keys)
         # The first id that loose rules let pass: (sample, slot, problem).
         self.notes: list[tuple[int, int, str]] = []
 
@@ -90,14 +94,14 @@ class SamplePacker:
             self._warn(locate)
         return rows
 
-    def gather(self, columns: list[Any], rows: np.ndarray, first_position: int = 0) -> None:
+    def gather(self, columns: list[Any], rows: np.ndarray, positions: np.ndarray) -> None:
         """Add these rows of `ColumnTable.select`'s columns to the batch that was begun."""
         before = self.native.samples()
         try:
             self.native.gather(columns, rows)
         except _Misfit as misfit:
-            row = rows[self.native.samples() - before]
-            raise self._error(misfit, first_position + row) from misfit.__cause__
+            position = positions[self.native.samples() - before]
+            raise self._error(misfit, position) from misfit.__cause__
 
     def freeze(self, sample: Any, position: int, locate: Locate) -> Frozen:
         """A checked, compact copy of a sample, for `thaw` to make batches of."""
@@ -147,7 +151,8 @@ class SamplePacker:
         was_narrowed = (
             self.rules.narrow and getattr(self.schema.types[slot], "dtype", 0) in _NARROWED
         )
-        hint = _X64_HINT if was_narrowed and "32 can hold" in problem else ""
+        hint = _INFERRED_HINT if self.rules.exact_keys else ""
+        hint = _X64_HINT if was_narrowed and "32 can hold" in problem else hint
         return SampleError(f"sample {sample}, {self.schema.label(slot)}{place}: {problem}{hint}")
 
     def _warn(self, locate: Locate) -> None:
@@ -179,10 +184,10 @@ def _native_type(field: FieldType, rules: Rules) -> tuple[Any, ...]:
     return _ARRAY, field.varies, 0, dtype, step, pad, field.multiple, *companions
 
 
-def _flattener(form: Form) -> Callable[[Any], list[Any]]:
+def _flattener(form: Form, exact: bool) -> Callable[[Any], list[Any]]:
     def flatten(sample: Any) -> list[Any]:
         try:
-            return form.leaves(sample)
+            return form.leaves(sample, exact)
         except ValueError as error:
             raise _Misfit(None, "", str(error)) from None
 

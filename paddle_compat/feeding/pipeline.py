@@ -110,8 +110,8 @@ class Pipeline:
             task = ("infer", self._sendable(items), run.key, run.key, 0)
             [(result, _)] = pool.results(iter([(task, None)]), None, run.stop)
             return result.value
-        with GlobalSeeding(is_on=True, only_if_used=False).seeded(run.key):
-            return self._maker.infer(items, run.key)
+        seeding = GlobalSeeding(is_on=True, only_if_used=False)
+        return seeding.call(run.key, self._maker.infer, items, run.key)
 
     def _frozen(self, run: PassPlan, pool: WorkerPool | None) -> Iterator[list[Frozen]]:
         if not (pool and self._loads_in_workers):
@@ -133,11 +133,7 @@ class Pipeline:
         seeding = GlobalSeeding(run.plan.seed_was_given, only_if_used=True)
         for number, cut in enumerate(cuts):
             key = run.batch_key(number)
-            if seeding.is_on:
-                with seeding.seeded((*key, "batch")):
-                    block, layout, form = maker.remap(None, key, cut[1])
-            else:
-                block, layout, form = maker.remap(None, key, cut[1])
+            block, layout, form = seeding.call((*key, "batch"), maker.remap, None, key, cut[1])
             yield self._target.place_block(maker.outlet, block, layout), form, cut
             del block, layout
 

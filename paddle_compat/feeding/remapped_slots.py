@@ -16,6 +16,8 @@ _STARTS = {"offsets": "SequenceStartPositions", "sub_offsets": "SubSequenceStart
 
 def as_slots(leaves: Arguments, form: Form, schema: Schema, rows: int, size: int) -> Arguments:
     """A field that is still where its input type put it gets that type's kind of slot."""
+    if not all(part is None or part.parts for part in form.parts):
+        raise TypeError("a slot cannot hold the None, text or empty field that map_batch gave")
     if any(form.parts) and schema.nesting:
         leaves._label(form.paths(), rows if rows < size else None)
         return leaves

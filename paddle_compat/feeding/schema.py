@@ -3,15 +3,16 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Any, NamedTuple
 
 from paddle_compat.feeding.array_type import MAX_EXTENT, ArrayType
-from paddle_compat.feeding.forms import Form
+from paddle_compat.feeding.forms import Form, take_apart
 from paddle_compat.feeding.input_types import DataType, InputType, spelling
 
 FieldType = InputType | ArrayType | type[object]
-InputTypes = Iterable[FieldType] | Mapping[Any, FieldType]
+# The types may also be arranged as deeply as a sample is; see `arranged_schema`.
+InputTypes = Iterable[Any] | Mapping[Any, Any] | ArrayType | type[object]
 
 MAX_SLOTS = 65536
 _LEVELS = ("offsets", "sub_offsets", "row_offsets")
@@ -70,8 +71,11 @@ class Schema:
         """The names, with those of the masks, the offsets and `valid`."""
         if self.names is None:
             return None
-        pairs = zip(self.names, self.types, strict=True)
-        names = [each for name, field in pairs for each in (name, *_companions(field))]
+        if self.nesting:
+            names = _with_companions(self.nesting, iter(self.types)).paths()
+        else:
+            pairs = zip(self.names, self.types, strict=True)
+            names = [each for name, field in pairs for each in (name, *_companions(field))]
         names += [] if valid is None else [valid]
         for name, count in Counter(names).items():
             if count > 1:
@@ -81,21 +85,62 @@ class Schema:
     def batch_form(self, valid: str | None) -> Form:
         """How the slots that plain rules give are arranged."""
         if self.nesting:
-            kind, keys, parts = self.nesting
+            kind, keys, parts = form = _with_companions(self.nesting, iter(self.types))
             if valid is None:
-                return self.nesting
-            kind, keys, parts = kind or tuple, keys and (*keys, valid), (*parts, None)
-        else:
-            keys = self.batch_names(valid)
-            kind = self.tuple_class or (tuple if keys is None else dict)
-            parts = tuple(part for each in self.types for part in _parts(each))
-            parts += () if valid is None else (None,)
-        if kind not in (tuple, dict) and len(parts) != len(kind._fields):
-            raise ValueError(
-                f"the samples are namedtuples, and a {kind.__name__} has no place for a mask, "
-                "offsets or `valid`. Yield dicts or plain tuples."
-            )
-        return Form(kind, keys, parts)
+                return form
+            return _checked_form(kind, keys and (*keys, valid), (*parts, None))
+        keys = self.batch_names(valid)
+        kind = self.tuple_class or (tuple if keys is None else dict)
+        parts = tuple(part for each in self.types for part in _parts(each))
+        return _checked_form(kind, keys, parts if valid is None else (*parts, None))
+
+
+def arranged_schema(input_types: InputTypes) -> Schema:
+    """Besides a flat list or dict, it takes a lone type, for samples that are one bare field, and
+    containers within containers. Those hold only `array` and `object` types.
+    """
+    if isinstance(input_types, ArrayType) or input_types is object:
+        return schema_of(Form(), [input_types])
+    parts = input_types.values() if isinstance(input_types, Mapping) else input_types
+    is_container = isinstance(input_types, Mapping | list | tuple)
+    if not is_container or not any(isinstance(part, Mapping | list | tuple) for part in parts):  # type: ignore[union-attr]
+        return Schema(input_types)
+    form, types = take_apart(input_types, lambda _: False)
+    if not all(isinstance(each, ArrayType) or each is object for each in types):
+        return Schema(input_types)  # it says which slot has no type
+    return schema_of(form, types)
+
+
+def schema_of(form: Form, types: list[FieldType]) -> Schema:
+    """For samples of this form, with a type for each of its leaves."""
+    is_flat = form.kind is not None and not any(form.parts)
+    names = form.slot_names()
+    if names and len(set(names)) < len(names):
+        raise ValueError(f"two fields have the same name, among {names}")
+    schema = Schema(dict(zip(names, types, strict=True)) if names else types)
+    schema.nesting = None if is_flat else form
+    return schema
+
+
+def _with_companions(form: Form, types: Iterator[FieldType]) -> Form:
+    keys: list[Any] = []
+    parts: list[Form | None] = []
+    for key, part in zip(form.keys or form.parts, form.parts, strict=True):
+        added = [] if part else _companions(next(types))
+        keys += [key, *added]
+        parts += [_with_companions(part, types)] if part else [None] * (1 + len(added))
+    return _checked_form(form.kind, form.keys and tuple(keys), tuple(parts))
+
+
+def _checked_form(kind: Any, keys: tuple[Any, ...] | None, parts: tuple[Any, ...]) -> Form:
+    if kind is None:
+        return Form(tuple if len(parts) > 1 else None, None, parts)
+    if kind not in (tuple, dict) and len(parts) != len(kind._fields):
+        raise ValueError(
+            f"the samples are namedtuples, and a {kind.__name__} has no place for a mask, "
+            "offsets or `valid`. Yield dicts or plain tuples."
+        )
+    return Form(kind, keys, parts)
 
 
 def _companions(field: FieldType) -> list[str]:

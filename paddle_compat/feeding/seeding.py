@@ -2,16 +2,19 @@
 
 from __future__ import annotations
 
+import operator
 import sys
-from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from collections.abc import Callable
+from contextlib import ExitStack
 from functools import cached_property
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 
 from paddle_compat import _native
 from paddle_compat.base import random_state
+
+T = TypeVar("T")
 
 
 def generator(*key: object) -> np.random.Generator:
@@ -61,29 +64,45 @@ class GlobalSeeding:
     """Seeds `random`, `numpy.random` and PyTorch for one batch after another, within one pass.
 
     With `only_if_used`, those that the first batch draws nothing from are left alone after it.
+    With `may_repeat` too, a later batch that does draw is made again, seeded like all after it.
     """
 
-    def __init__(self, is_on: bool, only_if_used: bool) -> None:
-        self.is_on = is_on
-        self._is_probing = only_if_used
-        self._seeds_python = self._seeds_torch = True
+    def __init__(self, is_on: bool, only_if_used: bool, may_repeat: bool = False) -> None:
+        self._is_on = is_on
+        self._is_probing = is_on and only_if_used
+        self._is_watching = self._is_probing and may_repeat
+        self._seeds_python = self._seeds_torch = is_on
 
-    @contextmanager
-    def seeded(self, key: tuple[object, ...]) -> Iterator[None]:
-        """Afterwards the generators have their old states again."""
+    def call(self, key: tuple[object, ...], work: Callable[..., T], *arguments: Any) -> T:
+        """`work(*arguments)`. Afterwards the generators have their old states again."""
+        if self._is_on:
+            return self._seeded(key, work, arguments)
+        if not self._is_watching:
+            return work(*arguments)
+        before = _fingerprints()
+        result = work(*arguments)
+        if _fingerprints() == before:
+            return result
+        self._is_on = self._seeds_python = self._seeds_torch = True
+        return self._seeded(key, work, arguments)
+
+    def _seeded(self, key: tuple[object, ...], work: Callable[..., T], arguments: Any) -> T:
         with ExitStack() as stack:
             if self._seeds_python:
-                stack.enter_context(random_state.seeded(entropy(*key)))
+                stack.callback(random_state.restore, random_state.capture())
+                random_state.seed_apart(entropy(*key))
             if self._seeds_torch and (torch_generator := _torch_generator()):
                 stack.callback(torch_generator.set_state, torch_generator.get_state())
                 seed_torch(*key)
-            before = _fingerprints() if self._is_probing else None
-            yield
-            if before:
-                after = _fingerprints()
-                self._seeds_python, self._seeds_torch = before[0] != after[0], before[1] != after[1]
-                self.is_on = self._seeds_python or self._seeds_torch
-                self._is_probing = False
+            if not self._is_probing:
+                return work(*arguments)
+            before = _fingerprints()
+            result = work(*arguments)
+            used = list(map(operator.ne, before, _fingerprints()))
+            self._is_on, self._is_probing = any(used), False
+            if not self._is_watching:
+                self._seeds_python, self._seeds_torch = used
+            return result
 
 
 def _torch_generator() -> Any:

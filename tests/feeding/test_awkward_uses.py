@@ -132,6 +132,20 @@ def test_a_dataset_is_loaded_in_the_workers_and_draws_alike_there():
     assert set(own) == {os.getpid()} != set(others)
 
 
+@pytest.mark.parametrize("draw", [random.random, np.random.rand, np.random.randn])
+def test_a_dataset_that_seldom_draws_is_seeded_too(draw):
+    class Seldom(list):
+        def __getitem__(self, index):
+            return draw() if index in (3, 5) else 0.0
+
+    def rest(batches):
+        feeder = Feeder(Seldom(range(6)), batch_size=1, seed=1, output="numpy")
+        feeder.load_state_dict({**feeder.state_dict(), "samples": batches, "batches": batches})
+        return [batch.item() for batch in feeder]
+
+    assert rest(0)[3:] == rest(2)[1:] == rest(3) != [0, 0, 0]
+
+
 @pytest.mark.subprocess
 def test_a_worker_maps_a_file_that_the_dataset_has_mapped(tmp_path):
     class Mapped(list):

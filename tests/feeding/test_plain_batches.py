@@ -98,6 +98,10 @@ def test_what_cannot_be_inferred():
         only_batch([{"ids": []}])
     with pytest.raises(TypeError, match="from_columns"):
         only_batch({"x": np.zeros(3)})
+    with pytest.raises(SampleError, match=r"sample 1.*inferred from the first.*array\(\(None"):
+        only_batch([{"ids": [1]}, {"ids": [1, 2]}])
+    with pytest.raises(TypeError, match="write batch_size=4"):
+        Feeder([1], 4)
     assert list(Feeder(lambda: (), batch_size=2, output="numpy")) == []
 
 
@@ -126,6 +130,36 @@ def test_in_a_tuple_a_mask_follows_its_field_and_valid_comes_last():
     assert listed(got) == ([[1], [0]], [[1], [0]], [2, 3], [0, 2, 2], ["a", None], [1, 0])
     with pytest.raises(ValueError, match="valid needs last_batch='pad'"):
         only_batch([1], valid="v")
+
+
+@pytest.mark.parametrize("shuffle", [0, 1])
+def test_types_may_be_nested_as_the_samples_are(shuffle):
+    text = {"ids": array((None,), "int8", mask="mask")}
+    types = ({"query": text, "page": text}, INT)
+    samples = [
+        ({"page": {"ids": [1, 2], "unused": 0}, "query": {"ids": [3]}}, 7),
+        Pair({"query": {"ids": []}, "page": {"ids": [4]}}, 8),
+    ]
+    query = {"ids": [[3], [0]], "mask": [[1], [0]]}
+    page = {"ids": [[1, 2], [4, 0]], "mask": [[1, 1], [1, 0]]}
+    got = only_batch(iter(samples), types, shuffle=shuffle)
+    assert listed(got) == ({"query": query, "page": page}, [7, 8])
+    slots = only_batch(samples, types, output="slots")
+    assert slots.names == ("0.query.ids", "0.query.mask", "0.page.ids", "0.page.mask", "1")
+    with pytest.raises(SampleError, match=r"^sample 0: .*'page'\), as in input_types"):
+        only_batch([({"query": {"ids": []}}, 1)], types)
+    with pytest.raises(ValueError, match=r"2 arrays named '0\.mask'"):
+        only_batch([], ({**text, "mask": INT},))
+    with pytest.raises(TypeError, match="slot 0 needs an input type"):
+        only_batch([], [[pc.integer_value(3)]])
+
+
+def test_a_lone_type_is_for_samples_that_are_one_field():
+    rows = [[1], [2, 3]]
+    assert listed(only_batch(rows, array((None,), "int8"))) == [[1, 0], [2, 3]]
+    assert listed(only_batch(rows, array((None,), "int8", offsets="o"))) == ([1, 2, 3], [0, 1, 3])
+    assert only_batch(rows, object) == rows
+    assert listed(only_batch(rows, object, map_batch=lambda rows, _: np.hstack(rows))) == [1, 2, 3]
 
 
 def test_legacy_types_as_plain_arrays():
@@ -176,6 +210,15 @@ def test_map_batch_may_change_the_form_and_the_dtypes():
     got = only_batch([([2, 4], "a")], map_batch=remake)
     assert listed(got) == {"x": [[2, 1]], "more": (["A"], 1)}
     assert got["x"].dtype == np.float64
+
+
+def test_none_and_text_pass_from_map_batch_to_a_plain_batch():
+    def remake(batch, rng):
+        return {"task": "sum", "x": batch, "mask": None}
+
+    assert listed(only_batch([1], map_batch=remake)) == {"task": "sum", "x": [1], "mask": None}
+    with pytest.raises(TypeError, match="a slot cannot hold"):
+        only_batch([1], map_batch=remake, output="slots")
 
 
 @pytest.mark.parametrize("as_view", [False, True])

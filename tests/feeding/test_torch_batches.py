@@ -1,9 +1,12 @@
 """`output="torch"`, and PyTorch's datasets and tensors as a source."""
 
+import pickle
+
 import numpy as np
 import pytest
 
 from paddle_compat import Feeder, SampleError, array, from_columns
+from paddle_compat.feeding.workers import pickling
 from support.feeding import listed, run_program
 
 torch = pytest.importorskip("torch")
@@ -34,6 +37,29 @@ def test_batches_equal_a_data_loaders(dtype):
     ):
         got = [list(batch) for batch in Feeder(source, batch_size=4, output="torch")]
         torch.testing.assert_close(got, expected, rtol=0, atol=0)
+
+
+@pytest.mark.parametrize("indices", [[3, 0, 3], np.array([1, 2], "i2"), torch.tensor([2]), [-1, 0]])
+def test_a_subset_gives_the_rows_that_its_indices_have_at_each_pass(indices):
+    subset = data.Subset(data.Subset(data.TensorDataset(torch.arange(9)), range(8, 0, -2)), [0])
+    feeder = Feeder(subset, batch_size=4, output="torch")
+    assert listed(list(feeder)) == [([8],)]
+    subset.indices = indices
+    assert listed(list(feeder)) == [([subset[n][0].item() for n in range(len(subset))],)]
+
+
+def test_a_bad_item_of_a_subset_is_named_by_its_place_there():
+    tensors = data.TensorDataset(torch.tensor([300, 1, 2]))
+    with pytest.raises(SampleError, match=r"^sample 2, .*300"):
+        list(Feeder(data.Subset(tensors, [2, 1, 0]), [array((), "int8")], 3))
+    with pytest.raises(IndexError):
+        list(Feeder(data.Subset(data.Subset(tensors, [1]), [0, 1]), batch_size=3))
+
+
+def test_a_row_of_a_tensor_travels_without_the_other_rows():
+    row = torch.arange(100_000).reshape(-1, 2)[3]
+    sent = pickling.dumps(row)
+    assert (pickle.loads(sent).tolist(), len(sent) < 1000) == ([6, 7], True)
 
 
 def test_unusual_tensors_are_read_right_or_refused():

@@ -5,6 +5,7 @@ from __future__ import annotations
 import io
 import mmap
 import os
+import pickle
 import sys
 import types
 from typing import Any
@@ -27,6 +28,8 @@ class _Pickler(cloudpickle.Pickler):
             order = "F" if np.isfortran(value) else "C"
             place = value.filename, value.dtype, "c", value.offset, value.shape, order
             return np.memmap, place
+        if _is_part_of_tensor(value):  # PyTorch would send all that it is a view of
+            return value.clone().__reduce_ex__(pickle.HIGHEST_PROTOCOL)
         if isinstance(value, types.ModuleType):
             self._consider(value.__name__)
         elif isinstance(value, type | types.FunctionType):
@@ -45,6 +48,13 @@ class _Pickler(cloudpickle.Pickler):
 def _is_file_mapping(value: Any) -> bool:
     is_whole = type(value) is np.memmap and isinstance(value.base, mmap.mmap)
     return is_whole and value.mode == "r" and os.path.isfile(value.filename or "")
+
+
+def _is_part_of_tensor(value: Any) -> bool:
+    torch: Any = sys.modules.get("torch")
+    if type(value) is not getattr(torch, "Tensor", None) or value.layout != torch.strided:
+        return False
+    return not value.requires_grad and value.nbytes < value.untyped_storage().nbytes()
 
 
 def dumps(value: object) -> bytes:
