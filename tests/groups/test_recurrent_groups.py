@@ -100,9 +100,14 @@ def test_a_second_input_settles_which_sample_owns_an_empty_part():
     np.testing.assert_allclose(together[2:], output_of(machine_of(build), alone), 1e-5)
 
 
-def test_a_costs_coefficient_scales_what_later_steps_sent_back(monkeypatch):
+@pytest.mark.parametrize("first", [recur, lambda x: h.fc_layer(x, SIZE)])
+def test_a_costs_coefficient_scales_what_later_layers_and_steps_sent_back(first, monkeypatch):
+    def step(x, y):
+        shared = first(x)
+        earlier, cost = scalar_cost(shared), h.square_error_cost(shared, y, coeff=0.5)
+        return earlier, cost, scalar_cost(shared)
+
     def build():
-        step = lambda x, y: h.square_error_cost(recur(x), y, coeff=0.5)  # noqa: E731
         return h.recurrent_group(step, [data(), data("y")])
 
     args = batch_of(sequences([3, 2]), sequences([3, 2], 1))

@@ -21,7 +21,8 @@ class StagedGroup(Layer):
 
     def set_up(self) -> None:
         self.step = step = StepLayers(self.config)
-        speed_up(step)
+        if not step.keeps_order:
+            speed_up(step)
         self.stages = step.stages()
         self.layers = build_layers(step.configs.values(), self._parameters)
         computed = [layer for layer in self.layers.values() if layer.input_names]

@@ -44,8 +44,8 @@ class Memory(NamedTuple):
 def _is_samplewise(config: Any) -> bool:
     if isinstance(config, GroupConfig):
         return all(map(_is_samplewise, config.layers))
-    # A cost's `coeff` also scales what later steps added to its input's gradient.
-    return config.type in _SAMPLEWISE and config.coeff == 1
+    # The index of a maximum counts the rows of the whole batch.
+    return config.type in _SAMPLEWISE and not config.output_max_index
 
 
 def _counts_each_step(config: Any) -> bool:
@@ -62,6 +62,9 @@ class StepLayers:
         part = group.sub_model
         self.is_generating: bool = part.HasField("generator")
         self.reverse: bool = part.reversed
+        # A cost's `coeff` also scales what later layers and steps added to its input's gradient.
+        # So where there is one, the order of the backward pass counts, and nothing may be moved.
+        self.keeps_order = any(config.coeff != 1 for config in group.layers)
         self.configs: dict[str, Any] = {
             name: new_layer(name, "agent", []) for name in (SAMPLES, STEPS)
         }
@@ -144,7 +147,7 @@ class StepLayers:
     def _earliest_stage(self, config: Any, stages: dict[str, Stage]) -> Stage:
         if not config.inputs:
             raise ValueError(f"nothing feeds its {config.type} layer {config.name!r}")
-        if not _is_samplewise(config):
+        if not _is_samplewise(config) or (self.keeps_order and config.type != "boot"):
             return Stage.LOOP
         stage = max(stages[name] for name in names_read(config))
         if stage is Stage.STATIC and not _counts_each_step(config):
