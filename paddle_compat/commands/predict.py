@@ -104,8 +104,8 @@ def _predict(model: Model, data: Dataset, writer: CsvWriter | NpyWriter, scored:
     total = None if callable(data._count) else len(data)  # Counting could take a whole pass.
     with progress_bar(total=total, unit=" samples", leave=False, disable=None) as bar:
         for values, labels in data._blocks():
-            predicted = model.predict(_samples(values, slot))
-            outputs = {name: rows.reshape(len(rows), -1) for name, rows in predicted.items()}
+            predicted = model._predict_from(score.samples, _samples(values, slot))
+            outputs = {name: np.column_stack([rows]) for name, rows in predicted.items()}
             if len({len(rows) for rows in outputs.values()}) > 1:
                 raise ValueError("the outputs have different numbers of rows; choose with --layers")
             has_classes = labels is not None and labels.ndim == 1
@@ -152,7 +152,9 @@ def main(argv: Sequence[str]) -> int:
         parser.error(f"--output would replace {output!r}, which is an input")
     model = open_model(options, options.device)
     data = _read(parser, options)
-    scored = set() if options.layers else set(model.outputs)
+    layers = model.machine._network.layers
+    rated = {name for name in model.outputs if layers[name].type != "detection_output"}
+    scored = set() if options.layers else rated
     with atomic.new_file(output) as file:
         writer = NpyWriter(file) if kind == ".npy" else CsvWriter(file, data.label_names or ())
         score = _predict(_fitted(model, data), data, writer, scored)

@@ -9,7 +9,7 @@ import numpy as np
 
 NO_CLASS = -1  # Of a row whose scores are NaN.
 
-_FORMULA_STARTS = ("=", "+", "-", "@")
+_FORMULA_STARTS = tuple("=+-@\uff1d\uff0b\uff0d\uff20")  # and the same in full width
 
 # By layer: its rows as a matrix; and the class of each row, for the layers that choose one.
 Arrays = Mapping[str, np.ndarray]

@@ -46,10 +46,12 @@ def pruned(model: Any, outputs: str | Iterable[str] | None = None) -> Any:
     else:
         names = [outputs] if isinstance(outputs, str) else list(outputs)
     names = list(dict.fromkeys(names))
-    _check_outputs(names, layers)
+    groups = {each.name for each in model.sub_models if each.is_recurrent_layer_group}
+    _check_outputs(names, [name for name in layers if name not in groups])
     for name in names:
         if layers[name].type == "crf_decoding":
             del layers[name].inputs[1:]  # With labels, it would also mark its mistakes.
+        _give_out(model, layers[name])
     _keep_layers(model, set(walk(names, _reads(model).__getitem__)))
     model.output_layer_names[:] = names
     for root in model.sub_models[:1]:
@@ -79,12 +81,40 @@ def _scored(name: str, layers: dict[str, Any], model: Any) -> list[str]:
     if layer.type == "crf":
         return [_decoding_of(layer, layers.values())]
     if layer.type in _SCORED_INPUTS:
-        return [link.input_layer_name for link in layer.inputs[: _SCORED_INPUTS[layer.type]]]
+        scored = layer.inputs[: _SCORED_INPUTS[layer.type]]  # A `sum_cost` may sum another cost.
+        return [each for link in scored for each in _scored(link.input_layer_name, layers, model)]
     for link in (link for group in model.sub_models for link in group.out_links):
         if link.link_name == name:  # A group gives out its step's cost: let it give the prediction.
             link.layer_name = _scored(link.layer_name, layers, model)[0]
             layer.size = layers[link.layer_name].size
     return [name]
+
+
+def _give_out(model: Any, layer: Any) -> None:
+    """If a layer lies in a group, let its name stand for all its steps, outside every group."""
+    name = layer.name
+    homes = {each: part for part in model.sub_models for each in part.layer_names}
+    group = homes.get(name)
+    while group is not None and group.is_recurrent_layer_group:
+        _rename(model, name, inner := f"{name}+{group.name}")
+        group.out_links.add(layer_name=inner, link_name=name)
+        model.layers.add(name=name, type="gather_agent", size=layer.size)
+        if (group := homes.get(group.name)) is not None:
+            group.layer_names.append(name)
+
+
+def _rename(model: Any, old: str, new: str) -> None:
+    places = [(layer, "name") for layer in model.layers]
+    places += [(link, "input_layer_name") for layer in model.layers for link in layer.inputs]
+    for part in model.sub_models:
+        part.layer_names[:] = [new if name == old else name for name in part.layer_names]
+        links = (*part.in_links, *part.out_links, *part.memories)
+        places += [(link, field) for link in links for field in ("layer_name", "link_name")]
+        places += [(memory, "boot_layer_name") for memory in part.memories]
+        places.append((part.generator, "eos_layer_name"))
+    for message, field in places:
+        if getattr(message, field) == old:
+            setattr(message, field, new)
 
 
 def _decoding_of(crf: Any, layers: Iterable[Any]) -> str:
@@ -98,9 +128,11 @@ def _decoding_of(crf: Any, layers: Iterable[Any]) -> str:
 
 def _reads(model: Any) -> defaultdict[str, list[str]]:
     """For each layer, those without which it cannot run."""
-    reads = defaultdict[str, list[str]](list)
+    reads, labels = defaultdict[str, list[str]](list), set[str]()
     for layer in model.layers:
         reads[layer.name] += [link.input_layer_name for link in layer.inputs]
+        if layer.type in _SCORED_INPUTS:
+            labels.update(reads[layer.name][_SCORED_INPUTS[layer.type] :])
     for group in model.sub_models:
         if not group.is_recurrent_layer_group:
             continue
@@ -110,9 +142,10 @@ def _reads(model: Any) -> defaultdict[str, list[str]]:
             reads[link.link_name].append(link.layer_name)
         for memory in group.memories:
             reads[memory.link_name] += filter(None, [memory.boot_layer_name])
-        # Its first input gives a group its steps, and a generator's layers all steer the search.
-        reads[group.name] += [link.link_name for link in group.in_links[:1]]
-        if group.HasField("generator"):
+        # A group takes its steps from its first input, but a prediction must not need labels.
+        stepped = sorted((link.link_name for link in group.in_links), key=labels.__contains__)
+        reads[group.name] += stepped[:1]
+        if group.HasField("generator"):  # All of its layers steer the search.
             reads[group.name] += [*group.layer_names, *(link.link_name for link in group.out_links)]
     return reads
 

@@ -160,3 +160,71 @@ def test_pooling_inner_sequences_implies_nested_input():
 
     types = slots.implied(pruned(parse_config(network).model_config))
     assert [*map(spelling, types.values())] == ["dense_vector_sub_sequence(2)", "dense_vector(3)"]
+
+
+def opened(folder, build, **options):
+    config = parse_config(lambda: h.outputs(build()))
+    random = np.random.default_rng(0)
+    values = {each.name: random.normal(size=each.size) for each in config.model_config.parameters}
+    write_merged(folder / "m", config, values)
+    return load_model(folder / "m", **options)
+
+
+def test_a_label_and_a_cost_in_a_step_are_left_out(tmp_path):
+    def step(label, word):
+        scores = h.fc_layer(h.embedding_layer(word, 2), 3, h.SoftmaxActivation())
+        return h.cross_entropy(scores, label, name="step")
+
+    def build():
+        slots = [h.data_layer("label", 3), h.data_layer("words", 5)]
+        return h.sum_cost(h.recurrent_group(step, slots))
+
+    model = opened(tmp_path, build)
+    assert [*model.input_types] == ["words"]
+    assert model.predict(np.array([[1, 2], [3, 4]]))["step"].sum(axis=1) == pytest.approx([1] * 4)
+
+
+def test_a_layer_inside_a_group_can_be_the_output(tmp_path):
+    def build():
+        step = lambda t: h.slope_intercept_layer(h.addto_layer([t, t], name="twice"))  # noqa: E731
+        return h.recurrent_group(step, h.data_layer("x", 1), name="g")
+
+    found = opened(tmp_path, build, outputs="twice@g").predict(np.arange(4.0).reshape(2, 2, 1))
+    assert found["twice@g"].tolist() == [[0], [2], [4], [6]]
+
+
+def test_types_may_be_given_for_some_inputs(tmp_path):
+    def build():
+        return h.fc_layer([h.data_layer("bag", 9), h.embedding_layer(h.data_layer("id", 4), 2)], 2)
+
+    model = opened(tmp_path, build, input_types={"bag": paddle_compat.sparse_binary_vector(9)})
+    found = [*map(spelling, model.input_types.values())]
+    assert found == ["sparse_binary_vector(9)", "integer_value(4)"]
+
+
+def test_the_best_few_classes_of_a_sample_share_a_row(tmp_path):
+    def build():
+        return h.maxid_layer(h.data_layer("x", 3), "best")
+
+    with paddle_compat.flags.overridden(beam_size=2):
+        model = opened(tmp_path, build)
+    assert model.predict(np.array([[1, 3, 2], [9, 0, 1]]))["best"].tolist() == [[1, 2], [0, 2]]
+
+
+def test_many_samples_are_numbered_from_the_first(tmp_path):
+    def detector():
+        image = h.data_layer("image", 1, height=1, width=1)
+        maps = [h.img_conv_layer(image, 1, count, num_channels=1) for count in (4, 2)]
+        priors = h.priorbox_layer(maps[0], image, [], [0.1] * 4, [1])
+        return h.detection_output_layer(*maps, priors, 2, name="found")
+
+    def pooled():
+        image = h.data_layer("image", 1, height=1, width=1)
+        return h.roi_pool_layer(image, h.data_layer("regions", 5), 1, 1, 1.0, 1, "found")
+
+    numbers = list(range(600))
+    assert opened(tmp_path, detector).predict(np.zeros((600, 1)))["found"][:, 0].tolist() == numbers
+    found = opened(tmp_path, pooled).predict(([i], [599 - i, 0, 0, 0, 0]) for i in numbers)
+    assert found["found"][::-1, 0].tolist() == numbers
+    with pytest.raises(ValueError, match="starts at sample 256"):
+        opened(tmp_path, detector).predict([([0],)] * 300 + [([0, 0],)])
