@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Mapping, MutableMapping
+from collections.abc import Callable, Iterable, Mapping, MutableMapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
@@ -12,7 +12,7 @@ from paddle_compat.errors import UnsupportError
 from paddle_compat.export.activations import activated
 from paddle_compat.export.nodes import Nodes
 from paddle_compat.export.values import Refusal, Value
-from paddle_compat.nn.layers import layer_class
+from paddle_compat.nn.layers import Layer, layer_class
 
 # A layer that only steers others, as a group does, returns None.
 Export = Callable[["Context"], Value | None]
@@ -21,19 +21,19 @@ Export = Callable[["Context"], Value | None]
 class _Exporter(NamedTuple):
     export: Export
     own_bias: bool
-    own_activation: bool
 
 
 EXPORTERS: dict[str, _Exporter] = {}
 
 
-def exports(
-    *layer_types: str, own_bias: bool = False, own_activation: bool = False
-) -> Callable[[Export], Export]:
-    """Register an exporter. The bias, the activation and dropout's scale are applied after it."""
+def exports(*layer_types: str, own_bias: bool = False) -> Callable[[Export], Export]:
+    """Register an exporter.
+
+    The bias follows it, and so do the activation and dropout's scale where they follow the layer.
+    """
 
     def decorate(export: Export) -> Export:
-        EXPORTERS.update(dict.fromkeys(layer_types, _Exporter(export, own_bias, own_activation)))
+        EXPORTERS.update(dict.fromkeys(layer_types, _Exporter(export, own_bias)))
         return export
 
     return decorate
@@ -45,11 +45,14 @@ class Context:
     model: Any
     parameters: Mapping[str, np.ndarray]
     values: MutableMapping[str, Value]  # by layer
+    is_in_step: bool = False  # of a group, where the batch also has samples that have ended
     config: Any = None  # the layer that is being exported
+    inputs: Sequence[Value] = ()
 
-    @property
-    def inputs(self) -> list[Value]:
-        return [self._input(link) for link in self.config.inputs]
+    def require_whole_batch(self) -> None:
+        """For a layer whose result for one row depends on the others, or on the row's place."""
+        if self.is_in_step or self.inputs[0].lengths:
+            raise Refusal("it works across sequences, which are padded here")
 
     def _input(self, link: Any) -> Value:
         value, other = self.values[link.input_layer_name], link.input_layer_argument
@@ -61,7 +64,7 @@ class Context:
         """Inputs whose rows are paired."""
         return [each.dense(self.g) for each in self.paired()]
 
-    def paired(self) -> list[Value]:
+    def paired(self) -> Sequence[Value]:
         if len({each.row_axes for each in self.inputs}) > 1:
             raise Refusal("only some of its inputs are sequences; check the input types")
         return self.inputs
@@ -108,7 +111,7 @@ class Context:
                 continue
             self.g.prefix = config.name
             try:
-                value = replace(self, config=config)._export()
+                value = self._export(config)
             except Refusal as error:
                 raise UnsupportError(
                     f"the layer {config.name!r} ({config.type}) cannot be exported: {error}"
@@ -116,19 +119,22 @@ class Context:
             if value is not None:
                 self.values[config.name] = value
 
-    def _export(self) -> Value | None:
-        config = self.config
+    def _export(self, config: Any) -> Value | None:
         if config.type not in EXPORTERS:
             raise Refusal("there is no exporter for its type; name the layers before it as outputs")
-        export, own_bias, own_activation = EXPORTERS[config.type]
-        value = export(self)
+        (export, own_bias), kind = EXPORTERS[config.type], layer_class(config) or Layer
+        inputs = [self._input(link) for link in config.inputs]
+        if kind.aligned_inputs:
+            inputs = [each.padded_like(self.g, inputs[0]) for each in inputs]
+        c = replace(self, config=config, inputs=inputs)
+        value = export(c)
         if value is None or value.is_ids:
             return value
         if not own_bias:
-            value = self.biased(value)
-        if not own_activation:
+            value = c.biased(value)
+        if kind.standard_activation:
             value = activated(self.g, value, config.active_type)
-        # The legacy dropout scales in tests, and not in training. Some layers skip it.
-        if config.drop_rate and getattr(layer_class(config), "regularised", True):
+        # The legacy dropout scales in tests, and not in training.
+        if config.drop_rate and kind.regularised:
             value = replace(value, tensor=self.g.Mul(value.tensor, 1 - config.drop_rate))
         return value

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -9,7 +10,7 @@ import numpy as np
 from paddle_compat import flags
 from paddle_compat.export.context import Context, exports
 from paddle_compat.export.nodes import INT
-from paddle_compat.export.values import Refusal, Value
+from paddle_compat.export.values import Value
 
 
 @exports("fc", "mkldnn_fc")
@@ -28,7 +29,7 @@ def _sum(c: Context) -> Value:
     return first.like(c.g.sum_of(c.dense()))
 
 
-def side_by_side(c: Context, parts: list[Value]) -> Value:
+def side_by_side(c: Context, parts: Sequence[Value]) -> Value:
     size, planes = sum(each.size for each in parts), parts[0].planes
     if planes and all(each.planes and each.planes[1:] == planes[1:] for each in parts):
         channels = size * planes[0] // parts[0].size
@@ -145,8 +146,8 @@ def _repeat(c: Context) -> Value:
 
 @exports("resize")
 def _resize(c: Context) -> Value:
-    if c.inputs[0].lengths:
-        raise Refusal("it cuts rows across sequences, which are padded here")
+    if c.inputs[0].lengths or c.inputs[0].size % c.config.size:
+        c.require_whole_batch()
     return c.result(c.g.Reshape(*c.dense(), [-1, c.config.size]))
 
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import numpy as np
 
 from paddle_compat.export.context import Context, exports
-from paddle_compat.export.nodes import INT
+from paddle_compat.export.nodes import FLOAT, INT
 from paddle_compat.export.sequences import steps_at, time_axis
 from paddle_compat.export.values import Refusal, Value
 
@@ -70,3 +70,12 @@ def _part_of_each(c: Context) -> Value:
     )
     steps = g.Add(g.Unsqueeze(offsets, [1]), time_axis(g, sizes))
     return Value(steps_at(g, value.dense(g), steps), value.size, sizes)
+
+
+@exports("kmax_seq_score")
+def _best_steps(c: Context) -> Value:
+    g, [value], count = c.g, c.inputs, c.config.beam_size
+    scores = g.Where(value.mask(g, 2), g.Squeeze(value.dense(g), [2]), -np.inf)
+    _, steps = g.node("TopK", [g.pad(scores, [0, 0], [0, count], -np.inf), [count]], 2)
+    is_real = g.Less(steps, g.Unsqueeze(value.sequence_lengths(), [1]))
+    return Value(g.Cast(g.Where(is_real, steps, -1), to=FLOAT), count)

@@ -61,6 +61,7 @@ def _group(c: Context) -> None:
     if not stepped:
         raise Refusal("none of its inputs is a sequence; check the input types")
     pattern = next(iter(stepped.values()))
+    stepped = {name: value.padded_like(g, pattern) for name, value in stepped.items()}
     boots = {memory.link_name: _boot(c, memory, pattern) for memory in group.memories}
     # A static input is a memory of itself, so it needs no state.
     changing = [memory for memory in group.memories if memory.layer_name != memory.link_name]
@@ -72,7 +73,8 @@ def _group(c: Context) -> None:
         for memory in changing:
             boot = boots[memory.link_name]
             own[memory.link_name] = _held_in(state_names, boot, boot.lengths)
-        replace(c, values=ChainMap(own, c.values)).export_layers(layers_of(c.model, group))
+        inner = replace(c, values=ChainMap(own, c.values), is_in_step=True)
+        inner.export_layers(layers_of(c.model, group))
         for memory in changing:
             _check_memory(memory, boots[memory.link_name], own[memory.layer_name])
         outputs.extend(own[link.layer_name] for link in group.out_links)

@@ -21,10 +21,7 @@ def _batch_norm(c: Context) -> Value:
     shape = value.planes if value.planes and is_ready else (channels, value.size // channels, 1)
     x = value.as_planes(g, shape)
     if config.HasField("use_global_stats") and not config.use_global_stats:
-        if value.lengths:
-            raise Refusal(
-                "it takes its statistics from a batch of sequences, which are padded here"
-            )
+        c.require_whole_batch()
         others = [0, *range(2, len(shape) + 1)]
         means = g.ReduceMean(x, axes=others)
         differences = g.Sub(x, means)
@@ -109,7 +106,7 @@ def _channels_last(c: Context) -> Value:
     if row_axes == 1:
         return value.like(value.from_planes(g, turned, (pixels, value.size // pixels)).dense(g))
     if value.lengths:
-        raise Refusal("it cuts rows across sequences, which are padded here")
+        c.require_whole_batch()
     size = math.prod((image.width, value.size // pixels)[row_axes - 2 :])
     return Value(g.Reshape(turned, [-1, size]), size)
 

@@ -11,12 +11,15 @@ import numpy as np
 from onnx import checker, helper
 
 from paddle_compat.errors import UnsupportError
-from paddle_compat.export import crf, dense, features, images, mixed, volumes  # noqa: F401
+from paddle_compat.export import crf, dense, detection, features, images, mixed, volumes  # noqa: F401
 from paddle_compat.export.context import Context
 from paddle_compat.export.groups import layers_of
 from paddle_compat.export.nodes import FLOAT, INT, IR_VERSION, OPSET, Nodes
 from paddle_compat.export.values import Value
 from paddle_compat.feeding.input_types import DataType, InputType, SequenceType
+
+# Past these layers, a tensor need not have a row for each sample.
+_CHANGE_ROWS = ("resize", "switch_order", "priorbox", "detection_output", "roi_pool")
 
 
 def onnx_model(
@@ -32,16 +35,16 @@ def onnx_model(
     c.export_layers(layers_of(model, None))
 
     times = {value.lengths: f"{name}.time" for name, value in given.items()}
-    inputs = [info for name in given for info in _declared(name, given[name], "batch", times)]
-    recuts_rows = any(layer.type in ("resize", "switch_order") for layer in model.layers)
-    rows = None if recuts_rows else "batch"
+    types = {layer.type for layer in model.layers}
+    batch = None if "roi_pool" in types else "batch"  # Regions and images differ in number.
+    inputs = [info for name in given for info in _declared(name, given[name], batch, times)]
+    rows = "batch" if types.isdisjoint(_CHANGE_ROWS) else None
     outputs = []
     for name in model.output_layer_names:
-        if name not in c.values:
-            raise UnsupportError(f"the layer {name!r} is inside a group, which must give it out")
         if name not in given:
             _give_out(g, name, c.values[name])
         outputs += _declared(name, c.values[name], rows, times)
+    _require_distinct_names({name: c.values[name] for name in (*given, *model.output_layer_names)})
     return helper.make_model(
         helper.make_graph(g.nodes, "network", inputs, outputs, g.initializers),
         ir_version=IR_VERSION,
@@ -49,6 +52,18 @@ def onnx_model(
         producer_name="paddle-compat",
         producer_version=version("paddle-compat"),
     )
+
+
+def _require_distinct_names(ends: Mapping[str, Value]) -> None:
+    for name, value in ends.items():
+        for tensor, is_used in {
+            f"{name}.lengths": value.lengths,
+            f"{name}.values": value.entries,
+        }.items():
+            if is_used and tensor in ends:
+                raise UnsupportError(
+                    f"the layer {tensor!r} cannot be exported: a tensor of {name!r} has that name"
+                )
 
 
 def _input(layer: Any, slot: InputType) -> Value:

@@ -86,14 +86,14 @@ def _gru_cell(c: Context, sums: str, old: str) -> str:
     return g.Add(old, g.Mul(update, g.Sub(candidate, old)))
 
 
-@exports("recurrent", own_bias=True, own_activation=True)
+@exports("recurrent", own_bias=True)
 def _simple(c: Context) -> Value:
     g, matrix = c.g, c.weight(0, c.config.size, -1)
     act = c.config.active_type
     return _recur(c, 1, lambda x, old: [activate(g, g.Add(x, g.MatMul(old, matrix)), act)])
 
 
-@exports("lstmemory", own_bias=True, own_activation=True)
+@exports("lstmemory", own_bias=True)
 def _lstm(c: Context) -> Value:
     g, size = c.g, c.config.size
     matrix, peepholes = c.weight(0, size, -1), _bias(c, 7 * size)[4 * size :]
@@ -104,19 +104,19 @@ def _lstm(c: Context) -> Value:
     return _recur(c, 2, cell)
 
 
-@exports("gated_recurrent", own_bias=True, own_activation=True)
+@exports("gated_recurrent", own_bias=True)
 def _gru(c: Context) -> Value:
     return _recur(c, 1, lambda x, old: [_gru_cell(c, x, old)])
 
 
-@exports("lstm_step", own_bias=True, own_activation=True)
+@exports("lstm_step", own_bias=True)
 def _lstm_step(c: Context) -> Value:
     sums, old = c.dense()
     output, state = _lstm_cell(c, sums, old, _bias(c, 3 * c.config.size))
     return replace(c.result(output), others={"state": c.result(state)})
 
 
-@exports("gru_step", own_bias=True, own_activation=True)
+@exports("gru_step", own_bias=True)
 def _gru_step(c: Context) -> Value:
     sums, old = c.dense()
     return c.result(_gru_cell(c, c.g.Add(sums, _bias(c, 3 * c.config.size)), old))

@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from paddle_compat.export.nodes import FLOAT, INT, Nodes, Typed
 
@@ -88,6 +88,14 @@ class Value:
     def positions(self, g: Nodes) -> str:
         """0, 1, 2... for each step of the time axis."""
         return g.Range(0, g.Gather(g.Shape(self.tensor), 1), 1)
+
+    def padded_like(self, g: Nodes, other: Value) -> Value:
+        """With the time axis of `other`, whose sequences are as long, but may be padded further."""
+        if self.lengths == other.lengths or None in (self.lengths, other.lengths):
+            return self
+        steps = g.Min(other.positions(g), g.Sub(g.Gather(g.Shape(self.tensor), 1), 1))
+        tensor, entries = (x and g.Gather(x, steps, axis=1) for x in (self.tensor, self.entries))
+        return replace(self, tensor=str(tensor), entries=entries, lengths=other.lengths)
 
     def mask(self, g: Nodes, rank: int = 3) -> str:
         """Where the steps are real, with axes of length 1 up to `rank`."""

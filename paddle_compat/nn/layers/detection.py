@@ -21,35 +21,36 @@ LABEL_SIZE = 6
 DETECTION_SIZE = 7
 
 
+def prior_boxes(conf: Any, cells: Pair, image: Pair) -> np.ndarray:
+    """One row: each box's corners, as shares of the image, and its variances."""
+    squares = [
+        side
+        for least in conf.min_size
+        for side in (least, *(math.sqrt(least * most) for most in conf.max_size))
+    ]
+    roots = [math.sqrt(ratio) for ratio in conf.aspect_ratio if abs(ratio - 1) >= 1e-6]
+    last = conf.min_size[-1]
+    stretched = [(last * each, last / each) for root in roots for each in (root, 1 / root)]
+    sizes = np.array([*zip(squares, squares, strict=True), *stretched])  # width, height
+    y, x = ((np.arange(count) + 0.5) / count for count in cells)
+    centres = np.stack(np.meshgrid(x, y), axis=2)[:, :, None]
+    reach = sizes / 2 / image[::-1]
+    boxes = np.empty((*cells, len(reach), _PRIOR_SIZE))
+    boxes[..., :4] = np.concatenate([centres - reach, centres + reach], axis=3).clip(0, 1)
+    boxes[..., 4:] = list(conf.variance)
+    return boxes.reshape(1, -1)
+
+
 class PriorBoxes(Final, MapReader, types=["priorbox"]):
-    """One row for the batch: each box's corners, as shares of the image, and its variances."""
+    """It gives one row for the whole batch."""
 
     input_count = (2, 2)
 
     def set_up(self) -> None:
-        conf = self.config.inputs[0].priorbox_conf
+        self._conf = conf = self.config.inputs[0].priorbox_conf
         if len(conf.variance) != 4 or not conf.min_size or min([1, *conf.aspect_ratio]) <= 0:
             raise ValueError("it needs 4 variances, a min_size, and aspect ratios above 0")
-        squares = [
-            side
-            for least in conf.min_size
-            for side in (least, *(math.sqrt(least * most) for most in conf.max_size))
-        ]
-        roots = [math.sqrt(ratio) for ratio in conf.aspect_ratio if abs(ratio - 1) >= 1e-6]
-        last = conf.min_size[-1]
-        stretched = [(last * each, last / each) for root in roots for each in (root, 1 / root)]
-        self._sizes = np.array([*zip(squares, squares, strict=True), *stretched])  # width, height
-        self._variances = list(conf.variance)
         self._latest: tuple[tuple[Pair, Pair], Tensor] | None = None
-
-    def _boxes(self, cells: Pair, image: Pair) -> np.ndarray:
-        y, x = ((np.arange(count) + 0.5) / count for count in cells)
-        centres = np.stack(np.meshgrid(x, y), axis=2)[:, :, None]
-        reach = self._sizes / 2 / image[::-1]
-        boxes = np.empty((*cells, len(reach), _PRIOR_SIZE))
-        boxes[..., :4] = np.concatenate([centres - reach, centres + reach], axis=3).clip(0, 1)
-        boxes[..., 4:] = self._variances
-        return boxes.reshape(1, -1)
 
     def forward(self, run: Run, inputs: list[Signal]) -> Signal:
         cells, image = (
@@ -60,7 +61,7 @@ class PriorBoxes(Final, MapReader, types=["priorbox"]):
         if latest is None or latest[0] != (cells, image):
             latest = self._latest = (
                 (cells, image),
-                run.device.from_host(self._boxes(cells, image)),
+                run.device.from_host(prior_boxes(self._conf, cells, image)),
             )
         return Signal(latest[1])
 
