@@ -39,6 +39,12 @@ HELPER float power_of_two(int exponent) {
   return float_of((static_cast<Bits>(exponent) + 127u) << 23);
 }
 
+HELPER float moderate_expf(float x) {
+  int exponent;
+  const float mantissa = 1.0f + reduced_expm1(x, exponent);
+  return mantissa * power_of_two(exponent);
+}
+
 HELPER float expf(float x) {
   x = x > 89.0f ? 89.0f : x;
   x = x < -104.0f ? -104.0f : x;

@@ -17,7 +17,7 @@ HELPER float bounded(float x, float low, float high) {
 }
 
 // The legacy's bounds keep the result off 0 and 1, where a cross-entropy is infinite.
-HELPER float sigmoid(float x) { return 1.0f / (1.0f + expf(-bounded(x, -40.0f, 13.0f))); }
+HELPER float sigmoid(float x) { return 1.0f / (1.0f + moderate_expf(-bounded(x, -40.0f, 13.0f))); }
 
 HELPER float activation(int kind, float x) {
   switch (kind) {

@@ -1,7 +1,8 @@
 // The words of the kernel dialect (see README.md) for C++, CUDA and OpenCL.
 //
 // Maths that kernels may call: expf, logf, log1pf, tanhf, powf, sqrtf, fabsf, floorf, fminf, fmaxf,
-// isnan and INFINITY. On the CPU, `compute/vector_math.h` supplies forms that vectorise.
+// isnan and INFINITY; and moderate_expf, which is expf for -80..80 only. On the CPU,
+// `compute/vector_math.h` supplies forms that vectorise.
 #ifndef KERNELS_PRELUDE_H
 #define KERNELS_PRELUDE_H
 
@@ -10,6 +11,7 @@ typedef long Index;
 #define GLOBAL __global
 #define HELPER static inline
 #define expf exp
+#define moderate_expf exp
 #define logf log
 #define log1pf log1p
 #define tanhf tanh
@@ -23,6 +25,7 @@ typedef long Index;
 typedef long long Index;
 #define GLOBAL
 #define HELPER static __device__ inline
+#define moderate_expf expf
 #else
 typedef long long Index;
 #define GLOBAL

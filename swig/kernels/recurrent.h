@@ -34,10 +34,10 @@ MAP recurrent_step_backward(CELL, Index start, FLOATS slopes, FLOATS in_grad, in
   put_grad(in_grad + PLACED, keep, grad);
 }
 
-// `gates` holds the product of the previous output with the weights.
-MAP lstm_step(CELL, Index start, Index before, FLOATS gates, FLOATS cells, FLOATS hidden, FLOATS out,
-              CONST_FLOATS in, CONST_FLOATS cell_table, CONST_FLOATS bias, CONST_INTS places,
-              int kind, int gate_kind, int state_kind) {
+// The two halves of `lstm_step`: up to the new cell, and from there to the output.
+HELPER void lstm_cell(CELL, Index start, Index before, FLOATS gates, FLOATS cells, CONST_FLOATS in,
+                      CONST_FLOATS cell_table, CONST_FLOATS bias, CONST_INTS places, int kind,
+                      int gate_kind) {
   FLOATS gate = gates + PACKED_OF(4);
   CONST_FLOATS x = in + PLACED_OF(4);
   CONST_FLOATS b = bias + col;
@@ -47,17 +47,33 @@ MAP lstm_step(CELL, Index start, Index before, FLOATS gates, FLOATS cells, FLOAT
       activation(gate_kind, gate[cols] + x[cols] + b[cols] + old_cell * b[4 * cols]);
   const float forget =
       activation(gate_kind, gate[2 * cols] + x[2 * cols] + b[2 * cols] + old_cell * b[5 * cols]);
-  const float cell = candidate * input + old_cell * forget;
-  const float output =
-      activation(gate_kind, gate[3 * cols] + x[3 * cols] + b[3 * cols] + cell * b[6 * cols]);
-  const float state = output * activation(state_kind, cell);
   gate[0] = candidate;
   gate[cols] = input;
   gate[2 * cols] = forget;
-  gate[3 * cols] = output;
-  cells[PACKED] = cell;
+  cells[PACKED] = candidate * input + old_cell * forget;
+}
+
+HELPER void lstm_output(CELL, Index start, FLOATS gates, FLOATS hidden, FLOATS out,
+                        CONST_FLOATS cells, CONST_FLOATS in, CONST_FLOATS bias, CONST_INTS places,
+                        int gate_kind, int state_kind) {
+  FLOATS gate = gates + PACKED_OF(4) + 3 * cols;
+  CONST_FLOATS b = bias + col;
+  const float cell = cells[PACKED], x = in[PLACED_OF(4) + 3 * cols];
+  const float output = activation(gate_kind, *gate + x + b[3 * cols] + cell * b[6 * cols]);
+  const float state = output * activation(state_kind, cell);
+  *gate = output;
   hidden[PACKED] = state;
   out[PLACED] = state;
+}
+
+// `gates` holds the product of the previous output with the weights.
+MAP lstm_step(CELL, Index start, Index before, FLOATS gates, FLOATS cells, FLOATS hidden, FLOATS out,
+              CONST_FLOATS in, CONST_FLOATS cell_table, CONST_FLOATS bias, CONST_INTS places,
+              int kind, int gate_kind, int state_kind) {
+  lstm_cell(row, col, cols, start, before, gates, cells, in, cell_table, bias, places, kind,
+            gate_kind);
+  lstm_output(row, col, cols, start, gates, hidden, out, cells, in, bias, places, gate_kind,
+              state_kind);
 }
 
 HELPER void put_gate_grad(Index at, float value, FLOATS gate, FLOATS bias_part, FLOATS in_grad,

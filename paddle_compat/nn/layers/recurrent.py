@@ -175,6 +175,7 @@ class Lstm(Recurrent, types=["lstmemory"]):
         bias_parts = run.zeros(schedule.width, bias.cols)
         written = (gates, *self.input_grad(run, inputs[0]))
         read = (output.grad, cells, cell_table, bias, schedule.places, *self._kinds)
+        matrix = _transposed(run, self._matrix.value)  # once, and not inside each step's product
 
         def step_back(lane: Lane, queue: Queue) -> None:
             own_carried = lane.part_of(carried)
@@ -183,10 +184,9 @@ class Lstm(Recurrent, types=["lstmemory"]):
                 grid = (count, self.size, first, before)
                 queue.kernels.lstm_step_backward(*grid, *written, *own, *read)
                 slopes = gates.row_slice(first, first + count)
-                queue.gemm(slopes, self._matrix.value, own_carried.row_slice(0, count), False, True)
+                queue.gemm(slopes, matrix, own_carried.row_slice(0, count))
 
         if loop:
-            matrix = _transposed(run, self._matrix.value)
             passed_on = (carried_cells, bias_parts, carried)
             run.kernels.lstm_loop_backward(*loop, self.size, matrix, *written, *passed_on, *read)
         else:

@@ -23,9 +23,11 @@ BLOCKED lstm_step(ROWS, Index start, Index before, FLOATS gates, FLOATS cells, F
       prefetch(in + places[start + row + 1] * cols * 4, 4 * cols);
       prefetch(out + places[start + row + 1] * cols, cols);
     }
-    with_activations<compute::lstm_step, TANH, SIGMOID, TANH>(
-        row, row + 1, cols, {kind, gate_kind, state_kind}, start, before, gates, cells, hidden, out,
-        in, cell_table, bias, places);
+    // In one loop, the processor would mostly wait for one activation's result to start the next.
+    with_activations<lstm_cell, TANH, SIGMOID>(row, row + 1, cols, {kind, gate_kind}, start, before,
+                                               gates, cells, in, cell_table, bias, places);
+    with_activations<lstm_output, SIGMOID, TANH>(row, row + 1, cols, {gate_kind, state_kind}, start,
+                                                 gates, hidden, out, cells, in, bias, places);
   }
 }
 
