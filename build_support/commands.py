@@ -1,8 +1,4 @@
-"""The build commands.
-
-`PADDLE_COMPAT_SANITIZE=1` builds with AddressSanitizer and UBSan, and `PADDLE_COMPAT_WERROR=1`
-makes the compiler's warnings errors.
-"""
+"""The build commands."""
 
 from __future__ import annotations
 
@@ -17,7 +13,7 @@ from setuptools import Extension
 from setuptools.command.build_ext import build_ext
 from setuptools.command.build_py import build_py
 
-from build_support import kernels, native, protos
+from build_support import kernels, native, protos, switches
 from build_support.files import is_stale, write_if_changed
 
 PACKAGE = "paddle_compat"
@@ -27,10 +23,6 @@ MOST_COMPILERS = 8
 _COMMON = ["-Wall", "-Wextra", "-g0", "-fvisibility=hidden"]
 _SANITIZE = ["-fsanitize=address,undefined", "-fno-sanitize-recover=undefined"]
 _FOR_REPORTS = ["-O1", "-g1", "-fno-omit-frame-pointer", "-fno-wrapv", "-D_GLIBCXX_ASSERTIONS"]
-
-
-def _switched_on(variable: str) -> bool:
-    return os.environ.get(variable, "0") not in ("", "0")
 
 
 class BuildExt(build_ext):
@@ -45,9 +37,9 @@ class BuildExt(build_ext):
 
     def build_extension(self, ext: Extension) -> None:
         ext.extra_compile_args += _COMMON
-        if _switched_on("PADDLE_COMPAT_WERROR"):
+        if switches.WERROR:
             ext.extra_compile_args.append("-Werror")
-        if _switched_on("PADDLE_COMPAT_SANITIZE"):
+        if switches.SANITIZE:
             ext.extra_compile_args += _SANITIZE + _FOR_REPORTS
             ext.extra_link_args += _SANITIZE
         options = Path(self.build_temp, f"{ext.name}.options")

@@ -75,7 +75,7 @@ def extension() -> Extension:
         sources=[str(path) for path in sources],
         depends=[str(path) for path in [*sorted(COMPUTE.glob("*.h")), KERNELS / "prelude.h"]],
         include_dirs=["swig"],
-        extra_compile_args=["-std=c++17", "-pthread", *_VECTOR_FLAGS],
+        extra_compile_args=["-std=c++17", "-pthread", *_VECTOR_FLAGS, *wide.FLAGS],
         extra_link_args=["-pthread"],
         language="c++",
     )

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from build_support.files import write_if_changed
+from build_support.switches import EMULATE_AVX512
 
 # Relative to the project's root, where setuptools runs and wants its sources named from.
 WIDE = Path("swig/compute/wide")
@@ -20,10 +21,10 @@ class VectorSet(NamedTuple):
     features: str
 
 
-_SETS = (
-    VectorSet("Avx2", 8, "avx2,fma"),
-    VectorSet("Avx512", 16, "avx2,fma,avx512f,avx512vl,avx512dq,avx512bw"),
-)
+_AVX2 = "avx2,fma"
+_AVX512 = _AVX2 if EMULATE_AVX512 else f"{_AVX2},avx512f,avx512vl,avx512dq,avx512bw"
+_SETS = (VectorSet("Avx2", 8, _AVX2), VectorSet("Avx512", 16, _AVX512))
+FLAGS = ["-DEMULATE_AVX512", "-Wno-psabi"] if EMULATE_AVX512 else []
 
 # The target is set by a pragma and not by a flag. The standard library's inline functions, and the
 # code that runs on import, then stay fit for every processor.

@@ -51,9 +51,12 @@ void scale_output(const Product& p) {
 bool suits_own_gemm(const Product& p) {
   if (!own_gemm[instruction_set()] || p.alpha != 1 || (p.beta != 0 && p.beta != 1)) return false;
   if (p.n == 1 && p.trans_a) return false;  // Ours would use one lane.
-  // BLAS packs both operands in every call, which does not pay for a few rows. With many rows it is
-  // level with ours, unless it was built without AVX-512 or does not know the processor.
-  return p.m <= 64 || instruction_set() == kAvx512;
+  // NumPy's BLAS may have been built without AVX-512, or not know the processor.
+  if (instruction_set() == kAvx512) return true;
+  // BLAS packs both operands in every call. That pays only for many rows and a `b` that outgrows the
+  // cache, or if the values in a row of `a` lie a power of two apart, and so evict each other.
+  const bool collides = p.trans_a && p.a_stride % 128 == 0;
+  return p.m <= 32 || (p.k * p.n <= 100'000 && !collides);
 }
 
 }  // namespace

@@ -16,6 +16,9 @@ InstructionSet best_instruction_set() {
 #if defined(__x86_64__)
   __builtin_cpu_init();
   if (!__builtin_cpu_supports("avx2") || !__builtin_cpu_supports("fma")) return kBaseline;
+#if defined(EMULATE_AVX512)
+  return kAvx512;
+#endif
   const bool wide = __builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512vl") &&
                     __builtin_cpu_supports("avx512dq") && __builtin_cpu_supports("avx512bw");
   return wide ? kAvx512 : kAvx2;
@@ -35,6 +38,12 @@ std::map<std::string, Kernel>& kernels() {
 InstructionSet instruction_set() { return chosen_set; }
 
 void limit_instruction_set(int highest) {
+#if defined(EMULATE_AVX512)
+  // Only the wide routines are emulated. Python calls this before it launches anything.
+  for (auto& [name, kernel] : kernels()) {
+    if (kernel.split != Split::Whole) kernel.functions[kAvx512] = kernel.functions[kAvx2];
+  }
+#endif
   chosen_set = static_cast<InstructionSet>(std::clamp<int>(highest, 0, best_instruction_set()));
 }
 

@@ -111,14 +111,26 @@ def test_a_launch_with_wrong_arguments_is_refused():
         CPU.gemm(floats, floats.row_slice(0, 1), floats)
 
 
-@pytest.mark.parametrize("seed", range(30))
-def test_products_of_random_shapes(instruction_set, seed):
-    random = np.random.default_rng(seed)
-    m, n, k = (int(random.integers(1, random.choice([4, 30, 140, 420]))) for _ in range(3))
+def check_products(random, m, n, k):
     a, b, c = (random.normal(size=shape) for shape in [(m, k), (k, n), (m, n + 3)])
+    a /= 1 + k // 500  # Sums of this size are what the tolerance is made for.
     for trans_a, trans_b, beta in itertools.product([False, True], [False, True], [0.0, 1.0]):
         left, right = CPU.from_host(a.T if trans_a else a), CPU.from_host(b.T if trans_b else b)
         out, expected = CPU.from_host(c), c.copy()
         CPU.gemm(left, right, out.col_slice(1, n + 1), trans_a, trans_b, 1.0, beta)
         expected[:, 1 : n + 1] = a @ b + beta * c[:, 1 : n + 1]
         np.testing.assert_allclose(out.read(), expected, 1e-4, 1e-4)
+
+
+@pytest.mark.parametrize("seed", range(30))
+def test_products_of_random_shapes(instruction_set, seed):
+    random = np.random.default_rng(seed)
+    m, n, k = (int(random.integers(1, random.choice([4, 30, 140, 420]))) for _ in range(3))
+    check_products(random, m, n, k)
+
+
+@pytest.mark.parametrize("n", [1, 3, 4, 20, 28, 33, 52, 100])
+def test_products_whose_last_columns_fill_no_vector(instruction_set, n):
+    check_products(
+        np.random.default_rng(n), m=2500 if n == 3 else 37, n=n, k=2500 if n == 4 else 70
+    )

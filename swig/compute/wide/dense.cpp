@@ -4,17 +4,26 @@
 namespace {
 
 // A panel of `b` this deep stays in the first-level cache, and this many rows of `a` in the second.
-constexpr Index kDepth = kRegisters == 32 ? 128 : 256;
+constexpr Index kDepth = kRegisters == 32 ? 128 : 200;
+// Its width. With 16 registers, tiles of 4 rows by 3 vectors need the fewest loads.
+constexpr Index kWidth = kRegisters == 32 ? kPanel : 3 * kLanes;
 constexpr Index kHeight = 384;
 // For a few rows, or if its own rows lie close together, `b` is read where it is.
 constexpr Index kRowsWorthPacking = 20, kShortRow = 2 * kPanel;
 // Dot products are the faster way for this many columns or rows, if they are long enough.
-constexpr Index kFewColumns = kLanes / 4, kFewRows = 12, kLongDot = 4 * kLanes;
+constexpr Index kFewColumns = 4, kFewRows = 12, kLongDot = 4 * kLanes;
+
+// The width of the next panel. The last gets two vectors or more, so that its sums need not wait.
+HELPER Index next_width(Index rest) {
+  return rest <= kWidth ? rest : rest <= kWidth + kLanes ? kWidth - kLanes : kWidth;
+}
 
 void copy_panel(float* panel, const float* b, Index b_stride, Index depth, Index width) {
-  for (Index k = 0; k < depth; ++k) {
-    for (Index j = 0; j < width; j += kLanes) {
-      store(panel + k * kPanel + j, load(b + k * b_stride + j, first_lanes(width - j)));
+  for (Index k = 0; k < depth; ++k, panel += kWidth, b += b_stride) {
+    if (width == kWidth) {
+      UNROLLED for (Index j = 0; j < kWidth; j += kLanes) store(panel + j, load(b + j));
+    } else {
+      for (Index j = 0; j < width; j += kLanes) store(panel + j, load(b + j, first_lanes(width - j)));
     }
   }
 }
@@ -114,7 +123,7 @@ void multiply_by_dots(const Product& p) {
 
 // The last few columns of a product, which would leave most lanes of a panel idle.
 void multiply_last_columns(const Product& p, Index count, float* buffer) {
-  const Index left = p.n - count, depth = kDepth * kPanel / kFewColumns;
+  const Index left = p.n - count, depth = kDepth * kWidth / kFewColumns;
   for (Index k = 0; k < p.k; k += depth) {
     Product part = p;
     part.a += k;
@@ -129,6 +138,19 @@ void multiply_last_columns(const Product& p, Index count, float* buffer) {
   }
 }
 
+// The same where `a` is transposed. Its vectors then run down the result's columns.
+void multiply_last_columns_turned(const Product& p, Index count, float* buffer) {
+  const Index left = p.n - count, height = kDepth * kWidth / kFewColumns;
+  for (Index top = 0; top < p.m; top += height) {
+    const Index rows = std::min(height, p.m - top);
+    for (Index i = 0, width; i < rows; i += width) {
+      width = next_width(rows - i);
+      multiply({count, width, p.b + left, {1}, p.k, p.b_stride, 1, {0}, p.a + top + i, p.a_stride, buffer + i, {height}});
+    }
+    transpose(p.out + top * p.out_stride + left, p.out_stride, buffer, height, count, rows, p.beta != 0.0f);
+  }
+}
+
 void multiply_by_panels(const Product& p, float* panel) {
   const Index row_stride = p.trans_a ? 1 : p.a_stride, step = p.trans_a ? p.a_stride : 1;
   const Index height = round_up(piece_of(p.m, kHeight), 24), depth = piece_of(p.k, kDepth);
@@ -139,13 +161,14 @@ void multiply_by_panels(const Product& p, float* panel) {
                     {row_stride}, std::min(depth, p.k - k), step};
       part.out_rows = {p.out_stride};
       part.adds = k > 0 || p.beta != 0.0f;
+      part.out_is_far = k == 0;
       for (Index left = 0; left < p.n; left += part.n) {
         part.out = p.out + top * p.out_stride + left;
-        part.n = packs ? std::min(kPanel, p.n - left) : p.n;
-        part.b = packs ? panel : p.b + k * p.b_stride;
-        part.b_stride = packs ? kPanel : p.b_stride;
+        part.n = packs || part.m > 2 ? next_width(p.n - left) : p.n;
+        part.b = packs ? panel : p.b + k * p.b_stride + left;
+        part.b_stride = packs ? kWidth : p.b_stride;
         if (p.trans_b) {
-          transpose(panel, kPanel, p.b + left * p.b_stride + k, p.b_stride, part.n, part.run);
+          transpose(panel, kWidth, p.b + left * p.b_stride + k, p.b_stride, part.n, part.run);
         } else if (packs) {
           copy_panel(panel, p.b + k * p.b_stride + left, p.b_stride, part.run, part.n);
         }
@@ -158,13 +181,14 @@ void multiply_by_panels(const Product& p, float* panel) {
 }  // namespace
 
 void own_product(const Product& product) {
-  alignas(64) float buffer[kDepth * kPanel];
+  alignas(64) float buffer[kDepth * kWidth];
   const bool has_long_dots = !product.trans_a && product.k >= kLongDot;
   if (has_long_dots && product.trans_b && product.m <= kFewRows) return multiply_by_dots(product);
   Product body = product;
   const Index rest = product.n % kLanes;
-  if (has_long_dots && rest > 0 && rest <= kFewColumns && product.m >= kRowsWorthPacking) {
-    multiply_last_columns(product, rest, buffer);
+  const bool turns = product.trans_a && !product.trans_b;
+  if ((has_long_dots || turns) && rest > 0 && rest <= kFewColumns && product.m >= kRowsWorthPacking) {
+    (turns ? multiply_last_columns_turned : multiply_last_columns)(product, rest, buffer);
     body.n -= rest;
   }
   multiply_by_panels(body, buffer);

@@ -15,6 +15,12 @@ Index multiply_tiles(const Gathered& p, Index row, Index left) {
       a[i] = p.a + p.rows[row + i];
       UNROLLED for (int j = 0; j < kVectors; ++j) sums[i][j] = Vector{};
     }
+    if (p.out_is_far) {
+      UNROLLED for (int i = 0; i < kRows; ++i) {
+        const float* out = p.out + left + p.out_rows[row + i];
+        UNROLLED for (int j = 0; j <= kVectors * kLanes; j += 16) __builtin_prefetch(out + j, 1);
+      }
+    }
     const float* b = p.b + left;
     Index r = 0;
     do {
@@ -72,17 +78,6 @@ void multiply_columns(const Gathered& p, Index left, Index width) {
   width % kLanes ? multiply_panel<kVectors, true>(p, left) : multiply_panel<kVectors, false>(p, left);
 }
 
-// Interleaving the two halves of the rows, once for each bit of a lane's number, transposes them.
-HELPER void transpose_square(Vector (&rows)[kLanes]) {
-  UNROLLED for (Index round = 1; round < kLanes; round *= 2) {
-    Vector next[kLanes];
-    UNROLLED for (Index i = 0; i < kLanes / 2; ++i) {
-      interleave(rows[i], rows[i + kLanes / 2], next[2 * i], next[2 * i + 1]);
-    }
-    UNROLLED for (Index i = 0; i < kLanes; ++i) rows[i] = next[i];
-  }
-}
-
 template <bool kWhole>
 HELPER void transpose_block(float* out, Index out_stride, const float* in, Index in_stride,
                             Index rows, Index cols, bool adds) {
@@ -108,8 +103,9 @@ HELPER void transpose_block(float* out, Index out_stride, const float* in, Index
 void multiply(const Gathered& product) {
   // One or two rows need more columns at a time, so that the sums do not wait for each other.
   const Index panel = product.m == 1 ? 8 * kLanes : product.m == 2 ? 4 * kLanes : kPanel;
-  for (Index left = 0; left < product.n; left += panel) {
-    multiply_columns(product, left, std::min(panel, product.n - left));
+  for (Index left = 0, width; left < product.n; left += width) {
+    width = product.n - left <= std::max(panel, kLastPanel) ? product.n - left : panel;
+    multiply_columns(product, left, width);
   }
 }
 

@@ -3,6 +3,8 @@
 
 // Columns that a product keeps in registers. Packed matrices lie in panels of this width.
 constexpr Index kPanel = kRegisters == 32 ? 4 * kLanes : 2 * kLanes;
+// A last panel of one vector would keep too few sums going, so it joins the one before if it fits.
+constexpr Index kLastPanel = std::max(kPanel, 3 * kLanes);
 
 // Positions in memory: from a table if there is one, or else evenly spaced.
 struct Offsets {
@@ -28,6 +30,7 @@ struct Gathered {
   float* out = nullptr;
   Offsets out_rows{0};
   bool adds = false;
+  bool out_is_far = false;  // from the cache, so that a tile asks for its part before it starts
 };
 
 void multiply(const Gathered& product);
@@ -37,19 +40,25 @@ struct Panels {
   Index depth, width;
 
   Index size() const { return depth * width; }
-  Index width_at(Index col) const { return std::min(kPanel, width - col / kPanel * kPanel); }
+  // Of the panel that holds a column.
+  Index left_at(Index col) const {
+    return std::min(col / kPanel, ceil_div(std::max<Index>(width - kLastPanel, 0), kPanel)) * kPanel;
+  }
+  Index width_at(Index col) const {
+    const Index rest = width - left_at(col);
+    return rest <= kLastPanel ? rest : kPanel;
+  }
   Index at(Index row, Index col) const {
-    return col / kPanel * kPanel * depth + row * width_at(col) + col % kPanel;
+    return left_at(col) * (depth - 1) + row * width_at(col) + col;
   }
 };
 
-// With `b` as the columns of a packed matrix from `first_col` on, which starts a panel.
-HELPER void multiply_packed(Gathered product, const float* packed, Panels panels, Index first_col) {
-  const Index n = product.n;
-  for (Index left = 0; left < n; left += kPanel, product.out += kPanel) {
-    product.n = std::min(kPanel, n - left);
-    product.b = packed + (first_col + left) * panels.depth;
-    product.b_stride = panels.width_at(first_col + left);
+// With `b` as the columns of a packed matrix from `col` on.
+HELPER void multiply_packed(Gathered product, const float* packed, Panels panels, Index col) {
+  for (const Index end = col + product.n; col < end; col += product.n, product.out += product.n) {
+    product.b = packed + panels.at(0, col);
+    product.b_stride = panels.width_at(col);
+    product.n = std::min(panels.left_at(col) + product.b_stride, end) - col;
     multiply(product);
   }
 }

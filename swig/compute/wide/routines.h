@@ -4,6 +4,7 @@
 #include <immintrin.h>
 
 #include <algorithm>
+#include <atomic>
 #include <cstring>
 #include <memory>
 #include <mutex>
@@ -62,9 +63,18 @@ void share_out(Index units, Index cells, Index scratch_size, const Work& work) {
   const int parts = static_cast<int>(std::min<Index>(parts_for(cells, kCellsPerThread), units));
   const Index size = round_up(scratch_size, 16);
   float* const scratch = scratch_of_parts.reserve(parts * size);
-  for_each_range(parts, 1, parts, [&](Index part, Index) {
-    for (Index unit = units * part / parts; unit < units * (part + 1) / parts; ++unit) {
-      work(unit, scratch + part * size);
+  // A thread starts on its own part, whose data it most likely holds, and then helps with the others.
+  struct alignas(64) Progress {
+    std::atomic<Index> taken{0};
+  };
+  std::vector<Progress> progress(parts);
+  const Index step = parts > 1 ? ceil_div(units, 32 * parts) : units;
+  for_each_range(parts, 1, parts, [&](Index own, Index) {
+    for (Index turn = 0; turn < parts; ++turn) {
+      const Index part = (own + turn) % parts, begin = units * part / parts, end = units * (part + 1) / parts;
+      for (Index first; (first = begin + progress[part].taken.fetch_add(step)) < end;) {
+        for (Index unit = first; unit < std::min(first + step, end); ++unit) work(unit, scratch + own * size);
+      }
     }
   });
 }

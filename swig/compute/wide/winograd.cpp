@@ -157,8 +157,9 @@ void convolve(float* out, Side to, const float* in, Side from, const float* pack
   const Panels panels{from.channels, to.pitch};
   const Index slab = std::min(kSlab, to.pitch);
   // Few tiles at a time stay in the cache; but each chunk reads all the filters again.
-  const Index wanted = panels.size() <= 32 * 32 ? 32 : panels.size() <= 64 * 64 ? 24 : 48;
-  const Index chunk = std::min(wanted, piece_of(tiles.count, ceil_div(tiles.count, thread_count())));
+  const Index wanted = panels.size() <= 32 * 32 && kLanes == 16 ? 32 : panels.size() <= 64 * 64 ? 24 : 48;
+  const Index units = round_up(ceil_div(tiles.count, wanted), thread_count());
+  const Index even = ceil_div(tiles.count, units), chunk = even <= 6 ? even : std::min(round_up(even, 6), wanted);
   const Index in_stride = Planes::stride_for(chunk, from.pitch), out_stride = Planes::stride_for(chunk, slab);
   const Index scratch_size = kPlanes * (in_stride + out_stride) + in_stride;
   share_out(ceil_div(tiles.count, chunk), images * cost, scratch_size, [&](Index unit, float* scratch) {
