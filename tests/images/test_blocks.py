@@ -90,7 +90,7 @@ def test_direct_convolution_of_a_random_shape(seed):
     channels = int(random.choice([1, 3, 5, 8, 16, 20, 70]))
     window = {"stride": pair(2, 3) if seed % 2 else (1, 2), "padding": pair(0, 2 * (seed % 4 > 0))}
     shape = (channels, *pair(7, 30 if channels < 8 else 12))
-    filters, rows = int(random.choice([8, 13, 16, 33, 70])), int(random.integers(1, 6))
+    filters, rows = int(random.choice([8, 13, 16, 24, 33, 70])), int(random.integers(1, 6))
     check_convolution(shape, filters, size, rows, "direct", dilation=dilation, **window)
 
 
@@ -239,6 +239,20 @@ def test_a_fused_layer_reports_the_last_batch_after_its_parameters_change():
         for view in views(machine):
             view += 1
     assert_same_state(*machines)
+
+
+def test_a_fused_layer_reports_the_last_batch_after_that_is_overwritten():
+    def build():
+        grey = image_layer((1, 6, 6))
+        return h.batch_norm_layer(h.img_conv_layer(grey, 3, 16, num_channels=1, name="fused"))
+
+    found = []
+    for machine in fast_and_plain(build):
+        args = batch_of(random_images(2, 36))
+        machine.forwardTest(args)
+        args.getSlotValue(0).toNumpyMatInplace()[:] = 0
+        found.append(machine.getLayerOutputs("fused")["fused"]["value"])
+    assert_close(*found)
 
 
 def test_the_number_of_threads_changes_no_bit(winograd):

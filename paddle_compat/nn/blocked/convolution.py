@@ -29,7 +29,10 @@ class BlockedConvolution(InBlocks, Convolution):
         if blocked := holding(signal, correlation.large):
             images = blocked.blocks.tensor()
         else:
-            images = to_blocks(run.workspace, signal.dense(), correlation.large)
+            planes = signal.dense()
+            images = to_blocks(run.workspace, planes, correlation.large)
+            if images is planes and not run.training:
+                images = run.copy_of(planes)  # They may be read after the user has changed them.
         source = correlation.small_side(run, images, self._weights[0].value)
         bias = run.copy_of(self._shared_biases.value) if self._shared_biases else None
         blocks = Blocks(run.workspace, signal.rows, correlation.small, source, Finish(bias))
