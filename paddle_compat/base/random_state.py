@@ -26,16 +26,22 @@ def capture() -> list[Any]:
     return [random.getstate(), np.random.get_state(legacy=False)]
 
 
-def fingerprint() -> bytes:
-    """Changes whenever either generator is drawn from. It takes a fiftieth of `capture`'s time."""
+def live_memory() -> list[Any]:
+    """Views whose bytes change whenever either generator is drawn from.
+
+    Reading them takes a hundredth of `capture`'s time.
+    """
     python, numpy = random.random.__self__, np.random.random_sample.__self__  # type: ignore[attr-defined]
-    return b"".join(map(_memory_of, (python, numpy, numpy._bit_generator)))
+    return list(map(_memory_of, (python, numpy, numpy._bit_generator)))
 
 
-def _memory_of(generator: object) -> bytes:
+def _memory_of(generator: object) -> Any:
     """These are written in C, and each holds its state in the object itself, after the header."""
     header = object.__basicsize__
-    return ctypes.string_at(id(generator) + header, type(generator).__basicsize__ - header)
+    kind: Any = ctypes.c_char * (type(generator).__basicsize__ - header)
+    view = kind.from_address(id(generator) + header)
+    view.owner = generator
+    return view
 
 
 def restore(state: list[Any]) -> None:

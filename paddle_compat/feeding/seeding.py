@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import ctypes
 import operator
 import sys
 from collections.abc import Callable
@@ -72,6 +73,7 @@ class GlobalSeeding:
         self._is_probing = is_on and only_if_used
         self._is_watching = self._is_probing and may_repeat
         self._seeds_python = self._seeds_torch = is_on
+        self._memory = random_state.live_memory() if self._is_probing else []
 
     def call(self, key: tuple[object, ...], work: Callable[..., T], *arguments: Any) -> T:
         """`work(*arguments)`. Afterwards the generators have their old states again."""
@@ -79,9 +81,9 @@ class GlobalSeeding:
             return self._seeded(key, work, arguments)
         if not self._is_watching:
             return work(*arguments)
-        before = _fingerprints()
+        before = self._states()
         result = work(*arguments)
-        if _fingerprints() == before:
+        if self._states() == before:
             return result
         self._is_on = self._seeds_python = self._seeds_torch = True
         return self._seeded(key, work, arguments)
@@ -96,22 +98,23 @@ class GlobalSeeding:
                 seed_torch(*key)
             if not self._is_probing:
                 return work(*arguments)
-            before = _fingerprints()
+            before = self._states()
             result = work(*arguments)
-            used = list(map(operator.ne, before, _fingerprints()))
+            used = list(map(operator.ne, before, self._states()))
             self._is_on, self._is_probing = any(used), False
             if not self._is_watching:
                 self._seeds_python, self._seeds_torch = used
             return result
 
+    def _states(self) -> tuple[bytes, bytes | None]:
+        """Of `random` and NumPy together, and of PyTorch; good only for comparing."""
+        torch_generator = _torch_generator()
+        return b"".join(self._memory), torch_generator and _bytes_of(torch_generator.get_state())
+
+
+def _bytes_of(tensor: Any) -> bytes:
+    return ctypes.string_at(tensor.data_ptr(), tensor.nbytes)
+
 
 def _torch_generator() -> Any:
     return getattr(sys.modules.get("torch"), "default_generator", None)
-
-
-def _fingerprints() -> tuple[bytes, bytes | None]:
-    torch_generator = _torch_generator()
-    return (
-        random_state.fingerprint(),
-        torch_generator and torch_generator.get_state().numpy().tobytes(),
-    )
