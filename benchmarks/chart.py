@@ -1,39 +1,61 @@
-"""Draws the ratios to the libraries that a user would otherwise choose."""
+"""Draws the ratios to what a user would otherwise choose, used well. Losses are drawn too."""
 
 from __future__ import annotations
 
 from collections.abc import Mapping
 from pathlib import Path
 
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from benchmarks.harness import Ratio
 
-_RIVALS = ("PyTorch", "DataLoader", "np.", "NumPy")
-_COLOURS = {"feeding": "#1f77b4", "workers": "#17a2b8", "training": "#e07b39"}
+_FEEDING = "Feeding shuffled batches, against a well-used DataLoader"
+_TITLES = {
+    "shuffled": _FEEDING,
+    "workers": _FEEDING,
+    "tuned_training": "Training on one core, against the fastest peer",
+    "prediction": "Predicting on one core, against the fastest peer",
+}
+_FASTER, _SLOWER = "#1f77b4", "#d1495b"
 
 
 def draw(results: Mapping[str, list[Ratio]], path: Path) -> None:
-    bars = [
-        (ratio, colour)
-        for area, colour in _COLOURS.items()
-        for ratio in results.get(area, [])
-        if any(rival in ratio.peer for rival in _RIVALS)
-    ]
-    if not bars:
-        raise SystemExit(f"the chart needs one of the areas {', '.join(_COLOURS)}")
-    figure = Figure(figsize=(9, 0.8 + 0.42 * len(bars)), layout="constrained")
-    axes = figure.subplots()
-    drawn = axes.barh(
-        [f"{ratio.job}\nagainst {ratio.peer}" for ratio, _ in bars],
-        [ratio.value for ratio, _ in bars],
-        color=[colour for _, colour in bars],
-    )
-    axes.bar_label(drawn, fmt="%.1fx", padding=3)
-    axes.axvline(1, color="black", linewidth=0.8, linestyle="--")
-    axes.invert_yaxis()
-    axes.set_xlabel("Samples a second, as a multiple of the peer's (dashed: the same speed)")
-    axes.tick_params(axis="y", labelsize=8, length=0)
-    axes.spines[["top", "right"]].set_visible(False)
+    panels: dict[str, list[Ratio]] = {}
+    for area, title in _TITLES.items():
+        for ratio in results.get(area, []):
+            if area != "workers" or ratio.job.startswith("shuffle"):
+                panels.setdefault(title, []).append(ratio)
+    if not panels:
+        raise SystemExit(f"the chart needs one of the areas {', '.join(_TITLES)}")
+    sizes = list(map(len, panels.values()))
+    figure = Figure(figsize=(9, 0.6 + 0.35 * len(sizes) + 0.26 * sum(sizes)), layout="constrained")
+    column = figure.subplots(len(panels), sharex=True, squeeze=False, height_ratios=sizes)[:, 0]
+    for axes, (title, ratios) in zip(column, panels.items(), strict=True):
+        _draw_panel(axes, title, ratios)
+    values = [1, *(ratio.value for ratios in panels.values() for ratio in ratios)]
+    ticks = [2.0**power for power in range(-6, 7)]
+    column[-1].set_xticks(ticks, [f"{tick:g}x" for tick in ticks])
+    column[-1].set_xlim(min(values) / 1.3, max(values) * 1.3)
+    column[-1].set_xlabel("Samples a second, as a multiple of the peer's")
     path.parent.mkdir(parents=True, exist_ok=True)
     figure.savefig(path, dpi=110)
+
+
+def _draw_panel(axes: Axes, title: str, ratios: list[Ratio]) -> None:
+    """Bars start at the peer's speed, on a scale where half is as long as double."""
+    bars = axes.barh(
+        [ratio.job if title == _FEEDING else f"{ratio.job} ({ratio.peer})" for ratio in ratios],
+        [ratio.value - 1 for ratio in ratios],
+        left=1,
+        color=[_FASTER if ratio.value >= 1 else _SLOWER for ratio in ratios],
+    )
+    axes.set_xscale("log", base=2)
+    for bar, ratio in zip(bars, ratios, strict=True):
+        place = max(ratio.value, 1) * 1.02, bar.get_center()[1]
+        axes.text(*place, f"{ratio.value:.2f}x", va="center", fontsize=9)
+    axes.axvline(1, color="black", linewidth=0.8)
+    axes.set_ylim(len(ratios) - 0.5, -0.5)
+    axes.set_title(title, loc="left", fontsize=10, fontweight="bold")
+    axes.tick_params(axis="y", labelsize=9, length=0)
+    axes.spines[["top", "right", "left"]].set_visible(False)

@@ -33,7 +33,8 @@ def run() -> Iterator[Ratio]:
         return
     with tempfile.TemporaryDirectory() as folder:
         paths = _write_photos(Path(folder), 64) * 10
-        yield _against_data_loader("decode JPEGs, 2 workers", paths, _decode, 1.2)
+        yield _shuffled_photos(paths)
+        yield _against_data_loader("decode JPEGs to floats, 2 workers", paths, _decode, 1.2)
     yield _against_data_loader("3x224x224 floats, 2 workers", range(1280), _float_image, 2.0)
 
 
@@ -90,6 +91,19 @@ def _against_data_loader(
     return Ratio(job, "DataLoader, 2 workers", rates["ours"], rates["peer"], goal)
 
 
+def _shuffled_photos(paths: list[str]) -> Ratio:
+    """Both sides get the same dataset, and give uint8 tensors."""
+    from torch.utils.data import DataLoader
+
+    dataset: Any = _Mapped(paths, _decode_to_bytes)
+    options: Any = {"batch_size": BATCH, "shuffle": True}
+    loader = DataLoader(dataset, num_workers=WORKERS, persistent_workers=True, **options)
+    with Feeder(dataset, workers=WORKERS, output="torch", device="cpu", **options) as ours:
+        rates = _rates({"ours": ours, "peer": loader}, len(paths), rounds=5)
+    job = "shuffle and decode JPEGs to uint8, 2 workers"
+    return Ratio(job, "DataLoader, 2 workers", rates["ours"], rates["peer"], 1.3)
+
+
 def _write_photos(folder: Path, count: int) -> list[str]:
     """Smooth shapes with a little noise, which compress about as photographs do."""
     from PIL import Image
@@ -104,11 +118,15 @@ def _write_photos(folder: Path, count: int) -> list[str]:
     return paths
 
 
-def _decode(path: str) -> tuple[np.ndarray, int]:
+def _decode_to_bytes(path: str) -> tuple[np.ndarray, int]:
     from PIL import Image
 
     with Image.open(path) as photo:
-        pixels = np.asarray(photo.crop((16, 16, 240, 240)))
+        return np.array(photo.crop((16, 16, 240, 240))), 0
+
+
+def _decode(path: str) -> tuple[np.ndarray, int]:
+    pixels, _ = _decode_to_bytes(path)
     return np.multiply(pixels.transpose(2, 0, 1), 1 / 255, dtype=np.float32, order="C"), 0
 
 
