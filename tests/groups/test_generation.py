@@ -145,6 +145,13 @@ def test_a_memory_of_a_static_input_follows_its_sample():
     np.testing.assert_allclose(earlier["value"], expected, 1e-6)
 
 
+def test_a_beam_may_be_wider_than_the_vocabulary():
+    machine = machine_of(lambda: searching(beam_size=40, max_length=2))
+    found = machine.forwardTest(batch_of(sequences([2])))[0]
+    results = {tuple(each) for each in results_in(found["id"])}
+    assert results - {(END,)} == {(a, b) for a in range(WORDS) for b in range(WORDS) if a != END}
+
+
 def test_an_empty_batch_has_no_results():
     found = machine_of(searching).forwardTest(batch_of(sequences([])))[0]
     assert (found["id"].size, found["prob"].shape) == (0, (0, 3))
@@ -154,7 +161,6 @@ def test_an_empty_batch_has_no_results():
     ("options", "message"),
     [
         ({"num_results_per_sample": 4}, "cannot find 4 results"),
-        ({"beam_size": 7}, "best 7 of 6"),
         ({"step": lambda x, word: -1.0 * decode(x, word)}, "negative or NaN"),
     ],
 )

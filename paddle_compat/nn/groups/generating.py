@@ -23,6 +23,7 @@ from paddle_compat.nn.groups.samples import (
 from paddle_compat.nn.groups.staged import StagedGroup
 from paddle_compat.nn.groups.step import Stage
 from paddle_compat.nn.groups.timetable import as_sequences
+from paddle_compat.nn.layers.arrange import MaxId
 from paddle_compat.nn.run import Run
 from paddle_compat.nn.signals import Sequences, Signal, owners_of_rows, sample_count
 
@@ -54,6 +55,8 @@ class GeneratingGroup(StagedGroup, types=["beam_search"]):
         end, size = self.layers[rules.eos_layer_name].config, self.layers[self._words].size
         if end.eos_id >= size:
             raise ValueError(f"its end id {end.eos_id} is outside its vocabulary of {size} words")
+        if isinstance(picker := self.layers[self._words], MaxId):
+            picker.count = min(picker.count, size)  # A beam may be wider than the vocabulary.
         wanted = [*self.step.wanted, *(memory.source for memory in self.step.memories.values())]
         self._constants = self.read_by(Stage.LOOP, wanted)
         # Attention can read one copy of a sequence for all the beams of a sample.
