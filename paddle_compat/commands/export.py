@@ -5,7 +5,10 @@ from __future__ import annotations
 import argparse
 import math
 import os
+import sys
 from collections.abc import Sequence
+
+import numpy as np
 
 from paddle_compat.base.atomic import new_file
 from paddle_compat.base.text import printable
@@ -87,6 +90,12 @@ def write_checked(model: Model, path: str | os.PathLike[str]) -> float:
                 f"ONNX Runtime disagrees with our prediction of {name!r}: the largest difference "
                 f"is {difference:.3g}, so {path} was not written"
             )
+        if lost := np.count_nonzero(~np.isfinite(ours)):
+            doubt = (
+                f"{lost} of the {ours.size} values of {name!r} are NaN or infinite in both "
+                "runtimes, so they check nothing; `inspect` shows whether the parameters are"
+            )
+            print(f"paddle-compat export: warning: {printable(doubt)}", file=sys.stderr)
         largest = max(largest, difference)
     with new_file(path) as file:
         file.write(content)

@@ -7,7 +7,6 @@ from dataclasses import replace
 
 import numpy as np
 
-from paddle_compat import flags
 from paddle_compat.export.context import Context, exports
 from paddle_compat.export.nodes import INT
 from paddle_compat.export.values import Value
@@ -162,7 +161,7 @@ def _multiplex(c: Context) -> Value:
 
 @exports("maxid")
 def _best_columns(c: Context) -> Value:
-    count = c.config.beam_size if c.config.HasField("beam_size") else flags.get("beam_size")
+    count = c.config.beam_size
     if count == 1:
         ids = c.g.ArgMax(*c.dense(), axis=-1, keepdims=0)
     else:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 import importlib.util
 import os
 import zipfile
@@ -16,6 +17,7 @@ from paddle_compat.feeding.schema import InputTypes
 from paddle_compat.models import slots
 from paddle_compat.models.pruning import pruned
 from paddle_compat.nn import patterns
+from paddle_compat.nn.groups.staged import all_layers
 
 WEIGHT_SUFFIXES = (".npz", ".safetensors")
 
@@ -28,6 +30,15 @@ def require(*packages: str) -> None:
             )
 
 
+def _with_beam_sizes(network: Any) -> Any:
+    """Its config. A `maxid` layer may have read `--beam_size`, which may have changed since."""
+    layers: dict[str, Any] = {each.name: each for each in all_layers(network.layers.values())}
+    config = copy.deepcopy(network.config)
+    for layer in (each for each in config.layers if each.type == "maxid"):
+        layer.beam_size = layers[layer.name].count
+    return config
+
+
 def onnx_bytes(machine: Any, input_types: InputTypes, outputs: Iterable[str] | None) -> bytes:
     require("onnx")
     from paddle_compat.export.network import onnx_model
@@ -35,7 +46,7 @@ def onnx_bytes(machine: Any, input_types: InputTypes, outputs: Iterable[str] | N
     if not isinstance(machine, GradientMachine):
         raise TypeError(f"expected a GradientMachine, such as a model's `machine`, not {machine!r}")
     network = machine._network
-    part = pruned(network.config, outputs)
+    part = pruned(_with_beam_sizes(network), outputs)
     needed = {each.name for each in part.parameters}
     values = {
         each.name: patterns.dense(each.config, each.value.read().ravel(), each.pattern)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 import os
+import re
 import warnings
 from collections.abc import Iterator
 from dataclasses import dataclass, field
@@ -22,6 +23,7 @@ from paddle_compat.training.saving.parameter_tar import is_parameter_tar, read_t
 
 FOLDER, TAR, MERGED = "pass folder", "parameter tar", "merged model"
 _MOST_PROBED = 64  # Files that are looked at to tell a model's folder from one of data.
+_DEFAULT_NAME = re.compile(r"_.+\.w(\d+|bias)")  # That of a parameter that was given none.
 
 
 @dataclass
@@ -37,7 +39,7 @@ class StoredModel:
     configs: dict[str, Any] = field(default_factory=dict)
     network: Any = None
     input_types: Slots | None = None
-    # Files of a folder that start as a parameter file does, and why they cannot be read.
+    # Files of a folder that start, or are named, as a parameter does, and why they cannot be read.
     damaged: dict[str, Exception] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
@@ -62,6 +64,8 @@ class StoredModel:
         if name in self.damaged:
             raise self.damaged[name]
         if name not in self.values:
+            if self.kind == FOLDER and (path := parameter_file.path_in(self.path, name)).is_file():
+                parameter_file.read(path)  # It has no header, and this says so.
             raise ValueError(
                 f"the {self.kind} {self.path} lacks the parameter {name!r} ({needed.size} values), "
                 f"which the config needs; it has {', '.join(map(repr, self.values))}"
@@ -98,6 +102,8 @@ def _parameter_files(folder: str) -> Iterator[Path]:
 
 
 def _is_parameter_file(path: Path) -> bool:
+    if path.is_file() and _DEFAULT_NAME.fullmatch(path.name):
+        return True  # even if a full disk left it empty
     if not (path.is_file() and os.access(path, os.R_OK)):
         return False
     with open(path, "rb") as file:

@@ -98,6 +98,13 @@ def test_a_layer_inside_a_group_can_be_given_out(tmp_path):
     np.testing.assert_allclose(found, machine.getLayerOutputs(names[0])[names[0]], atol=1e-5)
 
 
+def test_maxid_keeps_the_width_that_it_was_made_with(tmp_path):
+    with pc.flags.overridden(beam_size=2):
+        machine = over_sequences("maxid_layer(x, 'best')")
+    export_onnx(machine, {"x": pc.dense_vector(3)}, path := str(tmp_path / "m.onnx"))
+    assert run_onnx(path, {"x": np.float32([[1, 3, 2]])})["best"].tolist() == [[1, 2]]
+
+
 def test_an_activation_that_the_layer_ignores_is_left_out(tmp_path):
     shift = "conv_shift_layer(x, x, name='out')"
     model = parse_lines("x = data_layer('x', 3)", f"outputs({shift})").model_config

@@ -12,7 +12,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from paddle_compat import cli, load_model
+from paddle_compat import UnsupportError, cli, load_model
 from paddle_compat.commands import predict
 from paddle_compat.config import helpers as h
 from paddle_compat.config import messages, parse_config
@@ -228,3 +228,27 @@ def test_a_script_can_merge_a_pass_folder(train):
     subprocess.run([sys.executable, "-m", "paddle_compat", "run", "merge.sh"], check=True)
     found = {name: each.ravel().tolist() for name, each in load_model("merged").parameters.items()}
     assert found == {name: each.tolist() for name, each in saved_values("out/pass-00000").items()}
+
+
+@pytest.mark.parametrize("content", [b"", bytes(100)], ids=["empty", "zeros"])
+def test_a_parameter_that_lost_its_header_is_not_passed_over(content, capsys):
+    os.mkdir("pass")
+    parameter_file.write("pass/_a.wbias", np.zeros(3, "f4"))
+    for name in ("_a.w0", "named"):
+        Path("pass", name).write_bytes(content)
+    for words in (["inspect"], ["export", "--output", "out.npz"]):
+        assert cli.main([*words, "pass"]) == 1
+        assert "parameter file pass/_a.w0" in "".join(capsys.readouterr())
+
+    def network():
+        h.outputs(h.fc_layer(h.data_layer("x", 3), 3, param_attr=h.ParamAttr("named")))
+
+    with pytest.raises((ValueError, UnsupportError), match="parameter file pass/named"):
+        load_model("pass", network)
+
+
+def test_an_export_that_is_checked_on_nans_says_so(capsys):
+    pytest.importorskip("onnxruntime")
+    save(lambda: h.outputs(h.addto_layer(h.data_layer("x", 2) + -2, h.LogActivation())))
+    assert cli.main(["export", "model", "--output", "out.onnx"]) == 0
+    assert "16 of the 16 values" in capsys.readouterr().err
