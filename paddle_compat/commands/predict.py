@@ -97,9 +97,17 @@ def _classes(rows: np.ndarray, activation: str, has_classes: bool) -> np.ndarray
     return np.where(np.isnan(rows).any(axis=1), NO_CLASS, chosen)
 
 
+def _lists_of_finds(model: Model) -> set[str]:
+    """The layers that give any number of boxes or words for a sample, and so choose no class."""
+    config = model.machine._network.config
+    searches = (each for each in config.sub_models if each.HasField("generator"))
+    names = {link.link_name for each in searches for link in each.out_links}
+    return names | {each.name for each in config.layers if each.type == "detection_output"}
+
+
 def _predict(model: Model, data: Dataset, writer: CsvWriter | NpyWriter, scored: set[str]) -> Score:
     """`scored` are the layers that labels may be compared with."""
-    score, (slot,) = Score(), model.input_types.values()
+    score, (slot,), lists = Score(), model.input_types.values(), _lists_of_finds(model)
     activations = {each.name: each.active_type for each in model.machine._network.config.layers}
     total = None if callable(data._count) else len(data)  # Counting could take a whole pass.
     with progress_bar(total=total, unit=" samples", leave=False, disable=None) as bar:
@@ -112,6 +120,7 @@ def _predict(model: Model, data: Dataset, writer: CsvWriter | NpyWriter, scored:
             chosen = {
                 name: _classes(rows, activations[name], has_classes and name in scored)
                 for name, rows in outputs.items()
+                if name not in lists
             }
             classes = {name: ids for name, ids in chosen.items() if ids is not None}
             writer.write(outputs, classes)
@@ -152,9 +161,7 @@ def main(argv: Sequence[str]) -> int:
         parser.error(f"--output would replace {output!r}, which is an input")
     model = open_model(options, options.device)
     data = _read(parser, options)
-    layers = model.machine._network.layers
-    rated = {name for name in model.outputs if layers[name].type != "detection_output"}
-    scored = set() if options.layers else rated
+    scored = set() if options.layers else set(model.outputs) - _lists_of_finds(model)
     with atomic.new_file(output) as file:
         writer = NpyWriter(file) if kind == ".npy" else CsvWriter(file, data.label_names or ())
         score = _predict(_fitted(model, data), data, writer, scored)

@@ -32,7 +32,7 @@ class CsvWriter:
         self._has_header = False
 
     def write(self, outputs: Arrays, classes: Arrays) -> None:
-        values = {name: rows for name, rows in outputs.items() if not _is_only_class(rows)}
+        values = {x: rows for x, rows in outputs.items() if not (x in classes and _is_one_id(rows))}
         if not self._has_header:
             titles = ["class" if len(outputs) == 1 else f"{name}.class" for name in classes]
             titles += [f"{name}.{i}" for name, rows in values.items() for i in range(rows.shape[1])]
@@ -53,7 +53,7 @@ class CsvWriter:
         """A table needs no ending."""
 
 
-def _is_only_class(rows: np.ndarray) -> bool:
+def _is_one_id(rows: np.ndarray) -> bool:
     return rows.dtype.kind == "i" and rows.shape[1] == 1
 
 

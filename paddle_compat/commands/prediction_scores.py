@@ -26,18 +26,21 @@ class Score:
         self._not_finite += int((~np.isfinite(rows)).any(axis=1).sum())
         if classes is not None and rows.dtype.kind == "f":
             self._classes = max(rows.shape[1], 2)
-        if labels is None or len(rows) != samples:
+        if labels is None or not len(rows) or labels.size % len(rows) or len(rows) % samples:
             return
-        targets = labels.reshape(samples, -1)
+        # A sample may be a sequence, with a label for each step.
+        targets, steps = labels.reshape(len(rows), -1), len(rows) // samples
+        if steps > 1:
+            labels = targets[:, 0] if targets.shape[1] == 1 else targets
         if classes is not None and labels.ndim == 2 and targets.shape == rows.shape:
             labels = labels.argmax(axis=1)  # One-hot rows.
         if classes is not None and labels.ndim == 1:
             self._is_accuracy = True
-            self._total += float((classes == labels).sum())
+            self._total += float((classes == labels).sum()) / steps
             extremes = (*self._label_range, int(labels.min()), int(labels.max()))
             self._label_range = (min(extremes), max(extremes))
         elif targets.shape == rows.shape:
-            self._total += float(np.square(rows - targets, dtype=np.float64).mean(axis=1).sum())
+            self._total += float(np.square(rows - targets, dtype=np.float64).mean()) * samples
         else:
             return
         self._compared += samples

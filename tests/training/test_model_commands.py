@@ -132,6 +132,26 @@ def test_a_row_can_be_a_sequence(are_ids):
     assert np.load("out.npy").tolist() == [[0, 1], [1, 0]]
 
 
+def test_a_tagger_is_scored_step_by_step(capsys):
+    save(lambda: h.outputs(h.crf_decoding_layer(h.data_layer("x", 3), 3)))
+    tags = np.where(np.arange(40) < 4, (BEST + 1) % 3, BEST)
+    np.savez("data.npz", x=100 * POINTS.reshape(10, 12), y=tags.reshape(10, 4))
+    predict.main(["model", "data.npz", "--output", "out.npy"])
+    assert capsys.readouterr().out.splitlines()[-1] == "accuracy 0.900"
+
+
+def test_the_ids_of_a_search_are_no_classes():
+    def search():
+        inputs = [h.StaticInput(h.data_layer("x", 3)), h.GeneratedInput(3, "table", 3)]
+        step = lambda x, word: h.addto_layer([x, word], h.SoftmaxActivation())  # noqa: E731
+        h.outputs(h.beam_search(step, inputs, bos_id=0, eos_id=1, beam_size=2, max_length=1))
+
+    save(search)
+    write_table([0], np.array([[0, 3, 9]]))
+    _, *rows = table_of("--label", "label")
+    assert [int(row[0]) for row in rows] == [1, 2, -1, 1, 1, -1]
+
+
 def test_labels_that_do_not_fit_the_model_get_a_warning(capsys):
     save(largest_of_three)
     write_table(BEST + 1)
