@@ -30,7 +30,7 @@ def machine_with(model, values=None):
 def assert_export_agrees(machine, types, batches, path, outputs=None):
     """`types` is a dict in the order of a sample's fields."""
     export_onnx(machine, types, path, outputs)
-    onnx.checker.check_model(path, full_check=True)
+    onnx.checker.check_model(str(path), full_check=True)
     part = pruned(machine._network.config, outputs)
     values = {each.name: each.value.read().ravel() for each in machine._network.weights}
     ours = machine_with(part, values)
