@@ -7,6 +7,7 @@ from types import ModuleType
 
 # Below `paddle_compat`. The first entry that fits a name counts, and a package takes its modules.
 _NEW_NAMES = {
+    "feeding.provider_wrapper": "feeding.provider.wrapper",
     "legacy.python2.imports": "python2.adapting",
     "legacy.python2.runtime.dynamic": "python2.dynamic",
     "legacy.python2.runtime.namespace": "python2.namespace",

@@ -7,6 +7,8 @@ import os
 import sys
 from typing import Any
 
+from paddle_compat.base import stderr
+
 
 def progress_bar(**options: Any) -> Any:
     """A `tqdm` bar on standard error."""
@@ -16,6 +18,6 @@ def progress_bar(**options: Any) -> Any:
         # A terminal whose size was never set, as under `docker -t`, says 0, and tqdm draws nothing.
         if 0 in os.get_terminal_size(sys.stderr.fileno()):
             options |= {"ncols": 80, "nrows": 24}
-    if sys.stderr is None or getattr(sys.stderr, "closed", False):
+    if not stderr.is_open():
         options["disable"] = True
     return tqdm(**options)

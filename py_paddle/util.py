@@ -10,6 +10,7 @@ import numpy as np
 from paddle_compat.feeding.provider.wrapper import DataProviderWrapperConverter
 from paddle_compat.nn import parameter_file
 from paddle_compat.swig_paddle import GradientMachine, initPaddle
+from paddle_compat.training.saving import pass_folders
 
 __all__ = [
     "DataProviderWrapperConverter",
@@ -26,6 +27,7 @@ loadGradientMachine = GradientMachine.loadFromConfigFile
 def loadParameterFile(fn: str | os.PathLike[str] | IO[bytes]) -> np.ndarray:
     """The values of a parameter file, given by its path or as an open file, as a flat array."""
     if isinstance(fn, str | os.PathLike):
+        pass_folders.warn_if_changed(fn)
         return parameter_file.read(fn)
     if not hasattr(fn, "read"):
         raise TypeError(f"loadParameterFile needs a path or a file, not {type(fn).__name__}")

@@ -17,6 +17,7 @@ from paddle_compat.errors import RangeError
 from paddle_compat.nn import parameter_file
 from paddle_compat.nn.loading import read_content
 from paddle_compat.nn.weights import Weights
+from paddle_compat.training.saving import pass_folders
 
 
 class Parameter:
@@ -81,6 +82,7 @@ class Parameter:
 
     def load(self, filename: str | os.PathLike[str]) -> bool:
         """Read the values from a parameter file. Returns True, or raises and changes nothing."""
+        pass_folders.warn_if_changed(filename)
         self._weights.assign(*read_content(self._weights, filename))
         return True
 

@@ -14,6 +14,7 @@ from paddle_compat.base.interrupts import HeldInterrupt, uninterrupted
 from paddle_compat.constants import PASS_TEST
 from paddle_compat.feeding.provider.batches import Batch
 from paddle_compat.nn.outputs import ArrayOutput, as_arrays
+from paddle_compat.training.data import ConfigData
 from paddle_compat.training.ranks import Ranks, join_ranks
 from paddle_compat.training.scoring import Scorer
 from paddle_compat.training.starting import apply_flags, parse_flagged_config, start_training
@@ -90,12 +91,20 @@ class Trainer:
         with HeldInterrupt(), self._turn:
             self._loop.train_batch(_check_batch(batchSize, args), args)
 
-    def _next_batch(self, size: int) -> Batch | None:
-        whole_number("batchSize", size, 1, bools=True)
+    def _data(self, size: int) -> ConfigData:
         data = self._loop.train_data
         data.batches.batch_size = size
+        return data
+
+    def _next_batch(self, size: int) -> Batch | None:
+        whole_number("batchSize", size, 1, bools=True)
+        draws, pass_id = self._loop.draws, self._loop.step.pass_id
+        if self._loop.opened_train_data is None:
+            draws.open_for_program(lambda: self._data(size), pass_id)
+        data = self._data(size)
         if self._batches is None:
-            self._batches = data.read_pass(self._loop.step.pass_id)
+            draws.start_pass(pass_id)
+            self._batches = data.read_pass(pass_id)
         return next(self._batches, None)
 
     def trainOneBatch(self, batchSize: int) -> bool:

@@ -4,18 +4,18 @@ from __future__ import annotations
 
 import contextlib
 import ctypes
+import fcntl
 import glob
 import os
 import shutil
 import stat
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import BinaryIO
 
 _AT_FDCWD = -100
 _RENAME_EXCHANGE = 2
 _NAME_CHARACTERS = 48  # Of the target's name, in a scratch name: that one must fit in 255 bytes.
-_THIS_RUN = os.urandom(4).hex()  # Tells this process from an earlier one with the same id.
 
 
 def _sync(path: Path) -> None:
@@ -36,38 +36,52 @@ def _remove(path: Path) -> None:
         path.unlink(missing_ok=True)
 
 
-def _is_alive(pid: int) -> bool:
-    try:
-        os.kill(pid, 0)
-    except (ProcessLookupError, OverflowError):
-        return False
-    except PermissionError:
-        pass
-    return True
+def _remove_if_abandoned(scratch: Path) -> None:
+    """Its writer holds a lock on it. A process id would not tell: containers reuse them."""
+    with contextlib.suppress(OSError):
+        descriptor = os.open(scratch, os.O_RDONLY | os.O_NONBLOCK | os.O_NOFOLLOW)
+        try:
+            fcntl.flock(descriptor, fcntl.LOCK_SH | fcntl.LOCK_NB)
+            _remove(scratch)
+        finally:
+            os.close(descriptor)
 
 
-def _scratch_beside(target: Path) -> Path:
-    """A hidden name of its own beside `target`. What killed processes left there is removed."""
-    prefix = f".{target.name[:_NAME_CHARACTERS]}.partial-"
-    for stale in target.parent.glob(glob.escape(prefix) + "*"):
-        pid, _, run = stale.name.removeprefix(prefix).partition("-")
-        is_earlier_self = pid == str(os.getpid()) and not run.startswith(_THIS_RUN)
-        if is_earlier_self or (pid.isdecimal() and not _is_alive(int(pid))):
-            _remove(stale)
-    return target.with_name(f"{prefix}{os.getpid()}-{_THIS_RUN}{os.urandom(4).hex()}")
+def _create_file(path: Path) -> int:
+    return os.open(path, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o666)
+
+
+def _create_folder(path: Path) -> int:
+    path.mkdir()
+    return os.open(path, os.O_RDONLY)
 
 
 @contextlib.contextmanager
-def _staging(target: Path) -> Iterator[Path]:
-    scratch = _scratch_beside(target)
+def _staging(target: Path, create: Callable[[Path], int]) -> Iterator[tuple[Path, int]]:
+    """A hidden file or folder beside `target`, and its descriptor. It is gone afterwards.
+
+    What killed processes left there is removed first.
+    """
+    prefix = f".{target.name[:_NAME_CHARACTERS]}.partial-"
     try:
-        yield scratch
+        for stale in target.parent.glob(glob.escape(prefix) + "*"):
+            _remove_if_abandoned(stale)
+        while True:
+            scratch = target.with_name(prefix + os.urandom(8).hex())
+            descriptor = create(scratch)
+            try:
+                with contextlib.suppress(OSError):  # Where nothing locks, nothing is tidied.
+                    fcntl.flock(descriptor, fcntl.LOCK_EX)
+                if scratch.exists():  # Another writer may have tidied it up before the lock.
+                    yield scratch, descriptor
+                    return
+            finally:
+                os.close(descriptor)
+                _remove(scratch)
     except OSError as error:
         if error.errno is None:
             raise
         raise OSError(error.errno, f"cannot save {target}: {error.strerror}") from error
-    finally:
-        _remove(scratch)
 
 
 @contextlib.contextmanager
@@ -86,8 +100,8 @@ def new_file(
     target = Path(os.path.realpath(path))
     if not target.parent.is_dir():
         raise FileNotFoundError(f"cannot save {os.fspath(path)}: its directory was not found")
-    with _staging(target) as scratch:
-        with open(scratch, "xb") as file:
+    with _staging(target, _create_file) as (scratch, descriptor):
+        with open(os.dup(descriptor), "wb") as file:
             if mode is not None:
                 scratch.chmod(mode)
             elif target.exists():
@@ -109,20 +123,31 @@ def _exchange(first: Path, second: Path) -> bool:
     return renameat2(_AT_FDCWD, bytes(first), _AT_FDCWD, bytes(second), _RENAME_EXCHANGE) == 0
 
 
+def _take_over(earlier: Path, folder: Path) -> None:
+    """Keep what the user had put beside the earlier model."""
+    for entry in list(earlier.iterdir()):
+        successor = folder / entry.name
+        if not os.path.lexists(successor):
+            entry.rename(successor)
+        elif entry.is_dir() and not entry.is_symlink() and successor.is_dir():
+            _take_over(entry, successor)
+
+
 def _replace_folder(scratch: Path, target: Path) -> None:
-    if not _exchange(scratch, target):
-        # Killed between the first two renames, this leaves the earlier model whole, as `aside`.
-        aside = target.with_name(f"{target.name}.earlier-{os.getpid()}")
+    """The earlier folder has the user's files, so it never takes a name that is tidied up."""
+    aside = target.with_name(f"{target.name}.earlier-{os.urandom(4).hex()}")
+    scratch.rename(aside)
+    if not _exchange(aside, target):
+        aside.rename(scratch)
+        # Killed between these two renames, this leaves the earlier model whole, as `aside`.
         target.rename(aside)
         try:
             scratch.rename(target)
-        except OSError:
+        except BaseException:
             aside.rename(target)
             raise
-        aside.rename(scratch)
-    for entry in scratch.iterdir():  # Keep what the user had put beside the earlier model.
-        if not os.path.lexists(target / entry.name):
-            entry.rename(target / entry.name)
+    _take_over(aside, target)
+    _remove(aside)
 
 
 @contextlib.contextmanager
@@ -132,13 +157,14 @@ def new_folder(path: str | os.PathLike[str]) -> Iterator[Path]:
     if target.exists() and not target.is_dir():
         raise NotADirectoryError(f"cannot save {path}: a file of that name is in the way")
     target.parent.mkdir(parents=True, exist_ok=True)
-    with _staging(target) as scratch:
-        scratch.mkdir()
+    with _staging(target, _create_folder) as (scratch, _):
         if target.exists():
             scratch.chmod(target.stat().st_mode | stat.S_IRWXU)
         yield scratch
         for entry in (*scratch.rglob("*"), scratch):
             _sync(entry)
+            if entry.is_file() and (earlier := target / entry.relative_to(scratch)).is_file():
+                shutil.copymode(earlier, entry)
         if target.exists():
             _replace_folder(scratch, target)
         else:

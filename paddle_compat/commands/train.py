@@ -5,14 +5,14 @@ from __future__ import annotations
 import os
 import re
 import site
-import sys
 import sysconfig
 import traceback
 from collections.abc import Sequence
 from pathlib import Path
 
 from paddle_compat import flags
-from paddle_compat.base import random_state
+from paddle_compat.base import random_state, stderr
+from paddle_compat.base.text import printable
 from paddle_compat.legacy import launch
 from paddle_compat.nn.randomness import current_seed
 from paddle_compat.training import jobs, starting
@@ -102,5 +102,6 @@ def main(argv: Sequence[str]) -> int:
         if os.environ.get("PADDLE_COMPAT_TRACEBACK") == "1":
             traceback.print_exc()
         lines = [str(error) or type(error).__name__, *getattr(error, "__notes__", ())]
-        print(f"paddle-compat train: error on rank {ranks.rank}:", *lines, file=sys.stderr)
+        text = "\n".join(map(printable, " ".join(lines).split("\n")))
+        stderr.write(f"paddle-compat train: error on rank {ranks.rank}: {text}\n")
         ranks.abort()

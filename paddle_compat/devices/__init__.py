@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import os
 import re
-import sys
 from typing import TYPE_CHECKING, cast
 
 from paddle_compat._flag_table import VALUES
+from paddle_compat.base import stderr
 from paddle_compat.devices.base import Device
 from paddle_compat.devices.cpu import CPU
 from paddle_compat.errors import DeviceError
@@ -58,7 +58,7 @@ def cpu_stands_in() -> bool:
     if os.environ.get(_ANNOUNCED) != str(os.getpid()):
         os.environ[_ANNOUNCED] = str(os.getpid())
         notice = "a GPU was asked for; running on the CPU (PADDLE_COMPAT_DEVICE=cpu)"
-        print("paddle-compat:", notice, file=sys.stderr)
+        stderr.write(f"paddle-compat: {notice}\n")
     return True
 
 

@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 import itertools
-import sys
 
 import numpy as np
 
+from paddle_compat.base import stderr
 from paddle_compat.devices import plans
 from paddle_compat.nn.signals import Signal, SparseRows
 
@@ -14,7 +14,7 @@ from paddle_compat.nn.signals import Signal, SparseRows
 def emit(text: str) -> None:
     """To standard error, where the legacy log went, and whatever the logging is set to."""
     plans.depends_on_data()
-    print(text.removesuffix("\n"), file=sys.stderr)
+    stderr.write(text.removesuffix("\n") + "\n")
 
 
 def matrix_text(values: np.ndarray) -> str:

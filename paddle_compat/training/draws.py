@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import contextlib
+from collections.abc import Callable
 from typing import Any
 
 from paddle_compat.base import random_state
@@ -48,6 +50,18 @@ class ProviderDraws:
             data.keep_old_pool_order(self._old_pass)
         if self._at_this_pass:
             random_state.restore(self._at_this_pass)
+
+    def resume_program(self, state: State) -> None:
+        """For a program with its own loop, which may draw or seed again before its first batch."""
+        if state.get("random_at_set_up"):  # The saved run read the config's data.
+            self.load_state(state)
+            random_state.restore(state["random"])
+
+    def open_for_program(self, open_data: Callable[[], ConfigData], pass_id: int) -> None:
+        """What a resumed run repeats of the first one leaves no mark on the generators."""
+        with random_state.preserved() if self._at_set_up else contextlib.nullcontext():
+            self.before_set_up()
+            self.catch_up(open_data(), pass_id)
 
     def start_pass(self, pass_id: int) -> None:
         self._at_this_pass = random_state.capture()

@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import Any
 
 from paddle_compat import flags
-from paddle_compat.base import random_state
+from paddle_compat.base import random_state, stderr
 from paddle_compat.devices import get_device
 from paddle_compat.feeding.provider.batches import Batch
 from paddle_compat.feeding.provider.file_list import read_file_list
@@ -39,7 +39,7 @@ _WAIT_SECONDS = 1
 
 @contextlib.contextmanager
 def _bar_for_pass(loop: TrainingLoop) -> Iterator[Any]:
-    if loop.ranks.rank or not (log.is_open() and sys.stderr.isatty()):
+    if loop.ranks.rank or not (stderr.is_open() and sys.stderr.isatty()):
         yield None
         return
     total = loop.train_data.batches.length
@@ -148,9 +148,12 @@ def test(config: Any, ranks: Ranks) -> int:
     network = Network(config.model_config, get_device(), trainable=False)
     data = ConfigData(config, network, ranks, is_train=False, shuffle=False)
     scorer = Scorer(network)  # One for all models, so that each adds to the generated text.
-    with _output_writers(ranks) as writers:
+    writers = None
+    with contextlib.ExitStack() as files:
         for pass_id, folder in _models(config, out):
             load_checked(network, folder, out)
+            if writers is None:  # Only now, so that a wrong model keeps the last run's results.
+                writers = files.enter_context(_output_writers(ranks))
             scorer.restart()
             for number, batch in enumerate(data.read_pass(), 1):
                 scorer.add(batch.size, batch.args, batch.total_size)

@@ -8,6 +8,7 @@ from datetime import datetime
 from typing import Any
 
 from paddle_compat import flags
+from paddle_compat.base import stderr
 from paddle_compat.base.text import printable
 
 # Scripts pick lines by these tags, which were the places that wrote them.
@@ -23,11 +24,6 @@ TIMING = "Stat.cpp:102"
 OTHER = "Trainer.cpp:0"
 
 
-def is_open() -> bool:
-    """A service may be started without standard error, and a program may close it."""
-    return sys.stderr is not None and not getattr(sys.stderr, "closed", False)
-
-
 class Log:
     """Writes to standard error, round the progress bar if there is one. Only rank 0 speaks."""
 
@@ -37,15 +33,14 @@ class Log:
         self.bar: Any = None
 
     def _write(self, level: int, tag: str, text: str) -> None:
-        if self._silent or not is_open() or level < flags.get("minloglevel"):
+        if self._silent or not stderr.is_open() or level < flags.get("minloglevel"):
             return
         text = printable(text)
         line = f"{'IW'[level]}{datetime.now():%m%d %H:%M:%S.%f} {os.getpid():5} {tag}] {text}\n"
         if self.bar is not None:
             self.bar.write(line, file=sys.stderr, end="")
             return
-        sys.stderr.write("\n" + line if self._after_dots else line)
-        sys.stderr.flush()
+        stderr.write("\n" + line if self._after_dots else line)
         self._after_dots = False
 
     def info(self, tag: str, text: str) -> None:
@@ -55,12 +50,11 @@ class Log:
         self._write(1, OTHER, text)
 
     def dot(self) -> None:
-        if not self._silent and self.bar is None and is_open():
-            sys.stderr.write(".")
-            sys.stderr.flush()
+        if not self._silent and self.bar is None:
+            stderr.write(".")
             self._after_dots = True
 
     def close(self) -> None:
-        if self._after_dots and is_open():
-            sys.stderr.write("\n")
+        if self._after_dots:
+            stderr.write("\n")
             self._after_dots = False

@@ -62,7 +62,7 @@ class TrainingLoop:
         )
 
     @property
-    def _opened_train_data(self) -> ConfigData | None:
+    def opened_train_data(self) -> ConfigData | None:
         """A caller that brings its own batches has none."""
         return vars(self).get("train_data")
 
@@ -200,7 +200,7 @@ class TrainingLoop:
 
     def _test(self) -> None:
         # A resumed run does not repeat earlier tests, so they must leave no mark on the data.
-        data = self._opened_train_data
+        data = self.opened_train_data
         with data.batches.paused() if data else contextlib.nullcontext(), random_state.preserved():
             scorer = self.start_test()
             for batch in self.test_data.read_pass():
@@ -219,7 +219,7 @@ class TrainingLoop:
         position = {"pass": pass_id + 1, "batch": 0, "saves": 0}
         if within_pass:
             position = {"pass": pass_id, "batch": batch, "saves": self.saves}
-        data = self._opened_train_data
+        data = self.opened_train_data
         batch_size = self.config.opt_config.batch_size
         return {
             "position": {**position, "within_pass": within_pass, "batch_size": batch_size},

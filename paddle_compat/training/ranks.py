@@ -16,6 +16,7 @@ from typing import Any, NoReturn, TypeVar
 import numpy as np
 
 from paddle_compat import flags
+from paddle_compat.base import stderr
 from paddle_compat.errors import UnsupportError
 
 T = TypeVar("T")
@@ -146,7 +147,7 @@ class MpiRanks(Ranks):
     def abort(self, status: int = 1) -> NoReturn:
         """End every rank."""
         for stream in (sys.stdout, sys.stderr):
-            with contextlib.suppress(OSError, ValueError):
+            with contextlib.suppress(AttributeError, OSError, ValueError):
                 stream.flush()
         time.sleep(0.1)  # A launcher drops the output that it has not yet passed on.
         self._mpi.COMM_WORLD.Abort(status)
@@ -164,7 +165,7 @@ class MpiRanks(Ranks):
             try:
                 self.meet(Purpose.EXIT)
             except RuntimeError:
-                print(f"rank {self.rank} ended while others were still training", file=sys.stderr)
+                stderr.write(f"rank {self.rank} ended while others were still training\n")
                 self.abort()
             if memory := vars(self).get("shared_memory"):
                 memory.close()

@@ -53,6 +53,8 @@ def _restore(loop: TrainingLoop, state: State, has_data: bool) -> None:
         loop.network.seed = int(state["seed"]) % 2**32
     if has_data:
         loop.draws.load_state(state)
+    elif loop.config.HasField("data_config"):
+        loop.draws.resume_program(state)
     if position["within_pass"]:
         loop.step.pass_id = position["pass"]
         loop.step.batch, loop.saves = position["batch"], position["saves"]

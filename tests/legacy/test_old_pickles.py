@@ -49,6 +49,12 @@ def test_feeding_and_config_objects():
     assert stored("pooling").name == "max"
 
 
+def test_a_class_of_the_provider_wrapper():
+    from paddle_compat.feeding.provider.wrapper import PoolSize
+
+    assert pickle.loads(b"cpaddle_compat.feeding.provider_wrapper\nPoolSize\n.") is PoolSize
+
+
 @pytest.mark.subprocess
 def test_objects_of_a_python2_program(tmp_path):
     source = f"""

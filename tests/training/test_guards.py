@@ -2,24 +2,31 @@
 
 import bz2
 import copy
+import errno
+import fcntl
 import gzip
 import io
+import itertools
 import lzma
 import os
 import pickle
 import random
 import shutil
+import signal
 import stat
 import subprocess
 import sys
 import tarfile
 import threading
 import tracemalloc
+import warnings
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
 
+import py_paddle
 from paddle_compat import Feeder, dense_vector, integer_value
 from paddle_compat import swig_paddle as api
 from paddle_compat.base import atomic
@@ -106,6 +113,41 @@ def test_writers_of_one_file_never_share_a_scratch_name(tmp_path):
     assert contents(tmp_path) == {tmp_path / "m": b"first"}
 
 
+def test_a_live_writer_in_another_container_keeps_its_scratch_file(tmp_path):
+    theirs, left = tmp_path / f".m.partial-{os.getpid()}-0", tmp_path / ".m.partial-1-0"
+    left.touch()
+    with open(theirs, "wb") as file:
+        fcntl.flock(file, fcntl.LOCK_EX)
+        with atomic.new_file(tmp_path / "m"):
+            pass
+    assert set(tmp_path.iterdir()) == {theirs, tmp_path / "m"}
+
+
+def test_a_save_that_is_cut_short_loses_no_file_of_the_users(tmp_path, monkeypatch):
+    def save():
+        pass_folders.write_folder(str(tmp_path / "pass"), {"a/w": np.ones(1)}, {}, {})
+
+    save()
+    (tmp_path / "pass/a/notes").write_text("mine")
+    save()
+    assert (tmp_path / "pass/a/notes").read_text() == "mine"
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        patch.setattr(atomic, "_take_over", lambda *_: signal.raise_signal(signal.SIGINT))
+        save()
+    save()
+    assert b"mine" in contents(tmp_path).values()
+
+
+def test_a_test_job_without_its_model_keeps_the_earlier_predictions(train):
+    train("--num_passes=1", "--save_dir=m")
+    words = ["--job=test", "--predict_output_dir=out"]
+    train(*words, "--init_model_path=m/pass-00000")
+    before = contents("out")
+    with pytest.raises(FileNotFoundError):
+        train(*words, "--init_model_path=m/pass-0")
+    assert contents("out") == before and all(before.values())
+
+
 def test_a_pipe_and_a_private_file_stay_what_they_are(tmp_path):
     parameters, private, pipe = classifier().parameters, tmp_path / "private", tmp_path / "pipe"
     private.touch(0o600)
@@ -122,8 +164,10 @@ def test_a_pipe_and_a_private_file_stay_what_they_are(tmp_path):
 def test_a_private_pass_folder_stays_private(train):
     train("--num_passes=1", "--save_dir=m")
     os.chmod("m/pass-00000", 0o700)
+    os.chmod("m/pass-00000/table", 0o600)
     train("--num_passes=1", "--save_dir=m")
     assert stat.S_IMODE(os.stat("m/pass-00000").st_mode) == 0o700
+    assert stat.S_IMODE(os.stat("m/pass-00000/table").st_mode) == 0o600
 
 
 def small_tar(names=("w",)):
@@ -195,7 +239,13 @@ def test_every_way_to_load_a_folder_warns_of_a_changed_file(train):
     path = Path("m/pass-00000/table")
     path.write_bytes([*flipped(path.read_bytes()[:17])][-8] + path.read_bytes()[17:])
     with pytest.warns(UserWarning, match=f"{path} has changed"):
-        api.GradientMachine.loadFromConfigFile("config.py", "m/pass-00000")
+        machine = api.GradientMachine.loadFromConfigFile("config.py", "m/pass-00000")
+    for load in (machine.getParameter(0).load, py_paddle.loadParameterFile):
+        with pytest.warns(UserWarning, match=f"{path} has changed"):
+            load(path)
+    with warnings.catch_warnings():
+        warnings.simplefilter("error")
+        py_paddle.loadParameterFile("m/pass-00000/___fc_layer_1__.w0")
     for words in reversed(ways):
         shutil.copytree("m", "copy", dirs_exist_ok=True)
         assert "pass-00000/table has changed" in train("--num_passes=1", "--save_dir=copy", *words)
@@ -251,6 +301,29 @@ def test_endless_padding_and_members_are_refused(monkeypatch):
         read_tar(io.BytesIO(three))
     with pytest.raises(ValueError, match="at most 2 parameters"):
         small_tar("abc")
+
+
+@pytest.mark.parametrize("form", [tarfile.GNU_FORMAT, tarfile.PAX_FORMAT])
+def test_many_long_names_are_refused_together(form):
+    bomb = gzip.compress(tarfile.TarInfo("x" * 60_000).tobuf(form)) * 99_000
+    with pytest.raises(ValueError, match="bytes of names and configs"):
+        read_tar(io.BytesIO(bomb))
+
+
+def test_a_save_and_a_load_agree_on_the_limit_of_names_and_configs(monkeypatch):
+    data, size = small_tar("abc"), 3 * (len("aa.protobuf") + config_of("a").ByteSize())
+    limit = "paddle_compat.training.saving.parameter_tar._MOST_DESCRIBED"
+    monkeypatch.setattr(limit, size)
+    assert len(read_tar(io.BytesIO(small_tar("abc")))) == 3
+    monkeypatch.setattr(limit, size - 1)
+    for call in (lambda: small_tar("abc"), lambda: read_tar(io.BytesIO(data))):
+        with pytest.raises(ValueError, match="bytes of names and configs"):
+            call()
+
+
+def test_an_endless_batch_is_refused():
+    with pytest.raises(ValueError, match="must end within"):
+        trainer_for(classifier()).train(lambda: [itertools.repeat(SAMPLES[0])])
 
 
 def repacked(*folders):
@@ -346,9 +419,26 @@ def test_the_command_trains_without_standard_error(train):
     training.assert_same(saved_values("out/pass-00000"), saved_values("whole/pass-00000"))
 
 
-def test_a_trainer_works_after_the_program_closed_standard_error(train, monkeypatch):
+@pytest.mark.subprocess
+def test_ctrl_c_saves_although_it_also_ended_tee(train):
+    provider = Path("digits_provider.py")
+    line = "if i == 15: __import__('os').kill(__import__('os').getpid(), 2)"
+    provider.write_text(provider.read_text().replace("noise =", f"{line}\n        noise ="))
+    reading, writing = os.pipe()
+    os.close(reading)
+    with open(writing, "wb") as log:
+        done = subprocess.run([*COMMAND, "--save_dir=out"], stdout=log, stderr=log)
+    assert done.returncode == 128 + signal.SIGINT
+    assert pass_folders.is_complete("out/pass-00000-001")
+
+
+@pytest.mark.parametrize("gone", ["stream", "descriptor"])
+def test_a_trainer_works_after_the_program_closed_standard_error(train, monkeypatch, gone):
+    def write(text):
+        raise OSError(errno.EBADF, "Bad file descriptor")
+
     (closed := io.StringIO()).close()
-    monkeypatch.setattr(sys, "stderr", closed)
+    monkeypatch.setattr(sys, "stderr", closed if gone == "stream" else SimpleNamespace(write=write))
     trainer = api.Trainer.create(training.classifier())
     trainer.startTrainPass()
     trainer.trainOneDataBatch(2, training.batch_of([1, 2]))

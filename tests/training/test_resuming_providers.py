@@ -2,10 +2,14 @@
 
 import random
 import shutil
+import sys
 from pathlib import Path
 
 import pytest
 
+import py_paddle  # noqa: F401 (it supplies the `paddle` names)
+from paddle_compat import swig_paddle as api
+from paddle_compat.base import random_state
 from paddle_compat.models.stored import read_stored
 from support.training import assert_same
 
@@ -89,6 +93,36 @@ def test_every_save_goes_on_to_the_same_bits(train, case):
     within = draw.choice(sorted(Path("whole").glob("pass-*-*")))
     train(*common, "--num_passes=3", f"--init_model_path={within}", "--save_dir=rest")
     assert_same(read_stored("rest/pass-00002").values, expected)
+
+
+@pytest.mark.parametrize("seeds_each_pass", [False, True])
+@pytest.mark.parametrize("options", ["pool_size=5", "cache=CacheType.CACHE_PASS_IN_MEM"])
+def test_a_trainer_on_the_configs_data_goes_on_to_the_same_bits(
+    train, monkeypatch, options, seeds_each_pass
+):
+    def run(folder, passes):
+        random_state.seed(7)
+        api.initPaddle("--config=config.py", f"--save_dir={folder}", f"--start_pass={passes[0]}")
+        trainer = api.Trainer.createByCommandLine()
+        for number in passes:
+            if seeds_each_pass:
+                random_state.seed(number)
+            trainer.startTrainPass()
+            while trainer.trainOneBatch(3):
+                pass
+            trainer.finishTrainPass()
+        trainer.finishTrain()
+        del sys.modules["digits_provider"]
+
+    monkeypatch.syspath_prepend(Path.cwd())
+    Path("digits_provider.py").write_text(PROVIDER.format(options=options))
+    Path("train.list").write_text("a\nbb\nccc\n")
+    config = CONFIG.format(test="'test.list'", settings="{}", layer=LAYERS[0], cost=COSTS[0])
+    Path("config.py").write_text(config)
+    run("whole", range(3))
+    for number in range(3):
+        run("parts", [number])
+    assert_same(read_stored("parts/pass-00002").values, read_stored("whole/pass-00002").values)
 
 
 def test_reading_ahead_changes_no_result(train):

@@ -6,9 +6,10 @@ import contextlib
 import weakref
 from collections.abc import Callable, Generator, Iterable, Sized
 from functools import partial
+from itertools import islice
 from typing import Any, cast
 
-from paddle_compat._native import Arguments
+from paddle_compat._native import MAX_LAZY_ITEMS, Arguments
 from paddle_compat.api.evaluator import Evaluator
 from paddle_compat.api.machine import GradientMachine
 from paddle_compat.api.updater import ParameterUpdater
@@ -223,6 +224,13 @@ def _check_reader(reader: object) -> None:
         )
 
 
+def _listed(samples: Iterable[Any]) -> list[Any]:
+    listed = list(islice(samples, MAX_LAZY_ITEMS + 1))
+    if len(listed) > MAX_LAZY_ITEMS:
+        raise ValueError(f"a batch without a length must end within {MAX_LAZY_ITEMS} samples")
+    return listed
+
+
 def _batches(reader: Reader, held: HeldInterrupt) -> Generator[tuple[int, Any], None, None]:
     """The batches that hold samples, with their sizes. Closing this closes the reader's."""
     source = iter(reader) if isinstance(reader, Feeder) else held.let_through(items_of, reader)
@@ -233,7 +241,9 @@ def _batches(reader: Reader, held: HeldInterrupt) -> Generator[tuple[int, Any], 
             elif isinstance(reader, Feeder):
                 raise TypeError('a trainer needs a Feeder with output="slots"')
             elif isinstance(batch, Iterable):
-                samples: Any = batch if isinstance(batch, Sized) else held.let_through(list, batch)
+                samples: Any = (
+                    batch if isinstance(batch, Sized) else held.let_through(_listed, batch)
+                )
                 size, batch = len(samples), samples
             else:
                 raise TypeError(f"a reader must give lists of samples, not {batch!r}")

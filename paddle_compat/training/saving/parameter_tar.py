@@ -29,6 +29,7 @@ _CONFIG_SUFFIX = ".protobuf"
 _LARGEST_CONFIG = 1 << 20
 _LARGEST_HEADER = 1 << 16
 _MOST_MEMBERS = 100_000
+_MOST_DESCRIBED = 1 << 25  # In the names, extended headers and configs of all members.
 _MOST_PADDING = 1 << 24
 _PROBED_MEMBERS = 8
 _DECOMPRESSORS: list[tuple[re.Pattern[bytes], Any]] = [
@@ -79,10 +80,22 @@ def _is_config(member_name: str) -> bool:
     return member_name.endswith(_CONFIG_SUFFIX) and not is_apples
 
 
+def _described_bytes(config: Any) -> int:
+    """What a parameter counts towards `_MOST_DESCRIBED`: two names and its config."""
+    return int(2 * len(config.name) + len(_CONFIG_SUFFIX) + config.ByteSize())
+
+
+def _description_size(member: tarfile.TarInfo) -> int:
+    texts = (member.name, member.linkname, *member.pax_headers, *member.pax_headers.values())
+    return sum(map(len, texts)) + min(member.size, _LARGEST_CONFIG) * _is_config(member.name)
+
+
 def _check_writable(parameters: list[tuple[Any, np.ndarray]], label: str) -> None:
     """Refuse what would be worthless, or would not be read back the same."""
     if 2 * len(parameters) > _MOST_MEMBERS:
         raise ValueError(f"a tar holds at most {_MOST_MEMBERS // 2} parameters")
+    if sum(_described_bytes(config) for config, _ in parameters) > _MOST_DESCRIBED:
+        raise ValueError(f"a tar holds at most {_MOST_DESCRIBED} bytes of names and configs")
     taken = set()
     for config, values in parameters:
         parameter_file.path_in("a tar", config.name)
@@ -143,10 +156,13 @@ def _read_members(file: IO[bytes], label: str) -> tuple[dict[str, Any], dict[str
     """By the member's name: the configs; and for the others, their values or why they have none."""
     configs = {}
     contents: dict[str, np.ndarray | Exception] = {}
+    described = 0
     with tarfile.open(None, "r|", file, tarinfo=_StrictHeader) as archive:
         for count, member in enumerate(archive, 1):
             if count > _MOST_MEMBERS:
                 raise ValueError(f"{label} has more than {_MOST_MEMBERS} members")
+            if (described := described + _description_size(member)) > _MOST_DESCRIBED:
+                raise ValueError(f"{label} has over {_MOST_DESCRIBED} bytes of names and configs")
             if not member.isfile():
                 continue
             name = posixpath.normpath(member.name)

@@ -6,6 +6,7 @@ import base64
 import contextlib
 import os
 import re
+import warnings
 import zlib
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -140,7 +141,7 @@ def _checksum_of(path: Path) -> int:
     return checksum
 
 
-def changes_in(folder: str) -> list[str]:
+def changes_in(folder: str, only: Path | None = None) -> list[str]:
     """A warning for each file that is not as it was saved. Users also edit them on purpose."""
     notes, state_path = _notes_in(folder), Path(folder, STATE_FILE)
     if not notes and state_path.exists():
@@ -152,8 +153,16 @@ def changes_in(folder: str) -> list[str]:
     return [
         f"{printable(str(path))} has changed since it was saved: it was edited, or is damaged"
         for path, checksum in paths.items()
-        if path.is_file() and _checksum_of(path) != checksum
+        if only in (None, path) and path.is_file() and _checksum_of(path) != checksum
     ]
+
+
+def warn_if_changed(file: str | os.PathLike[str]) -> None:
+    """For a program that loads one file, which may be of a pass folder."""
+    path = Path(file)
+    if folder := next((each for each in path.parents if (each / STATE_FILE).is_file()), None):
+        for change in changes_in(str(folder), only=path):
+            warnings.warn(change, stacklevel=3)
 
 
 def network_notes(network: Any, input_types: Sequence[InputType]) -> State:
