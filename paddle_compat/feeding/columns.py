@@ -113,7 +113,7 @@ def is_table(source: object) -> bool:
 def _parts(columns: Any) -> tuple[Any, tuple[Any, ...] | None, list[Any]]:
     """The kind of a row, its keys, and the columns."""
     if is_instance(columns, "datasets", "Dataset"):
-        columns = columns.with_format("arrow")[:]
+        columns = _arrow_table_of(columns)
     if is_instance(columns, "pandas", "DataFrame"):
         return _named(columns.columns, [column for _, column in columns.items()])
     if is_table(columns):
@@ -131,6 +131,15 @@ def _parts(columns: Any) -> tuple[Any, tuple[Any, ...] | None, list[Any]]:
         "columns are a dict or a tuple of arrays, a DataFrame or an Arrow table, "
         f"not a {type(columns).__name__}"
     )
+
+
+def _arrow_table_of(dataset: Any) -> Any:
+    """The rows and the columns that a Hugging Face table shows."""
+    shown = dataset.format
+    if shown["type"] == "custom":
+        raise TypeError("from_columns would skip this table's transform; give Feeder the table")
+    names = None if shown["output_all_columns"] else shown["columns"]
+    return dataset.with_format("arrow", columns=names)[:]
 
 
 def _named(names: Iterable[Any], columns: Iterable[Any]) -> tuple[Any, tuple[Any, ...], list[Any]]:

@@ -144,6 +144,7 @@ class Feeder(Generic[BatchType]):
         self._add_pipeline()
         self._is_closed = False
         self._run: _Run | None = None
+        self._chosen_pass: int | None = None
         self._move_to(Position())
         self._totals = _Totals()
 
@@ -204,6 +205,26 @@ class Feeder(Generic[BatchType]):
                 self._move_to(Position(self._position[0] + 1))
             return batch, at_end
 
+    def set_epoch(self, number: int) -> None:
+        """Make the next loop the pass of this number, counted from 0.
+
+        A loop in progress goes on, and so does a state that was loaded within that very pass.
+        """
+        number = whole_number("the number of a pass", number, 0, sys.maxsize)
+        with self._turn():
+            self._chosen_pass = number
+            if not (self._run and self._run.is_open):
+                self._go_to_next_pass()
+
+    @property
+    def sampler(self) -> Feeder[BatchType]:
+        """The feeder itself, since Lightning and many loops call `loader.sampler.set_epoch`."""
+        return self
+
+    @property
+    def batch_sampler(self) -> None:
+        """None. Lightning reads this of any loader that has a `sampler`."""
+
     def state_dict(self) -> dict[str, Any]:
         """The place of the next batch not yet handed out, in a form that JSON can hold."""
         # It takes no lock, since the consumer holds that while it waits for the caller's batch.
@@ -215,6 +236,7 @@ class Feeder(Generic[BatchType]):
         """
         with self._turn():
             self._plan, position = load_state(state, self._plan, self._source, self._given_types)
+            self._chosen_pass = None
             self._move_to(position)
 
     def stats(self) -> dict[str, float]:
@@ -275,11 +297,17 @@ class Feeder(Generic[BatchType]):
             self._pipelines[-1].close()
             self._add_pipeline()
 
+    def _go_to_next_pass(self) -> None:
+        """Unless the feeder is in that pass already, and no loop has begun to read it."""
+        chosen, self._chosen_pass = self._chosen_pass, None
+        number = self._position[0] + self._has_begun if chosen is None else chosen
+        if self._has_begun or number != self._position[0]:
+            self._move_to(Position(number))
+
     def _start_pass(self) -> _Run:
         if self._is_closed:
             raise ValueError("the feeder is closed")
-        if self._has_begun:
-            self._move_to(Position(self._position[0] + 1))
+        self._go_to_next_pass()
         self._has_begun = True
         start = Position(*self._position)
         stop = Stop() if self._prefetch else None

@@ -5,12 +5,14 @@ from __future__ import annotations
 import hashlib
 from collections.abc import Callable, Iterator
 from itertools import islice
+from operator import length_hint
 from typing import Any
 
 import numpy as np
 
 from paddle_compat import _native
 from paddle_compat.feeding.columns import ColumnTable
+from paddle_compat.feeding.mapping import add_remark
 from paddle_compat.feeding.passes import PassPlan
 from paddle_compat.feeding.schema import Schema
 from paddle_compat.feeding.sources import ItemSource
@@ -79,7 +81,8 @@ def load(dataset: Any, indices: list[int], guard: Callable[..., Any] | None) -> 
         return guard(items) if guard else items
     load_many = getattr(dataset, "__getitems__", None)
     if load_many is None or not indices:
-        return map(dataset.__getitem__, guard(iter(indices)) if guard else indices)
+        items = _one_by_one(dataset, indices)
+        return guard(items) if guard else items
     items = load_many(indices)
     if isinstance(items, dict) or len(items) != len(indices):
         raise TypeError(
@@ -88,3 +91,12 @@ def load(dataset: Any, indices: list[int], guard: Callable[..., Any] | None) -> 
             "use from_columns."
         )
     return guard(iter(items)) if guard else iter(items)
+
+
+def _one_by_one(dataset: Any, indices: list[int]) -> Iterator[Any]:
+    rest = iter(indices)
+    try:
+        yield from map(dataset.__getitem__, rest)
+    except Exception as error:
+        add_remark(error, f"raised by the dataset for item {indices[-1 - length_hint(rest)]}")
+        raise

@@ -32,34 +32,53 @@ def accuracy(scores):
     return (np.asarray(scores).argmax(1) == LABELS).mean()
 
 
-def test_lightning_fits_and_resumes(tmp_path):
+def fit_in_lightning(feeders, epochs, folder, resume=None, **saving):
+    """The model, and the inputs of each of its steps."""
     lightning, torch = pytest.importorskip("lightning"), pytest.importorskip("torch")
+    seen = []
 
     class Model(lightning.LightningModule):
         def __init__(self):
             super().__init__()
             self.linear = torch.nn.Linear(4, 2)
 
-        def training_step(self, batch, index):
+        def loss(self, batch):
             return torch.nn.functional.cross_entropy(self.linear(batch[0]), batch[1])
 
+        def training_step(self, batch, index):
+            seen.append(batch[0].tolist())
+            return self.loss(batch)
+
         def validation_step(self, batch, index):
-            self.log("loss", self.training_step(batch, index))
+            self.log("loss", self.loss(batch))
 
         def configure_optimizers(self):
             return torch.optim.SGD(self.parameters(), 1.0)
 
-    def fit(epochs, **options):
-        model = Model()
-        quiet = {"logger": False, "enable_progress_bar": False, "default_root_dir": tmp_path}
-        trainer = lightning.Trainer(max_epochs=epochs, accelerator="cpu", **quiet)
-        trainer.fit(model, feeder_for("torch"), feeder_for("torch"), **options)
-        assert trainer.global_step == 16 * epochs
-        return model, trainer.checkpoint_callback.best_model_path
+    model = Model()
+    saver = lightning.pytorch.callbacks.ModelCheckpoint(folder, "{step}", save_top_k=-1, **saving)
+    options = {"logger": False, "enable_progress_bar": False, "accelerator": "cpu"}
+    trainer = lightning.Trainer(max_epochs=epochs, callbacks=[saver], **options)
+    trainer.fit(model, *feeders, ckpt_path=resume)
+    return model, seen
 
-    model, checkpoint = fit(3)
-    assert accuracy(model.linear(torch.from_numpy(INPUTS)).detach()) > 0.95
-    fit(5, ckpt_path=checkpoint)
+
+@pytest.mark.parametrize("is_stream", [False, True])
+def test_lightning_fits(tmp_path, is_stream):
+    blocks = from_columns(lambda: [(INPUTS, LABELS)])
+    stream = Feeder(blocks, batch_size=32, shuffle=99, seed=0, output="torch")
+    feeders = [stream if is_stream else feeder_for("torch"), feeder_for("torch")]
+    model, seen = fit_in_lightning(feeders, 3, tmp_path)
+    weight, bias = (each.detach().numpy() for each in model.linear.parameters())
+    assert len(seen) == 48
+    assert accuracy(INPUTS @ weight.T + bias) > 0.95
+
+
+@pytest.mark.parametrize(("step", "every"), [(16, None), (20, 4), (16, 4)])
+def test_lightning_resumes_with_the_batches_that_were_to_come(tmp_path, step, every):
+    _, whole = fit_in_lightning([feeder_for("torch")], 3, tmp_path, every_n_train_steps=every)
+    _, rest = fit_in_lightning([feeder_for("torch")], 3, tmp_path, tmp_path / f"step={step}.ckpt")
+    assert rest == whole[step:]
 
 
 def test_keras_fits(monkeypatch, tmp_path):
@@ -132,6 +151,10 @@ def test_a_hugging_face_table():
     assert_gives_the_rows(table, shuffle=True)
     assert_gives_the_rows(table.with_format("numpy"), Budget(16), shuffle=True, workers=1)
     assert_gives_the_rows(from_columns(table.shuffle(0)), shuffle=True)
+    narrowed = from_columns(table.with_format("numpy", columns=["n"]))
+    assert listed(list(Feeder(narrowed, batch_size=30, output="numpy"))) == [{"n": ROWS["n"]}]
+    with pytest.raises(TypeError, match="transform"):
+        from_columns(table.with_transform(dict))
 
 
 def test_a_parquet_file_an_arrow_table_and_a_data_frame(tmp_path):

@@ -110,6 +110,32 @@ def test_a_dataset_ends_at_its_length_and_its_errors_are_errors(options):
             list(Feeder(Failing(10), IDS, 2, **options))
 
 
+def test_the_error_of_a_dataset_says_which_item_it_was_asked_for():
+    class Parsed(list):
+        def __getitem__(self, index):
+            return (int(super().__getitem__(index)),)
+
+    with pytest.raises(ValueError, match=r"'x' \(raised by the dataset for item 2\)"):
+        order(Parsed("01x34"), shuffle=True)
+
+
+def test_set_epoch_chooses_the_next_pass_and_disturbs_no_loop():
+    plain, feeder = (
+        Feeder(range(9), batch_size=3, shuffle=True, seed=1, output="numpy") for _ in range(2)
+    )
+    passes = [listed(list(plain)) for _ in range(4)]
+    feeder.set_epoch(2)
+    assert feeder.state_dict()["pass"] == 2
+    loop = iter(feeder)
+    first, state = next(loop), feeder.state_dict()
+    feeder.sampler.set_epoch(0)
+    assert listed([first, *loop, *feeder, *feeder]) == passes[2] + passes[0] + passes[1]
+    for epoch, expected in [(2, passes[2][1:]), (3, passes[3])]:
+        feeder.load_state_dict(state)
+        feeder.set_epoch(epoch)
+        assert listed(list(feeder)) == expected
+
+
 def test_only_a_call_with_a_new_form_takes_a_list_by_its_indices():
     class Backwards(list):
         def __iter__(self):
