@@ -1,13 +1,13 @@
 """Feed a PyTorch model from a generator, on a CUDA card if PyTorch has one.
 
-`torch.from_dlpack` shares the memory of a slot: a batch is copied once into pinned memory, and
-crosses to the card in one transfer, beside the work on the batch before it.
+A batch is packed straight into pinned memory, and crosses to the card in one transfer, beside the
+work on the batch before it.
 """
 
 import numpy as np
 import torch
 
-from paddle_compat import Feeder, dense_vector, integer_value
+from paddle_compat import Feeder, array
 
 device = "cuda" if torch.cuda.is_available() else "cpu"
 
@@ -24,16 +24,16 @@ torch.manual_seed(0)
 model = torch.nn.Sequential(torch.nn.Linear(2, 16), torch.nn.Tanh(), torch.nn.Linear(16, 4))
 model.to(device)
 optimizer = torch.optim.SGD(model.parameters(), lr=0.5)
-feeder = Feeder(points, [dense_vector(2), integer_value(4)], batch_size=100, device=device)
+types = [array(2, "float32"), array((), "int64")]
+feeder = Feeder(points, types, batch_size=100, shuffle=500, seed=0, device=device, output="torch")
 
 for epoch in range(3):
     correct = seen = 0
-    for batch in feeder:
-        inputs, labels = map(torch.from_dlpack, batch)
+    for inputs, labels in feeder:
         scores = model(inputs)
         optimizer.zero_grad()
-        torch.nn.functional.cross_entropy(scores, labels.long()).backward()  # ids are int32
+        torch.nn.functional.cross_entropy(scores, labels).backward()
         optimizer.step()
         correct += (scores.argmax(1) == labels).sum()
-        seen += batch.num_samples
+        seen += len(labels)
     print(f"pass {epoch} on {device}: accuracy {correct / seen:.3f}")
