@@ -59,7 +59,7 @@ def _export_weights(options: argparse.Namespace) -> None:
             print("the model does not hold its shapes, so the arrays are flat; --config gives them")
     files.export_weights(arrays, options.output)
     total = sum(each.size for each in arrays.values())
-    print(f"wrote {options.output}: {len(arrays)} parameters, {total:,} values")
+    print(f"wrote {printable(options.output)}: {len(arrays)} parameters, {total:,} values")
 
 
 def write_checked(model: Model, path: str | os.PathLike[str]) -> float:
@@ -123,7 +123,7 @@ def main(argv: Sequence[str]) -> int:
         return 0
     files.require("onnx", "onnxruntime")
     largest = write_checked(open_model(options, "cpu"), options.output)
-    print(f"wrote {options.output}")
+    print(f"wrote {printable(options.output)}")
     _describe_ends(options.output)
     print(f"ONNX Runtime agrees on random samples: the largest difference is {largest:.3g}")
     return 0

@@ -6,6 +6,7 @@ import logging
 from collections.abc import Callable
 from typing import Any
 
+from paddle_compat.base.text import printable
 from paddle_compat.config import messages
 from paddle_compat.config.attributes import hook_fields
 from paddle_compat.config.builder import current
@@ -133,8 +134,9 @@ def outputs(layers: Layers, *more: LayerOutput) -> None:
     if not HasInputsSet():
         behind = walk(ends, lambda layer: layer.parents)
         Inputs(*dict.fromkeys(layer.name for layer in behind if layer.layer_type == "data"))
-        _log.info("The input order is [%s]", ", ".join(current().sub_model.input_layer_names))
-        _log.info("The output order is [%s]", ", ".join(_layer_names(ends)))
+        orders = {"input": current().sub_model.input_layer_names, "output": _layer_names(ends)}
+        for end, names in orders.items():
+            _log.info("The %s order is [%s]", end, printable(", ".join(names)))
     Outputs(*_layer_names(ends))
 
 

@@ -9,6 +9,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from paddle_compat import flags
+from paddle_compat.base.text import printable
 from paddle_compat.nn import parameter_file
 from paddle_compat.nn.weights import Weights
 
@@ -26,7 +27,8 @@ def read_content(weights: Weights, path: str | os.PathLike[str]) -> parameter_fi
                 f"parameter {weights.name!r} ({weights.size} values) is missing: "
                 f"the file {os.fspath(path)} was not found"
             ) from None
-    _log.warning("%s is missing; set to %s", path, "random" if strategy == "rand" else "zero")
+    filling = "random" if strategy == "rand" else "zero"
+    _log.warning("%s is missing; set to %s", printable(os.fspath(path)), filling)
     values = weights.random_values() if strategy == "rand" else np.zeros(weights.size, np.float32)
     return values, None
 

@@ -446,6 +446,18 @@ def test_a_trainer_works_after_the_program_closed_standard_error(train, monkeypa
     assert pass_folders.is_complete("output/model/pass-00000")
 
 
+def test_log_records_escape_the_names_of_layers_and_files(train, caplog):
+    config = Path("config.py")
+    config.write_text(config.read_text().replace('"id"', '"\\x1b[2J"').replace("inputs(", "("))
+    os.mkdir("\x1b[31m")
+    flags = ["--init_model_path=\x1b[31m", "--load_missing_parameter_strategy=zero"]
+    with caplog.at_level("INFO", "paddle"):
+        train("--num_passes=1", *flags)
+    text = "\n".join(caplog.messages)
+    assert "\x1b" not in text
+    assert "order is [\\x1b[2J" in text and "\\x1b[31m/table is missing" in text
+
+
 def test_the_log_escapes_names_and_quotes_the_flag_that_goes_on(train, monkeypatch):
     monkeypatch.setattr("paddle_compat.training.stopping.Stopper.should_stop", True)
     assert "--init_model_path='./my $run/pass-00000-001'" in train("--save_dir=my $run", status=143)
