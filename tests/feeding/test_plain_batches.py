@@ -7,7 +7,7 @@ import pytest
 
 import paddle_compat as pc
 from paddle_compat import Feeder, SampleError, array
-from support.feeding import listed, read_slot
+from support.feeding import listed, read_slot, run_program
 
 Pair = namedtuple("Pair", ["item", "user"])
 INT = array((), "int64")
@@ -193,6 +193,26 @@ def test_outputs_that_a_device_cannot_give(gpu):
         only_batch([1])
     with pytest.raises(ValueError, match="output must be"):
         only_batch([1], output="tensorflow")
+
+
+@pytest.mark.subprocess
+def test_other_libraries_are_imported_only_for_what_needs_them():
+    program = """
+        libraries = ["torch", "jax", "pandas", "pyarrow", "ml_dtypes"]
+        source = from_columns({"x": [1.0]})
+        list(Feeder(source, batch_size=1, shuffle=True, seed=1, map=dict, output="numpy"))
+        print([name for name in libraries if name in sys.modules])
+        sys.modules.update(dict.fromkeys(libraries))
+        for output in ("numpy", "torch", "jax"):
+            try:
+                list(Feeder(source, {"x": array((), "bfloat16")}, 1, output=output))
+            except ImportError as error:
+                print(error)
+    """
+    imported, *errors = run_program(program).splitlines()
+    assert imported == "[]"
+    for error, name in zip(errors, ["ml_dtypes", "torch", "jax"], strict=True):
+        assert name in error.partition(" needs ")[2]
 
 
 def test_after_map_batch_legacy_types_are_legacy_slots_again(device):
