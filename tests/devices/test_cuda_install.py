@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 from paddle_compat.devices.cuda.releases import EXTRAS, Card, advice
-from support.back_ends import require_double, skip_or_fail
+from support.back_ends import require_binding, require_double
 
 NO_PYCUDA = "sys.modules['pycuda'] = None"
 NO_BINDING = "sys.modules.update({'pycuda': None, 'cuda.bindings': None})"
@@ -51,17 +51,10 @@ def listing(cuda):
     return run
 
 
-@pytest.fixture
-def both_bindings():
-    for module in ("pycuda", "cuda.bindings"):
-        try:
-            __import__(module)
-        except ImportError:
-            skip_or_fail("both-bindings", f"{module} is not installed")
-
-
 @pytest.mark.subprocess
-def test_pycuda_is_the_first_choice_and_cuda_bindings_the_second(listing, both_bindings):
+def test_pycuda_is_the_first_choice_and_cuda_bindings_the_second(listing):
+    require_binding("pycuda")
+    require_binding("cuda")
     assert "ready, with PyCUDA, NVRTC" in listing()
     assert "ready, with cuda-bindings, NVRTC" in listing(NO_PYCUDA)
 

@@ -15,7 +15,7 @@ from paddle_compat.devices import pools
 from paddle_compat.devices.slots import tensor_of
 from paddle_compat.devices.uploads import UploadQueue
 from paddle_compat.errors import DeviceError
-from support.back_ends import double_variable, require_double
+from support.back_ends import double_variable, require_binding, require_double
 
 WIDTH = 64
 
@@ -23,6 +23,7 @@ WIDTH = 64
 @pytest.fixture
 def pycuda(cuda):
     """PyCUDA as another library would use it: with the primary context current."""
+    require_binding("pycuda")
     import pycuda.driver
     import pycuda.gpuarray
 
@@ -230,6 +231,7 @@ def test_an_import_waits_for_the_stream_that_its_producer_names(cuda, pycuda):
 
 def test_an_import_from_another_context_waits_for_that_context(cuda):
     require_double()
+    require_binding("pycuda")
     import pycuda.driver
 
     context = pycuda.driver.Device(1).make_context()

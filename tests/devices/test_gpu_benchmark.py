@@ -1,8 +1,13 @@
-"""The GPU benchmark needs a card. Its jobs run here in miniature, so that they stay runnable."""
+"""The GPU benchmark needs a card. Here its jobs run in miniature, and their calls are counted."""
 
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
+
+from support import count_calls
+from support.back_ends import require_double
 
 
 @pytest.fixture
@@ -37,3 +42,15 @@ def test_without_a_card_the_benchmark_fails(benchmark_module, monkeypatch):
     monkeypatch.setattr(benchmark_module.torch.cuda, "is_available", lambda: False)
     with pytest.raises(SystemExit, match="needs a card"):
         list(benchmark_module.run())
+
+
+@pytest.mark.subprocess
+@pytest.mark.unsanitized
+def test_a_training_step_makes_few_calls_and_waits_for_none(cuda):
+    require_double()
+    table = subprocess.check_output([sys.executable, count_calls.__file__], text=True)
+    rows = [line.split("\t") for line in table.splitlines()[1:]]
+    limits = {"784-100-100-10": 5, "LeNet": 5, "an LSTM": 60, "VGG-16's convolutions": 300}
+    assert [name for name, _, _ in rows] == list(limits)
+    for name, calls, waits in rows:
+        assert 0 < int(calls) <= limits[name] and waits == "0", table

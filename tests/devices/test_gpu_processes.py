@@ -7,6 +7,8 @@ import textwrap
 
 import pytest
 
+from support.back_ends import require_binding
+
 pytestmark = pytest.mark.subprocess
 
 PRELUDE = """
@@ -157,6 +159,7 @@ def test_a_context_that_another_library_made_current_is_left_in_place(cuda):
 
 
 def test_beside_the_private_context_of_pycuda_autoinit(cuda):
+    require_binding("pycuda")
     program = """
     import pycuda.autoinit, pycuda.gpuarray
     theirs = pycuda.gpuarray.to_gpu(np.ones(2))

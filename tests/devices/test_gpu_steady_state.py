@@ -1,8 +1,6 @@
 """What a long loop on a GPU does not do: allocate, transfer twice, or read back."""
 
 import itertools
-import subprocess
-import sys
 from dataclasses import replace
 
 import numpy as np
@@ -21,8 +19,6 @@ from paddle_compat.config import helpers as h
 from paddle_compat.config import parse_config
 from paddle_compat.devices.slots import tensor_of
 from py_paddle import DataProviderConverter
-from support import count_calls
-from support.back_ends import require_double
 
 TYPES = [dense_vector(16), integer_value_sequence(20), sparse_float_vector(30), integer_value(3)]
 
@@ -116,18 +112,6 @@ def test_a_training_step_reads_nothing_back(gpu, network, slot, batches_are_on):
     trained = weights_of(machine)
     assert np.isfinite(trained).all()
     assert (trained != initial).any()
-
-
-@pytest.mark.subprocess
-@pytest.mark.unsanitized
-def test_a_training_step_makes_few_calls_and_waits_for_none(cuda):
-    require_double()
-    table = subprocess.check_output([sys.executable, count_calls.__file__], text=True)
-    rows = [line.split("\t") for line in table.splitlines()[1:]]
-    limits = {"784-100-100-10": 5, "LeNet": 5, "an LSTM": 60, "VGG-16's convolutions": 300}
-    assert [name for name, _, _ in rows] == list(limits)
-    for name, calls, waits in rows:
-        assert 0 < int(calls) <= limits[name] and waits == "0", table
 
 
 def test_data_follows_the_flag_and_results_agree(gpu):

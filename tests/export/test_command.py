@@ -6,6 +6,8 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+pytest.importorskip("onnx")
+
 from paddle_compat import cli
 from paddle_compat.export import activations
 from paddle_compat.export.checking import difference

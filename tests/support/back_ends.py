@@ -2,6 +2,7 @@
 
 import ctypes
 import functools
+import importlib.util
 import os
 from contextlib import contextmanager
 
@@ -33,6 +34,12 @@ def require_device(kind):
     if reason := _why_unusable(kind):
         skip_or_fail(kind, reason)
     return get_device(kind)
+
+
+def require_binding(module):
+    """For a test that needs the package `pycuda` or `cuda` itself, and not just any binding."""
+    if importlib.util.find_spec(module) is None:
+        skip_or_fail("both-bindings", f"{module} is not installed")
 
 
 def require_card():

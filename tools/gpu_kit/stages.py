@@ -96,6 +96,6 @@ def stages(kit: Path, is_rehearsal: bool) -> list[Stage]:
             18,
             _tests(*benchmarks, marks="") if is_rehearsal else ["-m", "benchmarks", "gpu"],
             shows_output=not is_rehearsal,
-            skipped="all timings. Each job runs once in miniature, beside PyTorch on the CPU",
+            skipped="all timings. Calls are counted, and each job runs in miniature beside PyTorch",
         ),
     ]

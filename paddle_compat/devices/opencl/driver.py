@@ -1,4 +1,4 @@
-"""RawMemory, queues and launches on one OpenCL device."""
+"""Memory, queues and launches on one OpenCL device."""
 
 from __future__ import annotations
 
