@@ -13,7 +13,11 @@ _NEW_NAMES = {
     "legacy.python2.runtime.namespace": "python2.namespace",
     "legacy.python2": "python2",
     "nn.configs": "api.configs",
+    "nn.evaluator": "api.evaluator",
     "nn.machine": "api.machine",
+    "training.generation": "api.generation",
+    "training.trainer": "api.trainer",
+    "training.updater": "api.updater",
 }
 # Classes that have since left such a module.
 _NEW_HOMES = {

@@ -16,7 +16,7 @@ from paddle_compat.base.atomic import new_file
 from paddle_compat.feeding.schema import InputTypes
 from paddle_compat.models import slots
 from paddle_compat.models.pruning import pruned
-from paddle_compat.nn import patterns
+from paddle_compat.nn import parameter_file, patterns
 from paddle_compat.nn.groups.staged import all_layers
 
 WEIGHT_SUFFIXES = (".npz", ".safetensors")
@@ -54,6 +54,8 @@ def onnx_bytes(machine: Any, input_types: InputTypes, outputs: Iterable[str] | N
         if each.name in needed
     }
     patterns.make_dense(part)
+    for each in part.parameters:
+        parameter_file.require_sound(each, values[each.name], "the ONNX model")
     model = onnx_model(part, values, slots.by_name(input_types, network.config, part))
     return bytes(model.SerializeToString())
 

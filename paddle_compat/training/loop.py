@@ -162,6 +162,7 @@ class TrainingLoop:
         while self.step.mpi and self.train_batch(0, None, 0 if ranks_share_data else None):
             pass
         if not self.step.batch:
+            self.log.warning(f"pass {self.step.pass_id} has had no batch, so it is not saved")
             return
         if ranks_share_data and self.step.mpi and self.train_data.differs_between_ranks():
             self.log.warning(

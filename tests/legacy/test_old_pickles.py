@@ -49,10 +49,18 @@ def test_feeding_and_config_objects():
     assert stored("pooling").name == "max"
 
 
-def test_a_class_of_the_provider_wrapper():
-    from paddle_compat.feeding.provider.wrapper import PoolSize
-
-    assert pickle.loads(b"cpaddle_compat.feeding.provider_wrapper\nPoolSize\n.") is PoolSize
+@pytest.mark.parametrize(
+    ("module", "name"),
+    [
+        ("feeding.provider_wrapper", "PoolSize"),
+        ("nn.evaluator", "Evaluator"),
+        ("training.generation", "SequenceGenerator"),
+        ("training.trainer", "Trainer"),
+        ("training.updater", "ParameterUpdater"),
+    ],
+)
+def test_a_class_whose_module_has_moved(module, name):
+    assert pickle.loads(f"cpaddle_compat.{module}\n{name}\n.".encode()).__name__ == name
 
 
 @pytest.mark.subprocess

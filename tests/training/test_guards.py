@@ -5,6 +5,7 @@ import copy
 import errno
 import fcntl
 import gzip
+import importlib.util
 import io
 import itertools
 import lzma
@@ -27,7 +28,7 @@ import numpy as np
 import pytest
 
 import py_paddle
-from paddle_compat import Feeder, dense_vector, integer_value
+from paddle_compat import Feeder, dense_vector, export_onnx, integer_value
 from paddle_compat import swig_paddle as api
 from paddle_compat.base import atomic
 from paddle_compat.config import messages
@@ -88,6 +89,9 @@ def test_ruined_weights_replace_no_model(tmp_path):
     for save in (model.parameters.to_tar, trainer.save_parameter_to_tar, weights.save):
         with pytest.raises(FloatingPointError, match=r"'_hidden\.w0' is NaN.*model\.tar"):
             save(path)
+    if importlib.util.find_spec("onnx"):
+        with pytest.raises(FloatingPointError, match=r"'_hidden\.w0' is NaN"):
+            export_onnx(trainer.__gradient_machine__, [dense_vector(4), integer_value(2)], path)
     with pytest.raises(FloatingPointError):
         model.parameters.to_tar(stream := io.BytesIO())
     assert (path.read_bytes(), stream.getvalue()) == (before, b"")
@@ -359,6 +363,13 @@ def test_a_reader_that_returns_no_items_is_told_what_a_reader_is(reader):
     for use in (trainer.train, trainer.test):
         with pytest.raises(TypeError, match="a reader is a function that returns the items"):
             use(reader)
+
+
+def test_a_trainer_warns_of_a_pass_without_batches(train, capsys):
+    trainer = api.Trainer.create(training.classifier())
+    trainer.startTrainPass()
+    trainer.finishTrainPass()
+    assert "pass 0 has had no batch" in capsys.readouterr().err
 
 
 def test_v2_takes_a_feeder_for_a_reader(device):

@@ -53,6 +53,23 @@ READ_AHEAD = """
 from paddle_compat.config.builder import current
 current().trainer.data_config.async_load_data = True
 """
+TWO_SOURCES = """\
+from paddle.trainer_config_helpers import *
+
+def source(files, **options):
+    data = PyData(files, load_data_module="digits_provider", load_data_object="samples", **options)
+    data.type = "py2"
+    return data
+
+def task(x, label):
+    return classification_cost(fc_layer(last_seq(x), 3, SoftmaxActivation()), label)
+
+TrainData(MultiData([source("train.list"), source("long.list", is_main_data=False)]))
+settings(batch_size=2, learning_rate=0.05)
+slots = [data_layer(*each) for each in (("a", 4), ("b", 3), ("c", 4), ("d", 3))]
+inputs(*slots)
+outputs(task(*slots[:2]), task(*slots[2:]))
+"""
 DROP = "layer_attr=ExtraAttr(drop_rate=0.3)"
 LAYERS = [
     f"fc_layer(last_seq(x), 5, {DROP})",
@@ -123,6 +140,22 @@ def test_a_trainer_on_the_configs_data_goes_on_to_the_same_bits(
     for number in range(3):
         run("parts", [number])
     assert_same(read_stored("parts/pass-00002").values, read_stored("whole/pass-00002").values)
+
+
+def test_several_cached_sources_go_on_to_the_same_bits(train):
+    Path("digits_provider.py").write_text(
+        PROVIDER.format(options="cache=CacheType.CACHE_PASS_IN_MEM")
+    )
+    Path("long.list").write_text("a\nbb\nccc\n")
+    Path("config.py").write_text(TWO_SOURCES)
+    common = ["--saving_period_by_batches=2", "--num_passes=3"]
+    train(*common, "--save_dir=whole")
+    shutil.copytree("whole/pass-00000", "passes/pass-00000")
+    train("--num_passes=2", "--start_pass=1", "--save_dir=passes")
+    train(*common, "--init_model_path=whole/pass-00001-001", "--save_dir=within")
+    for folder in ("passes", "within"):
+        found = read_stored(f"{folder}/pass-00002").values
+        assert_same(found, read_stored("whole/pass-00002").values)
 
 
 def test_reading_ahead_changes_no_result(train):
