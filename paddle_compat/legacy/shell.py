@@ -20,7 +20,7 @@ from typing import NoReturn
 from paddle_compat.base import cache
 from paddle_compat.legacy.version import full_version
 
-_SHEBANG = re.compile(rb"#!\s*(?:\S*/env\s+)?(?:\S*/)?((?:ba|da|k|z)?sh)\b([^\n]*)")
+_SHEBANG = re.compile(rb"#!\s*(?:\S*/env\s+)?(?:\S*/)?((?:ba|da|k|z)?sh)\b([^\r\n]*)")
 _LEGACY_COMMAND = re.compile(
     rb"^\s*(paddle (train|version)|paddle_trainer |python2? \S|set -e)", re.M
 )
@@ -120,7 +120,15 @@ def is_shell_script(path: Path) -> bool:
 
 def saved_on_windows(text: bytes) -> bool:
     """A shell would take the byte order mark and each carriage return for a part of a word."""
-    return text.startswith(codecs.BOM_UTF8) or b"\r\n" in text
+    return with_unix_lines(text) != text
+
+
+def with_unix_lines(text: bytes) -> bytes:
+    """A carriage return within a line stays, unless the text has no other line ends."""
+    text = text.removeprefix(codecs.BOM_UTF8)
+    return (
+        re.sub(rb"(?<!\r)\r+(\n|$)", rb"\1", text) if b"\n" in text else text.replace(b"\r", b"\n")
+    )
 
 
 def has_subcommand(name: str) -> bool:
@@ -129,7 +137,7 @@ def has_subcommand(name: str) -> bool:
 
 def scripts_called(path: Path) -> Iterator[tuple[int, Path]]:
     """The scripts that it runs or sources, with the lines, as far as its text tells."""
-    for number, line in enumerate(path.read_bytes().split(b"\n"), start=1):
+    for number, line in enumerate(with_unix_lines(path.read_bytes()).split(b"\n"), start=1):
         for name in map(os.fsdecode, _SCRIPT_CALL.findall(line) if b".sh" in line else ()):
             places = {Path(name).resolve(), (path.parent / name.lstrip("/")).resolve()}
             yield from ((number, place) for place in places if os.path.isfile(place))
@@ -156,7 +164,7 @@ def _script_arguments(path: str) -> list[str]:
         return [path]
     if len(text) >= _LONGEST_SCRIPT:
         raise ValueError(f"{path} has Windows line ends (CRLF). Run: dos2unix {shlex.quote(path)}")
-    text = re.sub(rb"\r+(\n|$)", rb"\1", text.removeprefix(codecs.BOM_UTF8))
+    text = with_unix_lines(text)
     # With `-c` only `$0` has the script's name.
     return ["-c", os.fsdecode(re.sub(rb"(\$\{?)BASH_SOURCE\b(\[0\])?", rb"\g<1>0", text)), path]
 

@@ -206,8 +206,8 @@ def test_it_goes_in_front_of_any_command(tmp_path, words, shown):
     assert output(run(tmp_path, *words.split())) == shown + "\n"
 
 
-@pytest.mark.parametrize("shell", [[], ["bash"]])
-def test_a_shell_script_from_windows_runs_like_a_clean_one(tmp_path, shell):
+@pytest.mark.parametrize(("shell", "end"), [([], "\r\n"), (["bash"], "\r\n"), ([], "\r")])
+def test_a_shell_script_from_windows_runs_like_a_clean_one(tmp_path, shell, end):
     lines = [
         "\ufeff#!/bin/bash -e",
         "out=out",
@@ -215,7 +215,7 @@ def test_a_shell_script_from_windows_runs_like_a_clean_one(tmp_path, shell):
         '  "$out$1"',
         "echo $0 ${BASH_SOURCE[0]}",
     ]
-    write(tmp_path, {"a.sh": "\r\n".join([*lines, ""]).encode()})
+    write(tmp_path, {"a.sh": end.join([*lines, ""]).encode()})
     assert output(run(tmp_path, *shell, "a.sh", "1")) == "a.sh a.sh\n"
     assert sorted(path.name for path in tmp_path.iterdir()) == ["a.sh", "out1"]
 

@@ -106,7 +106,7 @@ def _starts_training(pair: list[str]) -> bool:
 
 
 def problems(path: Path, checker: settings.Flags) -> Iterator[Problem]:
-    text = path.read_bytes().decode("utf-8-sig", "replace").replace("\r\n", "\n")
+    text = shell.with_unix_lines(path.read_bytes()).decode("utf-8", "replace")
     if re.search(r"^[^#\n]*PADDLE_COMPAT_DEVICE=['\"]?cpu", text, re.M):
         checker = settings.Flags(needs_no_gpu=True)
     text = _HERE_DOCUMENT.sub(lambda found: found["rest"] + "\n" * found[0].count("\n"), text)
