@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import builtins
-import collections
 import functools
 import importlib
 import itertools
@@ -169,9 +168,9 @@ def _exception(kind: Any, value: Any, traceback: Any = None) -> BaseException:
 
 
 def _dict(*args: Any, **options: Any) -> dict[Any, Any]:
-    if len(args) == 1 and type(args[0]) in (dict, collections.Counter, collections.defaultdict):
+    if len(args) == 1 and type(args[0]) in ordering.HASHED:
         made = ordering.copy_of(args[0])
-        made.update(options)
+        ordering.update(made, options)
         return made
     return dict(*args, **options)
 
@@ -214,6 +213,7 @@ _HELPERS: dict[str, Any] = {
     "is_in": strings.is_in,
     "is_not_in": strings.is_not_in,
     "iterable": iterable,
+    "taking_order": ordering.taking_order,
     "to_loop_over": ordering.to_loop_over,
     "less": operators.less,
     "less_or_equal": operators.less_or_equal,

@@ -27,7 +27,6 @@ from paddle_compat.python2.runtime.boundary import Getter
 from paddle_compat.python2.runtime.ordering import iterable, ordered
 
 _MISSING = object()
-_HASHED = (dict, collections.defaultdict, collections.Counter)
 
 
 def _or_else(name: str, substitute: Getter) -> Getter:
@@ -78,7 +77,7 @@ def _iterating(name: str) -> Getter:
         method = listing(owner)
 
         def call(*args: Any) -> Any:
-            if type(owner) not in _HASHED or not (keys := ordering.being_emptied(owner)):
+            if type(owner) not in ordering.HASHED or not (keys := ordering.being_emptied(owner)):
                 return iter(method(*args))
             if name == "items":
                 return ((key, owner[key]) for key in keys)
@@ -174,6 +173,20 @@ def _copy(owner: Any) -> Any:
     return MethodType(ordering.copy_of, owner) if type(owner) is dict else owner.copy
 
 
+def _update(owner: Any) -> Any:
+    if type(owner) is collections.Counter:
+        return MethodType(ordering.update_counts, owner)
+    if type(owner) in ordering.HASHED:
+        return MethodType(ordering.update, owner)
+    return boundary.GETTERS["update"](owner)
+
+
+def _elements(owner: Any) -> Any:
+    if type(owner) is not collections.Counter:
+        return owner.elements
+    return lambda: (key for key in iterable(owner) for _ in range(owner[key]))
+
+
 def _fill(owner: Any) -> Any:
     return indexing.wrapping_around(owner.fill) if isinstance(owner, np.ndarray) else owner.fill
 
@@ -246,6 +259,8 @@ GETTERS: dict[str, Getter] = {
     "clear": _of_type(dict, "clear", ordering.clear),
     "copy": _copy,
     "popitem": _of_type(dict, "popitem", ordering.pop_item),
+    "update": _update,
+    "elements": _elements,
     "fill": _fill,
     "fromkeys": lambda owner: ordering.from_keys if owner is dict else owner.fromkeys,
     "resize": _resize,

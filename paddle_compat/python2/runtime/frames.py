@@ -2,15 +2,13 @@
 
 from __future__ import annotations
 
-import collections
 import numbers
 import sys
 from collections.abc import Callable
 from typing import Any
 
 from paddle_compat.python2.runtime.operators import sorted_list
-
-_UNORDERED = (dict, collections.defaultdict, collections.Counter)
+from paddle_compat.python2.runtime.ordering import HASHED
 
 
 def _as_matrix(table: Any, columns: Any = None) -> Any:
@@ -60,10 +58,10 @@ def sorting_keys(make: Any) -> Callable[..., Any]:
     """For `DataFrame` and `Series`, which sorted the keys of a dict, and so the columns."""
 
     def call(data: Any = None, *args: Any, **options: Any) -> Any:
-        if type(data) in _UNORDERED:
+        if type(data) in HASHED:
             return make({key: data[key] for key in sorted_list(data)}, *args, **options)
         made = make(data, *args, **options)
-        has_records = isinstance(data, list) and data and type(data[0]) in _UNORDERED
+        has_records = isinstance(data, list) and data and type(data[0]) in HASHED
         if has_records and made.ndim == 2 and len(args) < 2 and options.get("columns") is None:
             return made[sorted_list(made.columns)]
         return made

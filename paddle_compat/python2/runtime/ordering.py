@@ -10,14 +10,16 @@ import functools
 import itertools
 import math
 import operator
-from collections import OrderedDict
+from collections import Counter, OrderedDict, defaultdict, deque
 from collections.abc import Iterable, Iterator
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from paddle_compat.python2.runtime import deletions
 from paddle_compat.python2.runtime.strings import has_high_bytes, to_bytes
+
+HASHED = (dict, defaultdict, Counter)
 
 _MASK = 2**64 - 1
 _SMALLEST_TABLE = 8
@@ -31,6 +33,18 @@ _MOST_DISPLAYS = 10_000
 # So did a copy. For the latest ones, by address: the first keys, which tell whether the address is
 # still theirs; the room; and the number of keys that were copied.
 _rooms: OrderedDict[int, tuple[tuple[Any, ...], int, int]] = OrderedDict()
+
+
+class _Merge(NamedTuple):
+    """An `update` with another dict, for which the table grew at most once, and beforehand."""
+
+    start: int  # the number of keys before it
+    offered: int
+    end: int  # and after it
+    newest: Any  # the last key after it, which tells whether the address is still that dict's
+
+
+_merges: OrderedDict[int, list[_Merge]] = OrderedDict()  # of the latest dicts, by address
 
 
 class AddressHash(Exception):
@@ -117,7 +131,15 @@ def grown(used: int) -> int:
     return used * (2 if used > 50_000 else 4)
 
 
-def _replay(keys: tuple[Any, ...], room: int, merged: int) -> list[int]:
+def _resized(old: list[int], room: int, hashes: list[int]) -> list[int]:
+    table = [-1] * table_size(room)
+    for moved in old:
+        if moved >= 0:
+            _insert(table, moved, hashes[moved])
+    return table
+
+
+def _replay(keys: tuple[Any, ...], room: int, merged: int, merges: tuple[_Merge, ...]) -> list[int]:
     """The positions in `keys`, in the order of a table that they were put in one by one.
 
     The table began with `room`, and did not grow while it took the first `merged` keys.
@@ -127,14 +149,17 @@ def _replay(keys: tuple[Any, ...], room: int, merged: int) -> list[int]:
     except AddressHash:
         return list(range(len(keys)))
     table = [-1] * table_size(room)
-    for position, key_hash in enumerate(hashes):
-        _insert(table, position, key_hash)
-        used = position + 1
-        if used * 3 >= len(table) * 2 and used > merged:
-            old, table = table, [-1] * table_size(grown(used))
-            for moved in old:
-                if moved >= 0:
-                    _insert(table, moved, hashes[moved])
+    waiting = list(reversed(merges))
+    for position in range(len(keys) + 1):
+        while waiting and waiting[-1].start == position:
+            _, offered, merged, _ = waiting.pop()
+            if (position + offered) * 3 >= len(table) * 2:
+                table = _resized(table, (position + offered) * 2, hashes)
+        if position < len(keys):
+            _insert(table, position, hashes[position])
+            used = position + 1
+            if used * 3 >= len(table) * 2 and used > merged:
+                table = _resized(table, grown(used), hashes)
     return [position for position in table if position >= 0]
 
 
@@ -142,8 +167,10 @@ _replay_small = functools.lru_cache(maxsize=512)(_replay)
 _replay_large = functools.lru_cache(maxsize=4)(_replay)
 
 
-def _places(keys: tuple[Any, ...], room: int = 0, merged: int = 0) -> list[int]:
-    return (_replay_large if len(keys) > _LARGE else _replay_small)(keys, room, merged)
+def _places(
+    keys: tuple[Any, ...], room: int = 0, merged: int = 0, merges: tuple[_Merge, ...] = ()
+) -> list[int]:
+    return (_replay_large if len(keys) > _LARGE else _replay_small)(keys, room, merged, merges)
 
 
 def note_display(display: dict[Any, Any]) -> dict[Any, Any]:
@@ -162,7 +189,9 @@ def ordered(mapping: dict[Any, Any], view: Iterable[Any]) -> list[Any]:
         first, room, merged = _rooms.get(id(mapping), ((), 0, 0))
         if not room or keys[: len(first)] != first:
             room, merged = _display_sizes.get(keys[:PRESIZED], 0), 0
-        places = _places(keys, room, merged)
+        noted = _merges.get(id(mapping), ())
+        merges = tuple(each for each in noted if keys[each.end - 1 : each.end] == (each.newest,))
+        places = _places(keys, room, merged, merges)
         deletions.remember(mapping, keys, places)
     return list(operator.itemgetter(*places)(tuple(view)))
 
@@ -190,6 +219,7 @@ def clear(mapping: dict[Any, Any]) -> None:
     """It starts again with a new table."""
     deletions.LISTINGS.pop(id(mapping), None)
     _rooms.pop(id(mapping), None)
+    _merges.pop(id(mapping), None)
     dict.clear(mapping)
 
 
@@ -220,6 +250,54 @@ def copy_of(mapping: dict[Any, Any]) -> dict[Any, Any]:
     return _presized(dict(ordered(mapping, dict.items(mapping))), len(mapping) * 2 * is_crowded)
 
 
+def _merge(mapping: dict[Any, Any], other: dict[Any, Any]) -> None:
+    start = len(mapping)
+    dict.update(mapping, ordered(other, dict.items(other)))
+    merges = _merges.pop(id(mapping), [])
+    if merges and merges[-1].end > start:  # it has lost keys, or is another dict
+        merges = []
+    merge = _Merge(start, len(other), len(mapping), next(reversed(dict.keys(mapping))))
+    # A loop may refresh the same keys for ever, and only a larger offer can make the table grow.
+    if not merges or merges[-1].start < merge.end or merges[-1].offered < merge.offered:
+        merges.append(merge)
+    if len(_merges) >= _MOST_DISPLAYS:
+        _merges.popitem(last=False)
+    _merges[id(mapping)] = merges
+
+
+def update(mapping: dict[Any, Any], other: Any = (), /, **more: Any) -> None:
+    """The keys of another dict arrived in its order."""
+    for source in (other, more):
+        if type(source) not in HASHED:
+            dict.update(mapping, source)
+        elif source and source is not mapping:
+            _merge(mapping, source)
+
+
+def update_counts(counts: Counter[Any], other: Any = None, /, **more: Any) -> None:
+    if type(other) in HASHED and not counts:
+        update(counts, other)
+        other = None
+    counts.update(_in_order(other), **more)
+
+
 def from_keys(keys: Iterable[Any], value: Any = None) -> dict[Any, Any]:
     room = len(keys) // 2 * 3 if isinstance(keys, dict | set | frozenset) else 0
     return _presized(dict.fromkeys(iter(iterable(keys)), value), room)
+
+
+def _in_order(value: Any) -> Any:
+    return dict(ordered(value, value.items())) if type(value) in HASHED else value
+
+
+def _counter(other: Any = None, /, **more: Any) -> Counter[Any]:
+    counts: Counter[Any] = Counter()
+    update_counts(counts, other, **more)
+    return counts
+
+
+def taking_order(make: Any) -> Any:
+    """For the classes that would take a dict in the order that it was filled in."""
+    if make is OrderedDict or make is deque or make is itertools.chain:
+        return lambda *args, **options: make(*map(_in_order, args), **options)
+    return _counter if make is Counter else make

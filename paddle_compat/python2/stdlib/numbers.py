@@ -44,6 +44,7 @@ def adapt_math(module: Any) -> Names:
         "acos asin atan atan2 cos exp fabs isinf isnan log log10 log1p pow sin sqrt tan tanh"
     )
     names = each(_on_scalars, math, functions) | each(_giving_float, math, "ceil floor")
+    names["factorial"] = lambda n: math.factorial(int(n) if n == int(n) else n)
     public = [name for name in vars(math) if not name.startswith("_") and name not in _NEWER_MATH]
     return {**names, "__all__": public}
 

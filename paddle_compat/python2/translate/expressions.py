@@ -32,6 +32,7 @@ _NARROW_INTEGERS = ("uint8", "ubyte", "int8", "u1", "uint16", "int16")
 _TYPES_CALLED = ("str", "bytes", "int", "long", "float", "type", "bytearray", "memoryview")
 _SIZED_INTEGER = re.compile(r"u?int(8|16|32|64)|ubyte")
 _ITERATING_BUILTINS = ("enumerate", "iter", "list", "tuple")
+_ITERATING_CLASSES = ("Counter", "OrderedDict", "chain", "deque")
 _ITERATING_METHODS = ("extend", "join", "writelines")
 
 
@@ -161,6 +162,8 @@ class Expressions(RemovedAttributes):
             node.func = call_helper("wrapping_around", function)
         elif name in ("DataFrame", "Series"):
             node.func = call_helper("sorting_keys", function)
+        elif name in _ITERATING_CLASSES and node.args:
+            node.func = call_helper("taking_order", function)
         elif isinstance(function, ast.Name):
             if function.id in _ITERATING_BUILTINS and function.id not in self._defined:
                 node.args[:1] = map(_in_python2_order, node.args[:1])
