@@ -88,16 +88,17 @@ def _fetch_once(url: str, target: Path, md5sum: str | None) -> None:
     from urllib.request import urlopen
 
     target.parent.mkdir(parents=True, exist_ok=True)
+    digest = hashlib.md5(usedforsecurity=False)
     with atomic.new_file(target) as file, urlopen(url, timeout=_TIMEOUT_SECONDS) as response:
         size = int(response.headers.get("Content-Length") or 0) or None
         with progress_bar(desc=target.name, total=size, unit="B", unit_scale=True) as progress:
             while piece := response.read(_PIECE_BYTES):
                 progress.update(file.write(piece))
-        file.flush()
+                digest.update(piece)
         if size not in (None, file.tell()):
             raise OSError(f"it broke off after {file.tell()} of {size} bytes")
-        if md5sum is not None and md5_of(file.name) != md5sum:
-            raise OSError(f"what came has the MD5 checksum {md5_of(file.name)}")
+        if md5sum not in (None, digest.hexdigest()):
+            raise OSError(f"what came has the MD5 checksum {digest.hexdigest()}")
 
 
 def fetch(url: str, target: Path, md5sum: str | None) -> None:
