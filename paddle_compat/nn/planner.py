@@ -11,6 +11,7 @@ from collections.abc import Callable, Hashable, Iterator
 from paddle_compat._native import Storage
 from paddle_compat.devices import plans
 from paddle_compat.devices.base import Plan
+from paddle_compat.devices.cpu import host_view
 from paddle_compat.devices.slots import read_stored_ints, tensor_on
 from paddle_compat.nn.graph import Graph
 from paddle_compat.nn.run import Run
@@ -33,7 +34,9 @@ class Script:
         ]
         self._signals, self._layer_inputs = run.signals, run.layer_inputs
         self._outputs, self._has_run_backward = run.outputs, run.has_run_backward
-        given = [each.ids for each in inputs]
+        given = [each.ids for each in inputs if each.ids]
+        on_host = [] if run.device.is_gpu else given
+        self._ids_on_host = [(ids, host_view(ids.tensor).ravel()) for ids in on_host]
         made = (each.ids for each in run.signals.values())
         self._made_ids = [ids for ids in made if ids is not None and ids not in given]
         self._forward_end = self._backward_end = run.workspace.position
@@ -46,14 +49,17 @@ class Script:
         pairs = []
         for (target, ids), storage in zip(self._inputs, slots, strict=True):
             source = tensor_on(storage, target.rows, target.cols, target.dtype)
-            if ids is not None:
+            if ids is not None and run.device.is_gpu:
                 if not ids.renew(read_stored_ints(storage)):
                     return False
-                if not (source.device is run.device and source.device.is_gpu):
+                if source.device is not run.device:
                     target.write(ids.host)  # from the copy that was checked
                     continue
             pairs.append((target, source))
         run.device.refill(pairs)
+        for ids, refilled in self._ids_on_host:
+            if not ids.renew(refilled.copy()):
+                return False
         self._plan.replay()
         for ids in self._made_ids:
             ids.renew(None)

@@ -1,5 +1,6 @@
 import io
 import pickle
+import tracemalloc
 from pathlib import Path
 
 import numpy as np
@@ -165,3 +166,19 @@ def test_the_inner_names_that_old_programs_read():
     assert list(trainer.__parameters__.__param_conf__["w"].dims) == [4, 2]
     assert model.parameters.__gradient_machines__ == [trainer.__gradient_machine__]
     assert trainer.__topology__.proto() is trainer.get_topology_proto()
+
+
+def test_infer_keeps_only_the_layers_that_it_still_needs():
+    layer = paddle.layer.data("image", paddle.data_type.dense_vector(16 * 16 * 16))
+    for _ in range(10):
+        convolved = paddle.layer.img_conv(layer, 3, 16, num_channels=16, padding=1)
+        layer = paddle.layer.addto([paddle.layer.batch_norm(convolved), layer])
+    parameters, images = paddle.parameters.create(layer), np.zeros((64, 1, 4096), np.float32)
+    tracemalloc.start()
+    try:
+        result = paddle.infer(layer, parameters, images)
+        peak = tracemalloc.get_traced_memory()[1]
+    finally:
+        tracemalloc.stop()
+    assert result.shape == (64, 4096)
+    assert peak < 7 * result.nbytes  # of 31 layers of that size
