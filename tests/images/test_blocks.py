@@ -69,7 +69,7 @@ def check_convolution(shape, filters, size, rows, method, **window):
         return conv_layer(image, shape[0], filters, size, act=h.LinearActivation(), **window)
 
     def reference(images, weights, biases):
-        weights = weights.reshape(filters, shape[0], *size)
+        weights = weights.reshape(filters, -1, *size)
         return convolve(images, weights, **window) + biases[:, None, None]
 
     network = network_of(build)
@@ -103,6 +103,24 @@ def test_winograd_convolution_of_a_random_shape(winograd, seed):
     frame = random.integers(taps, 24 if channels + filters < 60 else 11, 2).tolist()
     rows = int(random.integers(1, 7))
     check_convolution((channels, *frame), filters, (taps, taps), rows, "winograd", padding=padding)
+
+
+@pytest.mark.parametrize("seed", range(16))
+def test_grouped_convolution_of_a_random_shape(seed):
+    random = np.random.default_rng(seed)
+    size, stride, padding, dilation = (
+        tuple(random.integers(low, high + 1, 2).tolist())
+        for low, high in [(1, 4), (1, 3), (0, 3), (1, 2)]
+    )
+    window = {"stride": stride, "padding": padding, "dilation": dilation}
+    if seed % 2:
+        method, channels = "depthwise", int(random.choice([8, 13, 32, 61, 250]))
+        groups = filters = channels
+    else:
+        method, groups = "direct", int(random.integers(2, 5))
+        channels, filters = (groups * int(random.choice(each)) for each in ([1, 3, 9], [16, 19]))
+    shape, rows = (channels, *random.integers(7, 12, 2).tolist()), int(random.integers(1, 4))
+    check_convolution(shape, filters, size, rows, method, groups=groups, **window)
 
 
 @pytest.mark.parametrize(("taps", "stride"), [(3, 1), (3, 2), (4, 2), (5, 1)])
@@ -139,10 +157,13 @@ def random_network(seed):
         return h.img_conv_layer(layer, size, filters, num_channels=channels, **options, **finish())
 
     def unit(layer):
-        layer = conv(layer, filters)
-        return h.batch_norm_layer(layer, num_channels=filters, **finish()) if pick(0, 1) else layer
+        layer = conv(layer, filters, groups=pick(1, 1, 1, 2, filters))
+        if not pick(0, 1):
+            return layer
+        # With a smaller epsilon, a channel that is nearly all zeros would magnify the rounding.
+        return h.batch_norm_layer(layer, num_channels=filters, epsilon=0.01, **finish())
 
-    filters = pick(8, 16, 20)
+    filters = pick(8, 16, 20, 32)
     layer = conv(image_layer((3, 8, 10)), 3)
     kept = layer
     for _ in range(3):
@@ -204,7 +225,8 @@ def test_a_random_network(seed):
 
 def residual():
     first = h.img_conv_layer(image_layer((3, 8, 8)), 3, 16, num_channels=3, padding=1, name="first")
-    second = h.img_conv_layer(first, 3, 16, padding=1, act=h.LinearActivation(), name="second")
+    each = h.img_conv_layer(h.img_conv_layer(first, 1, 32, groups=2), 3, 32, groups=32, padding=1)
+    second = h.img_conv_layer(each, 3, 16, padding=1, act=h.LinearActivation(), name="second")
     total = h.addto_layer([h.batch_norm_layer(second, name="norm"), first], name="total")
     return h.sum_cost(h.fc_layer(total, 2, act=h.LinearActivation()))
 

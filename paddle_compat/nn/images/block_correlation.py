@@ -37,20 +37,30 @@ def _prefers_winograd(window: Window, large: Image, small: Image, rows: int, tra
     return products + transforms < rows * small.pixels * taps**2 * pairs
 
 
-# By method and direction: the packed filters, and the values that they were packed from.
-PackedFilters = dict[tuple[str, bool], tuple[Tensor, Tensor]]
+# By method, direction and group: the packed filters, and the values that they were packed from.
+PackedFilters = dict[tuple[str, bool, int], tuple[Tensor, Tensor]]
 
 
 class BlockCorrelation:
     """For one size of image. `packed` is the filters' own, and outlasts a change of size."""
 
     def __init__(
-        self, device: Device, window: Window, large: Image, small: Image, packed: PackedFilters
+        self,
+        device: Device,
+        window: Window,
+        large: Image,
+        small: Image,
+        packed: PackedFilters,
+        is_depthwise: bool = False,
+        group: int = 0,
     ) -> None:
+        """With `is_depthwise`, each filter reads only the channel that has its own number."""
         self.large, self.small = large, small
         self._device, self._window, self._packed = device, window, packed
         self._shape = upload_window(window, device, large, small)
-        entries = large.channels * window.size[0] * window.size[1]
+        self._is_depthwise, self._group = is_depthwise, group
+        self._filter_channels = 1 if is_depthwise else large.channels
+        entries = self._filter_channels * window.size[0] * window.size[1]
         self._cost = small.size * entries // _MULTIPLIES_PER_CELL + small.size  # of one image
 
     @staticmethod
@@ -62,19 +72,23 @@ class BlockCorrelation:
 
     def _method(self, run: Run, rows: int) -> str:
         """The word in the names of the routines."""
+        if self._is_depthwise:
+            return "depthwise"
         winograd = _prefers_winograd(self._window, self.large, self.small, rows, run.training)
         return "winograd" if winograd else "direct"
 
     def _pack(self, filters: Tensor, method: str, backward: bool) -> Tensor:
         """The packed filters, which are packed again if their values have changed."""
-        device, count, channels = self._device, self.small.channels, self.large.channels
-        if (method, backward) not in self._packed:
+        device, count, channels = self._device, self.small.channels, self._filter_channels
+        backward &= not self._is_depthwise  # which has one layout for both directions
+        key = (method, backward, self._group)
+        if key not in self._packed:
             plans.depends_on_data()  # A plan would zero them in each replay.
             planes = _WINOGRAD_PLANES if method == "winograd" else filters.cols // channels
             depth, width = (count, channels) if backward else (channels, count)
             packed = device.zeros(planes * depth, width + -width % device.lanes)
-            self._packed.setdefault((method, backward), (packed, device.zeros(*filters.shape)))
-        packed, seen = self._packed[method, backward]
+            self._packed.setdefault(key, (packed, device.zeros(*filters.shape)))
+        packed, seen = self._packed[key]
         pack = getattr(device.kernels, f"pack_{method}")
         pack(*filters.shape, packed, seen, filters, self._shape, backward)
         return packed

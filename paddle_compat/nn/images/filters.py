@@ -8,6 +8,7 @@ from paddle_compat.base.geometry import Image, Window, paired
 from paddle_compat.devices.base import Device
 from paddle_compat.devices.tensor import Tensor
 from paddle_compat.nn.images.block_correlation import BlockCorrelation, PackedFilters
+from paddle_compat.nn.images.block_groups import block_correlation_for
 from paddle_compat.nn.images.channels import Channels
 from paddle_compat.nn.images.correlation import Correlation, Destination, Request
 from paddle_compat.nn.images.frames import image_of
@@ -68,10 +69,9 @@ class FilterBank:
     def _new_correlation(
         self, device: Device, large: Image, small: Image, groups: int
     ) -> Correlation | BlockCorrelation:
-        sizes = (device, self._window, large, small)
-        if groups == 1 and self._packed is not None and BlockCorrelation.suits(*sizes):
-            return BlockCorrelation(*sizes, self._packed)
-        return Correlation(*sizes, groups)
+        sizes = (device, self._window, large, small, groups)
+        fast = None if self._packed is None else block_correlation_for(*sizes, self._packed)
+        return fast or Correlation(*sizes)
 
     def forward(
         self, run: Run, signal: Signal, weights: Tensor, out: Destination, copies: int = 1

@@ -102,10 +102,10 @@ void multiply_by_dots(const Product& p) {
         }
       });
       // Like a transposition that adds as it goes, this leaves the total of `sums[i]` in lane i.
-      UNROLLED for (Index round = 1; round < kLanes; round *= 2) {
-        UNROLLED for (Index i = 0; i < kLanes / 2 / round; ++i) {
+      UNROLLED for (Index half = kLanes / 2; half > 0; half /= 2) {
+        UNROLLED for (Index i = 0; i < half; ++i) {
           Vector low, high;
-          interleave(sums[i], sums[i + kLanes / 2 / round], low, high);
+          interleave(sums[i], sums[i + half], low, high);
           sums[i] = low + high;
         }
       }

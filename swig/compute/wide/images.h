@@ -48,6 +48,11 @@ class Finish {
     }
   }
 
+  // Only adds `other`, if that is given.
+  static Finish adding(Index channels, const float* other) {
+    return Finish(channels, nullptr, nullptr, nullptr, nullptr, nullptr, 0, other, 0);
+  }
+
   Step step(Index channel) const {
     const float* own = &factors_[3 * channel];
     return {load(own),     load(own + kLanes), load(own + 2 * kLanes),

@@ -8,6 +8,7 @@ template <int kRows, int kVectors, bool kRagged>
 Index multiply_tiles(const Gathered& p, Index row, Index left) {
   const Mask mask = first_lanes(p.n - left - (kVectors - 1) * kLanes);
   const Index run = p.run, step = p.step, b_stride = p.b_stride;
+  if (run <= 0) __builtin_unreachable();  // Knowing this keeps the sums in registers throughout.
   for (; row + kRows <= p.m; row += kRows) {
     const float* a[kRows];
     Vector sums[kRows][kVectors];
@@ -24,8 +25,8 @@ Index multiply_tiles(const Gathered& p, Index row, Index left) {
     const float* b = p.b + left;
     Index r = 0;
     do {
-      Index at = p.run_starts[r], k = run;
-      do {
+      Index at = p.run_starts[r];
+      PARTLY_UNROLLED for (Index k = 0; k < run; ++k) {
         Vector factors[kVectors];
         UNROLLED for (int j = 0; j < kVectors; ++j) {
           const bool is_part = kRagged && j == kVectors - 1;
@@ -39,7 +40,7 @@ Index multiply_tiles(const Gathered& p, Index row, Index left) {
         }
         at += step;
         b += b_stride;
-      } while (--k);
+      }
     } while (++r < p.run_count);
     // Copies, since the compiler must assume that a vector's store may change `p`.
     float* const base = p.out + left;

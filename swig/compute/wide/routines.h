@@ -19,6 +19,11 @@
 #define WORK MAYBE_UNUSED Index rows, MAYBE_UNUSED Index cost
 #define INLINED __attribute__((always_inline))
 #define UNROLLED _Pragma("GCC unroll 16")
+#if defined(__SANITIZE_ADDRESS__)  // where it would only make the build slow
+#define PARTLY_UNROLLED
+#else
+#define PARTLY_UNROLLED _Pragma("GCC unroll 4")
+#endif
 
 namespace paddle_compat::compute {
 

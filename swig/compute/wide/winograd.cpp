@@ -264,7 +264,7 @@ ROUTINE convolve_winograd(WORK, float* out, const float* in, const float* packed
 ROUTINE convolve_winograd_backward(WORK, float* in_grad, const float* earlier, const float* grad,
                                    const float* packed, const int* shape, Index filters) {
   const Windows w = windows_of(shape);
-  const Finish adding(w.channels, nullptr, nullptr, nullptr, nullptr, nullptr, 0, earlier, 0);
+  const Finish adding = Finish::adding(w.channels, earlier);
   (w.x.size == 3 ? convolve<3> : convolve<5>)(in_grad, image_side(w), grad, output_side(w, filters), packed, rows,
                                               cost, w.y.size - 1 - w.y.padding, w.x.size - 1 - w.x.padding, adding);
 }
