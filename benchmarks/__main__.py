@@ -28,8 +28,13 @@ _ON_REQUEST = {"gpu"}
 
 
 def _measure(area: str) -> list[Ratio]:
+    """Prints each ratio at once, so that a later job's failure does not lose it."""
     logging.disable(logging.INFO)
-    return list(importlib.import_module(f"benchmarks.{area}").run())
+    ratios = []
+    for ratio in importlib.import_module(f"benchmarks.{area}").run():
+        print(_row(ratio), flush=True)
+        ratios.append(ratio)
+    return ratios
 
 
 def _measure_alone(area: str) -> list[Ratio]:
@@ -62,7 +67,6 @@ def main() -> None:
         print(f"\n## {area}\n\n| Job | Peer | Our rate | Peer's | Ratio | Goal |")
         print("| --- | --- | ---: | ---: | ---: | ---: |", flush=True)
         results[area] = _measure_alone(area)
-        print(*map(_row, results[area]), sep="\n", flush=True)
     if options.chart or not options.areas:
         from benchmarks.chart import draw
 
