@@ -132,7 +132,7 @@ class Context:
             return value
         if not own_bias:
             value = c.biased(value)
-        if kind.standard_activation:
+        if kind.standard_activation and not kind.skips_activation(config):
             value = activated(self.g, value, config.active_type)
         # The legacy dropout scales in tests, and not in training.
         if config.drop_rate and kind.regularised:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 import warnings
 import zlib
 from collections.abc import Callable, Mapping
@@ -42,6 +43,7 @@ class Layer:
     standard_bias: ClassVar[bool] = True
     standard_activation: ClassVar[bool] = True
     # False where the legacy layer skipped dropout and error clipping: saved models rely on that.
+    # Those layers skipped the standard activation too.
     regularised: ClassVar[bool] = True
 
     def __init_subclass__(
@@ -56,6 +58,14 @@ class Layer:
     def __init__(
         self, config: Any, earlier: Mapping[str, Layer], parameters: Mapping[str, Weights]
     ) -> None:
+        if self.skips_activation(config):
+            warnings.warn(
+                f"layer {config.name!r}: as in PaddlePaddle, a {config.type} layer does not apply "
+                f"its activation, {config.active_type!r}; add an addto layer after it",
+                stacklevel=2,
+            )
+            config = copy.deepcopy(config)
+            config.active_type = ""
         self.config = config
         self.name: str = config.name
         self.type: str = config.type
@@ -84,6 +94,12 @@ class Layer:
             self.drop_rate = self._error_limit = 0.0
         self._dropout_key = zlib.crc32(self.name.encode())
         self.set_up()
+
+    @classmethod
+    def skips_activation(cls, config: Any) -> bool:
+        """Whether `config` names an activation that the legacy layer accepted and never applied."""
+        is_named = config.active_type not in ("", "linear")
+        return is_named and cls.standard_activation and not cls.regularised
 
     @classmethod
     def unsupported(cls, config: Any) -> list[str]:

@@ -60,7 +60,7 @@ class _Waves:
 class GridLstm(Plain, types=["mdlstmemory"]):
     """`swig/kernels/grid_lstm.h` has its equations. All axes share one recurrent matrix."""
 
-    standard_bias = False
+    standard_bias = standard_activation = False
 
     @classmethod
     def unsupported(cls, config: Any) -> list[str]:

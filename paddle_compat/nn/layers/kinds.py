@@ -18,7 +18,6 @@ from paddle_compat.nn.weights import Weights
 class Plain(Layer):
     """As in the legacy library, it takes no activation, dropout or error clipping."""
 
-    standard_activation = False
     regularised = False
 
 

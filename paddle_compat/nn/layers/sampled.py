@@ -75,7 +75,6 @@ class HierarchicalSigmoid(ClassScorer, types=["hsigmoid"]):
     """The classes are the leaves of a binary tree, and each inner node has a logistic unit."""
 
     is_cost = True
-    standard_activation = False
     regularised = False
 
     def set_up(self) -> None:
