@@ -68,6 +68,9 @@ class Builder:
     optimizer_defaults: dict[str, Any] = field(default_factory=dict)
     # Options that replace a ParamAttr's own for the rest of the config.
     settled_attributes: dict[object, dict[str, Any]] = field(default_factory=dict)
+    # The parameter of each raw `Bias` that names none, from the first layer that got it.
+    bias_names: dict[object, str] = field(default_factory=dict)
+
     # A list, when unsupported names are to be collected as (name, file, line), and not raised.
     unsupported: list[tuple[str, str, int]] | None = None
     warned: set[tuple[str, str, int]] = field(default_factory=set)

@@ -21,28 +21,56 @@ Factory = Callable[[Function], Any]
 class LayerType:
     """Values of a layer's `layer_type`."""
 
-    DATA = "data"
-    FC_LAYER = "fc"
-    MIXED_LAYER = "mixed"
-    ADDTO_LAYER = "addto"
-    CONCAT_LAYER = "concat"
+    BLOCK_EXPAND = "blockexpand"
     CONCAT_PROJ_LAYER = "concat2"
-    CONV_LAYER = EXCONV_LAYER = "exconv"
-    CONVTRANS_LAYER = EXCONVTRANS_LAYER = "exconvt"
-    CUDNNCONV_LAYER = "cudnn_conv"
+    CONVTRANS_LAYER = "exconvt"
+    CONV_LAYER = "exconv"
+    COSINE_SIM = "cos"
+    COSINE_SIM_VEC = "cos_vm"
+    CROSS_ENTROPY = "multi-class-cross-entropy"
+    CROSS_ENTROPY_WITH_SELFNORM = "multi_class_cross_entropy_with_selfnorm"
     CUDNNCONVTRANS_LAYER = "cudnn_convt"
-    POOL_LAYER = "pool"
-    NORM_LAYER = "norm"
-    BATCH_NORM_LAYER = "batch_norm"
-    LSTMEMORY = "lstmemory"
+    CUDNNCONV_LAYER = "cudnn_conv"
+    EOSID_LAYER = "eos_id"
+    EXCONVTRANS_LAYER = "exconvt"
+    FEATURE_MAP_EXPAND_LAYER = "featmap_expand"
     GRUMEMORY = "gated_recurrent"
-    RECURRENT_LAYER = "recurrent"
-    POOLING_MAX = "max"
+    LINEAR_COMBINATION_LAYER = "convex_comb"
+    MULTI_BIN_LABEL_CROSS_ENTROPY = "multi_binary_label_cross_entropy"
     POOLING_AVG = "average"
-    EXPAND_LAYER = "expand"
-    MAXID_LAYER = "maxid"
-    CRF_LAYER = "crf"
-    CRF_DECODING_LAYER = "crf_decoding"
+    POOLING_MAX = "max"
+    RANK_COST = "rank-cost"
+    SEL_FC_LAYER = "selective_fc"
+    SEQUENCE_CONCAT_LAYER = "seqconcat"
+    SEQUENCE_FIRST_INSTANCE = "seqfirstins"
+    SEQUENCE_LAST_INSTANCE = "seqlastins"
+    SEQUENCE_RESHAPE = "seqreshape"
+    SOFT_BIN_CLASS_CROSS_ENTROPY = "soft_binary_class_cross_entropy"
+    SUB_SEQ_LAYER = "subseq"
+
+    @staticmethod
+    def is_layer_type(type_name: str) -> bool:
+        return any(key.isupper() and kind == type_name for key, kind in vars(LayerType).items())
+
+
+# The constant of each other type is its name in capitals, and for some with `_LAYER` after it.
+_SPELLED_OUT = {
+    "": """
+    cost cross_entropy_over_beam data factorization_machine hsigmoid huber_classification
+    huber_regression kmax_seq_score l2_distance lambda_cost lstmemory maxout memory prelu resize
+    seq_slice smooth_l1 sub_nested_seq sum_cost
+    """,
+    "_LAYER": """
+    addto batch_norm bilinear_interp clip concat conv3d conv_shift crf crf_decoding crop ctc
+    deconv3d detection_output dot_prod exconv expand fc get_output gru_step interpolation lstm_step
+    maxid mixed multibox_loss multiplex nce norm out_prod pad pool pool3d power print priorbox
+    recurrent roi_pool rotate row_conv row_l2_norm sampling_id scale_shift scale_sub_region scaling
+    slope_intercept spp sum_to_one_norm switch_order tensor trans warp_ctc
+    """,
+}
+for _ending, _types in _SPELLED_OUT.items():
+    for _type in _types.split():
+        setattr(LayerType, _type.upper() + _ending, _type)
 
 
 def _fill_in(names: Sequence[str], factory: Factory, unset: Sequence[object]) -> Decorator:

@@ -56,13 +56,19 @@ class Link:
     argument: str | None = None  # which of the layer's outputs, if not its main one
 
 
-@dataclass
 class PendingLink:
-    """An input of a raw call, which names its layers. `link()` looks them up."""
+    """An input of a raw call, which names its layers."""
 
-    link: Callable[[], Link] = field(repr=False)
-    input_layer_name: str
-    window: dict[str, Any] = field(default_factory=dict)  # keywords for the layer's builder
+    def link(self) -> Link:
+        """Look the layers up."""
+        raise NotImplementedError
+
+
+class PendingBias:
+    """The bias of a raw call, whose name may depend on the layers that get it."""
+
+    def options_for(self, layer_name: str) -> Options:
+        raise NotImplementedError
 
 
 class Draft:
@@ -86,10 +92,9 @@ class Draft:
     def inputs(self, least: int, most: float | None = None) -> list[LayerOutput]:
         """The input layers. There must be `least` of them, or up to `most` (maybe `math.inf`)."""
         if not least <= len(self.links) <= (most or least):
-            wanted = f"at least {least}" if most == math.inf else f"{least} to {most}"
-            raise ValueError(
-                f"{self.name!r} needs {wanted if most else least} inputs, not {len(self.links)}"
-            )
+            several = f"at least {least}" if most == math.inf else f"{least} to {most}"
+            wanted = least if most in (None, least) else several
+            raise ValueError(f"{self.name!r} needs {wanted} inputs, not {len(self.links)}")
         return [link.layer for link in self.links]
 
     @property

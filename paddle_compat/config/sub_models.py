@@ -11,7 +11,7 @@ from typing import Any
 from paddle_compat.config import messages
 from paddle_compat.config.builder import current
 from paddle_compat.config.calls import define
-from paddle_compat.config.drafts import Draft, add_layer, build, builds
+from paddle_compat.config.drafts import Draft, PendingBias, add_layer, build, builds
 from paddle_compat.config.parameters import BiasOptions, ParameterRequest
 from paddle_compat.config.registry import register
 from paddle_compat.config.values import as_list, fill, positive, text
@@ -210,7 +210,7 @@ def Memory(
     size: int,
     is_sequence: bool = False,
     boot_layer: str | None = None,
-    boot_bias: BiasOptions = False,
+    boot_bias: BiasOptions | PendingBias = False,
     boot_bias_active_type: str = "",
     boot_with_const_id: int | None = None,
     memory_name: str | None = None,
@@ -239,7 +239,8 @@ def Memory(
             )
     if has_bias:
         memory.boot_bias_active_type = boot_bias_active_type
-        add_layer(own, "agent with a boot bias", [], size=size, memory=memory, bias=boot_bias)
+        bias = boot_bias.options_for(own) if isinstance(boot_bias, PendingBias) else boot_bias
+        add_layer(own, "agent with a boot bias", [], size=size, memory=memory, bias=bias)
     else:
         add_layer(own, "agent", [], size=size)
     group.memories.append(memory)

@@ -6,6 +6,8 @@ import types
 import pytest
 
 from paddle_compat.config import parse_config, parser
+from paddle_compat.config.raw.inputs import Bias
+from paddle_compat.config.raw.layers import Layer
 from support.config_cases import parse_lines
 
 START = "x = data_layer('x', 6); image = data_layer('image', 32, height=4, width=4)"
@@ -64,6 +66,15 @@ SAME = [
         "mixed_layer(0, slice_projection(x, [(1, 3)]), 'h')",
         "ExpressionLayer('h', SliceProjection('x', [(1, 3)]))",
     ),
+    (
+        "seq_slice_layer(x, image, None, 'h')",
+        "Layer('h', LayerType.SEQ_SLICE, 'x', starts=Input('image'), ends=None)",
+    ),
+    (
+        "img_pool3d_layer(image, 2, 'h', padding=1)",
+        "pool = Pool3d('max-projection', 2, 2, stride=1, stride_y=0, padding=1, padding_z=0);"
+        "Layer('h', LayerType.POOL3D_LAYER, Input('image', pool=pool))",
+    ),
 ]
 
 
@@ -105,6 +116,43 @@ def test_a_mistake_names_its_cause_and_its_line(line, kind, message):
 def test_changes_to_a_layers_message_count():
     layers, parameters = network("DataLayer('a', 1).config.size = 5; FCLayer('h', 2, 'a', False)")
     assert (layers[2].size, parameters) == (5, [("_h.w0", 10, [5, 2])])
+
+
+def test_the_options_of_an_input_or_a_bias_can_be_read_and_changed():
+    weights, bias = parse_lines(
+        START,
+        "own, bias = Input('x', learning_rate=2), Bias()",
+        "own.parameter_name, bias.learning_rate = 'w', own.learning_rate + 1",
+        "FCLayer('h', 2, own, bias)",
+    ).model_config.parameters
+    assert (weights.name, weights.learning_rate, bias.learning_rate) == ("w", 2, 3)
+
+
+def test_layers_that_get_one_bias_object_share_it_within_a_parse():
+    bias = Bias(initial_std=0)
+
+    def config(*names):
+        Layer("x", "data", size=2)
+        for name in names:
+            Layer(name, "addto", "x", bias=bias)
+
+    with pytest.warns(UserWarning, match="same Bias object share '_a.wbias'"):
+        model = parse_config(lambda: config("a", "b")).model_config
+    assert [each.bias_parameter_name for each in model.layers[1:]] == ["_a.wbias"] * 2
+    assert parse_config(lambda: config("b")).model_config.parameters[0].name == "_b.wbias"
+
+
+@pytest.mark.parametrize(
+    ("line", "kind", "option", "ignored"),
+    [
+        ("norm=Norm('cmrnorm-projection', 2, 3, 0.1, 0.75, {})", "'norm'", "blocked", 1),
+        ("conv=Conv(2, 2, 0, 1, 1, {})", "'exconv', num_filters=1", "dilation_y", 2),
+    ],
+)
+def test_an_option_that_never_had_an_effect_gives_a_warning(line, kind, option, ignored):
+    line = f"Layer('h', {kind}, inputs=Input('image', {line}))"
+    with pytest.warns(UserWarning, match=f"{option} has no effect"):
+        assert network(line.format(f"{option}={ignored}")) == network(line.format(""))
 
 
 def test_a_custom_helper_wraps_a_raw_layer():

@@ -36,10 +36,10 @@ def add_cost(
 # The fewest and the most inputs of the costs that have no options of their own.
 _INPUT_COUNTS = {
     "multi-class-cross-entropy": (2, 3),
-    "multi_binary_label_cross_entropy": (2, 2),
+    "multi_binary_label_cross_entropy": (2, 3),
     "square_error": (2, 3),
-    "smooth_l1": (2, 2),
-    "huber_classification": (2, 2),
+    "smooth_l1": (2, 3),
+    "huber_classification": (2, 3),
     "rank-cost": (3, 4),
     "sum_cost": (1, 1),
     "soft_binary_class_cross_entropy": (2, 3),
@@ -62,7 +62,7 @@ def _huber_regression(layer: Draft, delta: float = 1.0) -> None:
 
 @builds("multi_class_cross_entropy_with_selfnorm")
 def _self_normalising(layer: Draft, softmax_selfnorm_alpha: float = 0.1) -> None:
-    layer.inputs(2)
+    layer.inputs(2, 3)
     layer.set(softmax_selfnorm_alpha=softmax_selfnorm_alpha)  # the legacy message has no size
 
 

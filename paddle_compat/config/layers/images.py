@@ -233,7 +233,7 @@ def _batch_norm(
     bias: BiasOptions = True,
     img3D: bool = False,
     use_global_stats: bool | None = True,
-    epsilon: float = 1e-5,
+    epsilon: float | None = 1e-5,
     moving_average_fraction: float | None = 0.9,
     batch_norm_type: str | None = None,
     mean_var_names: Sequence[str] | None = None,
@@ -241,7 +241,7 @@ def _batch_norm(
     name, [input] = layer.name, layer.inputs(1)
     if batch_norm_type not in (None, *_BATCH_NORM_TYPES):
         raise ValueError(f"{name!r}: batch_norm_type must be one of {_BATCH_NORM_TYPES}")
-    if epsilon < _SMALLEST_EPSILON:
+    if epsilon is not None and epsilon < _SMALLEST_EPSILON:
         raise ValueError(f"{name!r}: epsilon must be at least {_SMALLEST_EPSILON}, not {epsilon}")
     conf = (
         volume_conf(name, input, channels) if img3D else image_conf(image_of(name, input, channels))

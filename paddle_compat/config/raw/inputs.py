@@ -9,9 +9,10 @@ import dataclasses
 from collections.abc import Callable, Sequence
 from typing import Any
 
+from paddle_compat.config import source
 from paddle_compat.config.attributes import hook_fields
 from paddle_compat.config.builder import current
-from paddle_compat.config.drafts import Link, PendingLink
+from paddle_compat.config.drafts import Link, PendingBias, PendingLink
 from paddle_compat.config.graph import LayerOutput
 from paddle_compat.config.parameters import Options
 from paddle_compat.config.registry import register
@@ -72,37 +73,65 @@ def layer_named(full_name: str) -> LayerOutput:
     return layer
 
 
-def reading(
-    owner: str, names: Sequence[str], make: Callable[..., Link], keywords: Keywords
-) -> PendingLink:
+class _WithOptions:
+    """Its attributes are the options of a parameter, which a config may read and change."""
+
+    parameter_name: str | None
+
+    def __init__(self, owner: str, keywords: Keywords) -> None:
+        parameter_options(owner, keywords)  # so that a mistake fails on its own line
+        vars(self).update(dict.fromkeys(_PARAMETER_OPTIONS), **keywords)
+
+    def options(self) -> Options:
+        return parameter_options("", {key: getattr(self, key) for key in _PARAMETER_OPTIONS})
+
+
+class Reading(_WithOptions, PendingLink):
     """`make(*layers)`, once the layers exist, with the parameter options among `keywords`."""
-    full_names = [current().full_name(text(name, f"{owner}: a layer's name")) for name in names]
-    argument = keywords.pop("input_layer_argument", None)
-    options = parameter_options(owner, keywords)
 
-    def link() -> Link:
-        made = make(*map(layer_named, full_names))
-        return dataclasses.replace(made, options=options, argument=argument)
+    def __init__(
+        self, owner: str, names: Sequence[str], make: Callable[..., Link], keywords: Keywords
+    ) -> None:
+        names = [text(name, f"{owner}: a layer's name") for name in names]
+        if keywords.pop("make_layer_name_in_submodel", True):
+            names = list(map(current().full_name, names))
+        self.input_layer_name, *self._other_names = names
+        self.input_layer_argument = keywords.pop("input_layer_argument", None)
+        self._make = make
+        super().__init__(owner, keywords)
 
-    return PendingLink(link, full_names[0])
+    def link(self) -> Link:
+        made = self._make(*map(layer_named, [self.input_layer_name, *self._other_names]))
+        return dataclasses.replace(made, options=self.options(), argument=self.input_layer_argument)
 
 
 @register("low-level call")
-def Input(input_layer_name: str, parameter_name: str | None = None, **keywords: Any) -> PendingLink:
+class Input(Reading):
     """An input with options for its parameter, or with a window such as `pool=Pool(...)`."""
-    conv = keywords.pop("conv", None) or {}
-    window = {
-        key: value for kind in _WINDOWS for key, value in (keywords.pop(kind, 0) or {}).items()
-    }
-    keywords["parameter_name"] = parameter_name
-    pending = reading("Input", [input_layer_name], lambda layer: Link(layer, conv=conv), keywords)
-    pending.window = window
-    return pending
+
+    def __init__(
+        self, input_layer_name: str, parameter_name: str | None = None, **keywords: Any
+    ) -> None:
+        conv = keywords.pop("conv", None) or {}
+        windows = [keywords.pop(kind, None) or {} for kind in _WINDOWS]
+        # Keywords for the builder of the layer that reads it.
+        self.window = {key: value for window in windows for key, value in window.items()}
+        keywords["parameter_name"] = parameter_name
+        super().__init__("Input", [input_layer_name], lambda x: Link(x, conv=conv), keywords)
 
 
 @register("low-level call")
-def Bias(parameter_name: str | None = None, **keywords: Any) -> Options:
-    """A bias with options, such as `initial_std` or `learning_rate`."""
-    # The entry keeps a bias without options from being false.
-    options = parameter_options("Bias", {"parameter_name": parameter_name, **keywords})
-    return {"initializer": None, **options}
+class Bias(_WithOptions, PendingBias):
+    """A bias with options, such as `initial_std`. Layers that get the same `Bias` share it."""
+
+    def __init__(self, parameter_name: str | None = None, **keywords: Any) -> None:
+        super().__init__("Bias", {"parameter_name": parameter_name, **keywords})
+
+    def options_for(self, layer_name: str) -> Options:
+        """Without a name of its own, it is named after the first layer that gets it."""
+        builder = current()
+        own = f"_{builder.full_name(layer_name)}.wbias"
+        name = self.parameter_name or builder.bias_names.setdefault(self, own)
+        if not self.parameter_name and name != own:
+            source.warn(f"as in PaddlePaddle, layers that get the same Bias object share {name!r}")
+        return {**self.options(), "parameter_name": name}

@@ -10,7 +10,7 @@ from paddle_compat.config.calls import checked_keywords
 from paddle_compat.config.drafts import BUILDERS, COMMON, STAND_IN, Draft, Link, PendingLink, build
 from paddle_compat.config.graph import LayerOutput
 from paddle_compat.config.parameters import ParameterRequest, parameter_config
-from paddle_compat.config.raw.inputs import Input, given, layer_named, parameter_options
+from paddle_compat.config.raw.inputs import Bias, Input, given, parameter_options
 from paddle_compat.config.registry import register
 from paddle_compat.config.values import as_list, positive, text
 
@@ -87,7 +87,9 @@ def Layer(name: str, type: str, inputs: Any = None, **keywords: Any) -> Draft:
         keywords.update(getattr(each, "window", {}))
     for key in given(keywords).keys() & _LAYER_KEYWORDS:
         [other] = as_list(keywords[key])
-        keywords[key] = layer_named(current().full_name(other))
+        keywords[key] = _link(name, Input(other) if isinstance(other, str) else other).layer
+    if isinstance(keywords.get("bias"), Bias):
+        keywords["bias"] = keywords["bias"].options_for(name)
     if not isinstance(keywords.get("bias", True), bool | dict | None):
         raise TypeError(f"{name!r}: bias must be True, False or a Bias, not {keywords['bias']!r}")
 

@@ -10,7 +10,7 @@ from paddle_compat.config.drafts import Link, PendingLink
 from paddle_compat.config.graph import LayerOutput
 from paddle_compat.config.layers import projections
 from paddle_compat.config.layers.convolution import ConvolutionShape
-from paddle_compat.config.raw.inputs import Keywords, reading
+from paddle_compat.config.raw.inputs import Keywords, Reading
 from paddle_compat.config.registry import Entry, add, register
 from paddle_compat.config.values import as_list, whole
 
@@ -27,7 +27,7 @@ _PLAIN: dict[str, tuple[str, Make]] = {
 }
 
 
-class RawProjection(PendingLink, ABC):
+class RawProjection(Reading, ABC):
     """`Projection`. Custom layer functions test their inputs against it with `isinstance`.
 
     Called directly, it gives the projection whose type in the messages is `ptype`.
@@ -40,11 +40,10 @@ class RawProjection(PendingLink, ABC):
             raise ValueError(f"Projection: ptype must be one of {list(_PLAIN)}, not {ptype!r}")
         make = _PLAIN[ptype][1] if isinstance(ptype, str) else ptype
         size = whole(size, "a projection's size")
-        pending = reading("a projection", [input_layer_name], lambda x: make(x, size), keywords)
-        vars(self).update(vars(pending))
+        super().__init__("a projection", [input_layer_name], lambda x: make(x, size), keywords)
 
 
-class RawOperator(PendingLink, ABC):
+class RawOperator(Reading, ABC):
     """`Operator`, the class of `DotMulOperator`, `ConvOperator` and `ConvTransOperator`."""
 
     def __init__(self, input_layer_names: Sequence[str], make: Callable[..., Link]) -> None:
@@ -52,7 +51,7 @@ class RawOperator(PendingLink, ABC):
             raise ValueError(
                 f"an operator needs the names of two layers, not {input_layer_names!r}"
             )
-        vars(self).update(vars(reading("an operator", input_layer_names, make, {})))
+        super().__init__("an operator", input_layer_names, make, {})
 
 
 for _raw, _built in ((RawProjection, projections.Projection), (RawOperator, projections.Operator)):

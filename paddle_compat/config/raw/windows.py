@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
+from paddle_compat.config import source
 from paddle_compat.config.calls import define
 from paddle_compat.config.raw.inputs import Keywords, given
 
@@ -26,6 +27,10 @@ def Conv(
     dilation_y: int | None = None,
 ) -> Keywords:
     """A convolution's window. `filter_channels`, `output_x` and `img_size` are always inferred."""
+    if not dilation and dilation_y not in (None, 0, 1):
+        source.warn("as in PaddlePaddle, dilation_y has no effect without a dilation")
+    if not dilation:
+        dilation = dilation_y = None
     return given(locals(), without=("filter_channels", "output_x", "img_size"))
 
 
@@ -47,9 +52,13 @@ def Conv3D(
     padding_z: int | None = None,
     stride_z: int | None = None,
 ) -> Keywords:
-    """`Conv`, for volumes. As in PaddlePaddle, a `padding_y` or `padding_z` of 0 is `padding`."""
-    padding_y, padding_z = padding_y or None, padding_z or None
-    return given(locals(), without=("filter_channels", "output_x", "img_size", "caffe_mode"))
+    """`Conv`, for volumes. As in PaddlePaddle, a 0 for y or z means the number of x."""
+    window = given(locals(), without=("filter_channels", "output_x", "img_size", "caffe_mode"))
+    return _like_x_if_zero(window)
+
+
+def _like_x_if_zero(window: Keywords) -> Keywords:
+    return {key: value for key, value in window.items() if value or not key.endswith(("_y", "_z"))}
 
 
 def _pooling(keywords: Keywords) -> Keywords:
@@ -89,9 +98,8 @@ def Pool3d(
     padding_y: int | None = None,
     padding_z: int | None = None,
 ) -> Keywords:
-    """`Pool`, for volumes. As in PaddlePaddle, a `padding_y` or `padding_z` of 0 is `padding`."""
-    padding_y, padding_z = padding_y or None, padding_z or None
-    return _pooling(locals())
+    """`Pool`, for volumes. As in PaddlePaddle, a 0 for y or z means the number of x."""
+    return _like_x_if_zero(_pooling(locals()))
 
 
 @define("low-level call")
@@ -107,7 +115,7 @@ def Norm(
 ) -> Keywords:
     """The window of a `norm` layer. The image's sides are always inferred."""
     if blocked:
-        raise ValueError("a Norm cannot be blocked: PaddlePaddle 0.11 has no such normalisation")
+        source.warn("as in PaddlePaddle 0.11, blocked has no effect on a Norm")
     return {
         "norm_type": norm_type,
         "channels": channels,
