@@ -5,7 +5,6 @@ from __future__ import annotations
 import hashlib
 from collections.abc import Callable, Iterator
 from itertools import islice
-from operator import length_hint
 from typing import Any
 
 import numpy as np
@@ -94,9 +93,11 @@ def load(dataset: Any, indices: list[int], guard: Callable[..., Any] | None) -> 
 
 
 def _one_by_one(dataset: Any, indices: list[int]) -> Iterator[Any]:
-    rest = iter(indices)
     try:
-        yield from map(dataset.__getitem__, rest)
+        for index in indices:
+            yield dataset[index]
+    except StopIteration:
+        return
     except Exception as error:
-        add_remark(error, f"raised by the dataset for item {indices[-1 - length_hint(rest)]}")
+        add_remark(error, f"raised by the dataset for item {index}")
         raise
