@@ -6,7 +6,7 @@ import time
 import numpy as np
 import pytest
 
-from paddle_compat import Feeder, dense_vector, flags, integer_value
+from paddle_compat import Feeder, array, dense_vector, flags, integer_value
 from paddle_compat._native import Matrix
 from paddle_compat.devices.slots import matrix_of, tensor_of
 from support.back_ends import require_card, skip_or_fail
@@ -120,6 +120,16 @@ def test_a_prefetching_feeder_leaves_a_capture_of_torch_alone(torch):
         graph.replay()
         total += torch.from_dlpack(feeder.next_batch()[0][0])
     assert (total == 2).all().item()
+
+
+@pytest.mark.parametrize("map_batch", [None, lambda batch, rng: batch])
+def test_plain_batches_on_the_card_equal_those_on_the_cpu(torch, map_batch):
+    rows = [([n] * (n % 5), n / 3, n) for n in range(50)]
+    types = [array((None,), "uint8", mask="mask"), array((), "bfloat16"), array((), "int64")]
+    options = {"shuffle": True, "seed": 1, "prefetch": 2, "map_batch": map_batch, "output": "torch"}
+    there, here = (list(Feeder(rows, types, 8, device=name, **options)) for name in ("cuda", "cpu"))
+    assert all(part.is_cuda for batch in there for part in batch)
+    torch.testing.assert_close(there, here, rtol=0, atol=0, check_device=False)
 
 
 def test_tf32_is_close_to_full_precision(card):
