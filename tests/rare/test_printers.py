@@ -8,7 +8,7 @@ from paddle_compat.config.parser_utils import reset_parser
 from paddle_compat.constants import PASS_TRAIN
 from paddle_compat.legacy.v2.layer import parse_network
 from paddle_compat.swig_paddle import Arguments
-from support.evaluators import evaluate
+from support.evaluators import evaluate, values
 from support.networks import batch_of, machine_of, sparse_matrix
 
 SCORES = np.array([[0.25, 0.75], [1.5, -1e-7], [0, 3]])
@@ -49,7 +49,8 @@ STEPS = (SCORES[:, :1], [0, 1, 3])
 def test_every_batch_is_printed(device, capsys, declare, slots, expected):
     evaluator = evaluate(declare, [2] * len(slots), *[slots] * 6)
     assert capsys.readouterr().err == expected * 6
-    assert (evaluator.getNames(), repr(evaluator)) == ([], "")
+    assert values(evaluator) == ({"wrong": 0} if "Printer=wrong" in expected else {})
+    assert repr(evaluator) == ""
 
 
 def test_sparse_rows_are_printed_as_entries(capsys):

@@ -1,10 +1,11 @@
-"""Options that only a raw `Layer` can give."""
+"""Options that only a raw `Layer` or `Evaluator` can give."""
 
 import numpy as np
 import pytest
 
 from paddle_compat.config import helpers as h
 from paddle_compat.config import low_level as raw
+from support.evaluators import evaluate, values
 from support.networks import batch_of, cost_and_input_gradients, machine_of
 
 X = np.random.default_rng(0).uniform(0.1, 0.9, size=(3, 8))
@@ -59,3 +60,12 @@ def test_a_third_input_weighs_each_row_of_a_cost(layer_type, scores, label):
     weights = np.array([[2.0], [0.0], [0.5]])
     for found, plain in zip(results(scores, label, weights), results(scores, label), strict=True):
         np.testing.assert_allclose(found, plain * weights, rtol=1e-5)
+
+
+def test_a_wrong_step_of_weight_zero_does_not_spoil_its_sequence(device):
+    def declare(*layers):
+        raw.Evaluator("wrong", "seq_classification_error", [each.name for each in layers])
+
+    starts, weights = [0, 2, 4], [[1.0], [0.0], [1.0], [0.5]]
+    slots = [(each, starts) for each in ([[1.0, 0.0]] * 4, [0, 1, 0, 1], weights)]
+    assert values(evaluate(declare, [2, 2, 1], slots)) == {"wrong": 0.5}

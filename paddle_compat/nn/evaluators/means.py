@@ -38,13 +38,13 @@ class ClassificationError(MeanMetric, types=["classification_error"]):
 
 
 class SequenceError(ClassificationError, types=["seq_classification_error"]):
-    """The share of sequences with any wrong step."""
-
-    input_count = (2, 2)
+    """The share of sequences with any wrong step. Steps of weight 0 do not count."""
 
     def add(self, run: Run, inputs: list[Signal]) -> None:
         starts = run.upload(inputs[0].checked_sequences().starts)
         errors, wrong = self.row_errors(run, inputs[0], inputs[1]), run.zeros(starts.rows - 1, 1)
+        if (weights := row_weights(inputs, 2, errors.rows)) is not None:
+            run.kernels.scale_rows(errors.rows, 1, errors, errors, weights)
         run.kernels.sum_segments(wrong.rows, 1, wrong, starts, None, errors)
         run.kernels.mark_at_least(1, wrong.rows, wrong, 1e-30)
         self.add_scores(run, wrong)

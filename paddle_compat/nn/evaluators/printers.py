@@ -1,4 +1,4 @@
-"""Evaluators that print each batch, and have no value."""
+"""Evaluators that print each batch."""
 
 from __future__ import annotations
 
@@ -9,6 +9,7 @@ import numpy as np
 from paddle_compat.devices.tensor import INT, Tensor
 from paddle_compat.nn.evaluators.base import Writer
 from paddle_compat.nn.evaluators.means import ClassificationError
+from paddle_compat.nn.labels import row_weights
 from paddle_compat.nn.printing import emit, matrix_text, signal_text, vector_text
 from paddle_compat.nn.run import Run
 from paddle_compat.nn.signals import Signal
@@ -64,13 +65,23 @@ class MaxFramePrinter(Printer, types=["max_frame_printer"]):
 
 
 class ErrorPrinter(Printer, types=["classification_error_printer"]):
+    """As in the legacy, it is the one printer that has a value, which is always 0."""
+
     input_count = (2, 3)
 
     def reset(self) -> None:
         self._errors = ClassificationError(self.config, self.device)
 
+    def names(self) -> list[str]:
+        return [self.name]
+
+    def values(self) -> dict[str, float]:
+        return {self.name: 0.0}
+
     def add(self, run: Run, inputs: list[Signal]) -> None:
         errors = self._errors.row_errors(run, inputs[0], inputs[1]).read()
+        if (weights := row_weights(inputs, 2, len(errors))) is not None:
+            errors = errors * weights.read()
         emit(f"Printer={self.name} Classification Error:\n{matrix_text(errors)}")
         if (sequences := inputs[0].sequences) is not None:
             emit(f"Printer={self.name} sequence pos vector:\n{vector_text(sequences.starts)}")
