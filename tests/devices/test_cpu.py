@@ -7,9 +7,13 @@ import numpy as np
 import pytest
 
 from paddle_compat import _compute
+from paddle_compat.constants import PASS_TEST
 from paddle_compat.devices import cpu
 from paddle_compat.devices.cpu import CPU
-from paddle_compat.nn.activations import KINDS
+from paddle_compat.nn.activations import ACTIVATIONS, KINDS
+from paddle_compat.nn.run import Run
+from paddle_compat.nn.signals import Signal
+from paddle_compat.nn.workspace import Lease
 
 
 @pytest.fixture(params=["baseline", "avx2", "avx512"])
@@ -54,6 +58,16 @@ def test_vector_maths_at_the_ends_of_its_range(instruction_set):
     np.testing.assert_array_equal(activate("exponential", values), [0, 0, 1, inf, inf, nan] * 6)
     np.testing.assert_array_equal(activate("tanh", values), [-1, -1, 0, 1, 1, nan] * 6)
     np.testing.assert_array_equal(activate("log", [-1, 0, inf, nan] * 9), [nan, -inf, inf, nan] * 9)
+
+
+@pytest.mark.parametrize("cols", [1, 5, 16, 21, 530])
+@pytest.mark.parametrize("offset", [-200, 0, 200])
+def test_softmax_far_from_zero(instruction_set, cols, offset):
+    scores = (np.random.default_rng(0).normal(size=(3, cols)) + offset).astype("f4")
+    signal = Signal(CPU.from_host(scores))
+    ACTIVATIONS["softmax"].forward(Run(Lease([], CPU), PASS_TEST), signal)
+    powers = np.exp(scores.astype("f8") - offset)
+    np.testing.assert_allclose(signal.value.read(), powers / powers.sum(1, keepdims=True), 1e-5)
 
 
 @pytest.mark.parametrize("shape", [(1, 70001), (3, 9001), (301, 67), (20001, 1)])

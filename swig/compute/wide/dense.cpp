@@ -77,7 +77,7 @@ void softmax_of_row(float* row, Index cols) {
       // The floor is that of `softmax_exp` in the kernels.
       const Vector value = exponentials(at_least(splat(-64.0f), load(piece + col, mask...) - largest));
       store(piece + col, value, mask...);
-      sums = multiply_add(value, load(kOnes, mask...), sums);
+      sums += load(kOnes, mask...) > 0.0f ? value : Vector{};
     });
     sum += total_of(sums);
   }
@@ -154,7 +154,9 @@ void multiply_last_columns_turned(const Product& p, Index count, float* buffer) 
 void multiply_by_panels(const Product& p, float* panel) {
   const Index row_stride = p.trans_a ? 1 : p.a_stride, step = p.trans_a ? p.a_stride : 1;
   const Index height = round_up(piece_of(p.m, kHeight), 24), depth = piece_of(p.k, kDepth);
-  const bool packs = p.trans_b || (p.m >= kRowsWorthPacking && p.b_stride > kShortRow);
+  // A stride that is a multiple of 32 would crowd a panel into a part of the cache.
+  const bool is_compact = p.b_stride <= kShortRow || (p.b_stride < 128 && p.b_stride % 32 != 0);
+  const bool packs = p.trans_b || (p.m >= kRowsWorthPacking && !is_compact);
   for (Index top = 0; top < p.m; top += height) {
     for (Index k = 0; k < p.k; k += depth) {
       Gathered part{std::min(height, p.m - top), p.n, p.a + top * row_stride + k * step,
