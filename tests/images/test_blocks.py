@@ -6,7 +6,7 @@ import pytest
 from paddle_compat import _compute
 from paddle_compat import swig_paddle as api
 from paddle_compat.config import helpers as h
-from paddle_compat.devices.cpu import CPU
+from paddle_compat.devices.cpu import CPU, HostAllocation
 from paddle_compat.nn.blocked.signals import BlockedSignal
 from paddle_compat.nn.images import block_correlation
 from support.images import (
@@ -27,6 +27,18 @@ def vectors(request):
         pytest.skip(f"this CPU has no {request.param}")
     yield
     CPU.limit_instruction_set(2)
+
+
+@pytest.fixture(autouse=True)
+def new_memory_holds_nans(monkeypatch):
+    """The padding of a block may hold anything, and must never reach a real channel."""
+
+    def allocate(nbytes):
+        allocation = HostAllocation(nbytes)
+        allocation._bytes[:] = 255
+        return allocation
+
+    monkeypatch.setattr(CPU, "allocate", allocate)
 
 
 @pytest.fixture

@@ -4,6 +4,8 @@ import numpy as np
 import pytest
 
 from paddle_compat.config import helpers
+from paddle_compat.devices.cpu import CPU
+from paddle_compat.nn.network import Network
 from support.images import (
     backward,
     check_layer,
@@ -13,6 +15,7 @@ from support.images import (
     pool,
     random_images,
 )
+from support.networks import model_of
 
 # The image's frame, then the window's size, stride and padding.
 WINDOWS = {
@@ -170,3 +173,19 @@ def test_a_window_far_larger_than_the_image(device, kind, filters, stride, paddi
     network = network_of(build)
     network.weights[0].value.write(np.ones(filters))
     check_layer(network, reference, random_images(2, 1, 4, 4))
+
+
+@pytest.mark.parametrize("filters", [1, 16])
+def test_an_activation_is_skipped_as_in_the_legacy_layer(filters):
+    def build():
+        options = {"num_channels": 1, "act": helpers.LinearActivation()}
+        image = helpers.img_conv_layer(image_layer((1, 4, 4)), 1, filters, **options)
+        return helpers.img_pool_layer(image, 2, stride=2)
+
+    model = model_of(build)
+    model.layers[-1].active_type = "relu"
+    with pytest.warns(UserWarning, match="does not apply its activation"):
+        network = Network(model, CPU)
+    network.weights[1].value.write(np.full(filters, -3.0))
+    run, _ = forward(network, random_images(2, 1, 4, 4))
+    np.testing.assert_array_equal(run.outputs[0].value.read(), np.full((2, 4 * filters), -3))

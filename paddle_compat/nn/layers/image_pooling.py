@@ -32,9 +32,9 @@ class WindowPooling(Layer, types=["pool"]):
     def unsupported(cls, config: Any) -> list[str]:
         found = _unknown_pools([each.pool_conf.pool_type for each in config.inputs])
         # The backward pass finds each maximum again by comparing the input with the output. A bias
-        # or an activation would change the output, and nothing would match.
-        if config.active_type not in ("", "linear") or config.bias_parameter_name:
-            found.append("an activation or a bias on image pooling")
+        # would change the output, and nothing would match.
+        if config.bias_parameter_name:
+            found.append("a bias on image pooling")
         return super().unsupported(config) + found
 
     def set_up(self) -> None:
