@@ -78,7 +78,8 @@ def run() -> Iterator[Ratio]:
         subprocess.check_output(command, cwd=Path(__file__).parents[1])
     ).items():
         alone = BATCH / step["alone"]
-        yield Ratio(f"train {name} on 2 ranks", "one process", 2 * BATCH / step["together"], alone)
+        together = 2 * BATCH / step["together"]
+        yield Ratio(f"train {name} on 2 ranks", "one process", together, alone, goal=1.6)
         job = f"ceiling: {name} in 2 processes that share nothing"
         yield Ratio(job, "one process", 2 * BATCH / step["side by side"], alone)
         for link, figures in LINKS.items():

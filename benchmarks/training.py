@@ -79,7 +79,8 @@ def _against_peers(model: Model) -> Iterator[Ratio]:
     rates = {name: max(turn[name] for turn in turns) for name in turns[0]}
     job = f"train {model.name}"
     yield Ratio(job, "eager PyTorch", rates["ours"], rates["torch"], goal=1)
-    yield Ratio(job, "its matrix products alone", rates["ours"], rates["products"], goal=0.65)
+    share = 0.8 if model is LSTM else 0.65
+    yield Ratio(job, "its matrix products alone", rates["ours"], rates["products"], goal=share)
     if "two threads" in rates:
         goal = 1 if model is PERCEPTRON else 1.4
         yield Ratio(f"{job}, two threads", "one thread", rates["two threads"], rates["ours"], goal)

@@ -1,4 +1,4 @@
 """Four networks, built in this library and in each of the fastest others.
 
-The areas `prediction` and `tuned_training` time them.
+The areas `prediction`, `tuned_training` and `threads` time them.
 """
