@@ -60,10 +60,10 @@ def test_vector_maths_at_the_ends_of_its_range(instruction_set):
     np.testing.assert_array_equal(activate("log", [-1, 0, inf, nan] * 9), [nan, -inf, inf, nan] * 9)
 
 
-@pytest.mark.parametrize("cols", [1, 5, 16, 21, 530])
+@pytest.mark.parametrize("cols", [1, 5, 12, 16, 21, 530])
 @pytest.mark.parametrize("offset", [-200, 0, 200])
 def test_softmax_far_from_zero(instruction_set, cols, offset):
-    scores = (np.random.default_rng(0).normal(size=(3, cols)) + offset).astype("f4")
+    scores = (np.random.default_rng(0).normal(size=(19, cols)) + offset).astype("f4")
     signal = Signal(CPU.from_host(scores))
     ACTIVATIONS["softmax"].forward(Run(Lease([], CPU), PASS_TEST), signal)
     powers = np.exp(scores.astype("f8") - offset)

@@ -23,7 +23,10 @@ from paddle_compat.nn.signals import Signal
 
 def _transposed(run: Run, matrix: Tensor) -> Tensor:
     out = run.empty(matrix.cols, matrix.rows)
-    run.kernels.transpose_weights(*out.shape, out, matrix, matrix.cols)
+    if run.device.lanes:
+        run.kernels.transpose_matrix(*out.shape, out, matrix)
+    else:
+        run.kernels.transpose_weights(*out.shape, out, matrix, matrix.cols)
     return out
 
 
@@ -248,6 +251,7 @@ class Gru(Recurrent, types=["gated_recurrent"]):
         carried, reset_grad = run.zeros(schedule.width, size), run.empty(schedule.width, size)
         input_grad = self.input_grad(run, inputs[0])
         read, kinds = (table, schedule.places), self._kinds
+        matrices = (_transposed(run, gate_matrix), _transposed(run, candidate_matrix))
 
         def step_back(lane: Lane, queue: Queue) -> None:
             own_carried, own_reset_grad = lane.part_of(carried), lane.part_of(reset_grad)
@@ -256,13 +260,12 @@ class Gru(Recurrent, types=["gated_recurrent"]):
                 grid, rows = (count, size, first, before), (first, first + count)
                 kernels.gru_output_backward(*grid, *written, candidates, output.grad, *read, *kinds)
                 target = own_reset_grad.row_slice(0, count)
-                queue.gemm(candidates.row_slice(*rows), candidate_matrix, target, False, True)
+                queue.gemm(candidates.row_slice(*rows), matrices[1], target)
                 kernels.gru_reset_backward(*grid, *written, own_reset_grad, *read, kinds[1])
                 target = own_carried.row_slice(0, count)
-                queue.gemm(gates.row_slice(*rows), gate_matrix, target, False, True, 1.0, 1.0)
+                queue.gemm(gates.row_slice(*rows), matrices[0], target, False, False, 1.0, 1.0)
 
         if loop:
-            matrices = (_transposed(run, gate_matrix), _transposed(run, candidate_matrix))
             written = (gates, *input_grad, carried, reset_grad, candidates)
             run.kernels.gru_loop_backward(
                 *loop, size, *matrices, *written, output.grad, *read, *kinds

@@ -28,11 +28,12 @@ void copy_panel(float* panel, const float* b, Index b_stride, Index depth, Index
   }
 }
 
-HELPER Vector exponentials(Vector values) {
+// e to the power of `values - largest`, with the floor of `softmax_exp` in the kernels.
+HELPER Vector powers_below(Vector largest, Vector values) {
   float lanes[kLanes];
-  store(lanes, values);
+  store(lanes, at_least(splat(-64.0f), values - largest));
 #pragma omp simd simdlen(kLanes)
-  for (Index i = 0; i < kLanes; ++i) lanes[i] = expf(lanes[i]);
+  for (Index i = 0; i < kLanes; ++i) lanes[i] = moderate_expf(lanes[i]);
   return load(lanes);
 }
 
@@ -74,8 +75,7 @@ void softmax_of_row(float* row, Index cols) {
     float* const piece = row + left;
     Vector sums{};
     visit_row(std::min(kSumPiece, cols - left), [&](Index col, auto... mask) {
-      // The floor is that of `softmax_exp` in the kernels.
-      const Vector value = exponentials(at_least(splat(-64.0f), load(piece + col, mask...) - largest));
+      const Vector value = powers_below(largest, load(piece + col, mask...));
       store(piece + col, value, mask...);
       sums += load(kOnes, mask...) > 0.0f ? value : Vector{};
     });
@@ -85,6 +85,24 @@ void softmax_of_row(float* row, Index cols) {
   visit_row(cols, [&](Index col, auto... mask) {
     store(row + col, load(row + col, mask...) / total, mask...);
   });
+}
+
+// Rows up to this long would leave lanes idle, so each of them gets one lane instead.
+constexpr Index kNarrow = 12;
+
+void softmax_of_band(float* band, Index rows, Index cols) {
+  float columns[kNarrow * kLanes] = {};
+  const Index end = cols * kLanes;
+  transpose(columns, kLanes, band, cols, rows, cols);
+  Vector largest = splat(-INFINITY), sums{};
+  for (Index at = 0; at < end; at += kLanes) largest = at_least(load(columns + at), largest);
+  for (Index at = 0; at < end; at += kLanes) {
+    const Vector value = powers_below(largest, load(columns + at));
+    store(columns + at, value);
+    sums += value;
+  }
+  for (Index at = 0; at < end; at += kLanes) store(columns + at, load(columns + at) / sums);
+  transpose(band, cols, columns, kLanes, cols, rows);
 }
 
 // For a product in which both operands run along k. A tile has a vector of sums for each of its cells.
@@ -196,8 +214,22 @@ void own_product(const Product& product) {
   multiply_by_panels(body, buffer);
 }
 
+// `out` has `rows` rows of `cost` values.
+ROUTINE transpose_matrix(WORK, float* out, const float* in) {
+  constexpr Index kBand = 32;
+  share_out(ceil_div(rows, kBand), rows * cost, 0, [=](Index band, float*) {
+    const Index top = band * kBand;
+    transpose(out + top * cost, cost, in + top, rows, cost, std::min(kBand, rows - top));
+  });
+}
+
 // In these two, `cost` is the length of a row.
 ROUTINE softmax_rows(WORK, float* values) {
+  if (cost <= kNarrow) {
+    return share_out(ceil_div(rows, kLanes), rows * cost, 0, [=](Index band, float*) {
+      softmax_of_band(values + band * kLanes * cost, std::min(kLanes, rows - band * kLanes), cost);
+    });
+  }
   share_out(rows, rows * cost, 0, [=](Index row, float*) { softmax_of_row(values + row * cost, cost); });
 }
 

@@ -41,6 +41,14 @@ BLOCKED lstm_step_backward(ROWS, Index start, Index before, FLOATS gates, FLOATS
       prefetch(gates + (start + row + 1) * cols * 4, 4 * cols);
       prefetch(in_grad + places[start + row + 1] * cols * 4, 4 * cols);
       prefetch(out_grad + places[start + row + 1] * cols, cols);
+      prefetch(cell_table + (before + row + 1) * cols, cols);
+    }
+    if (!keep && kind == TANH && gate_kind == SIGMOID && state_kind == TANH) {
+      // A constant `keep` too, so that this loop does not wait for the old gradient.
+      Map<compute::lstm_step_backward>::run({row, row + 1, 0, cols, cols}, start, before, gates,
+                                            in_grad, 0, carried_cells, bias_parts, carried, out_grad,
+                                            cells, cell_table, bias, places, TANH, SIGMOID, TANH);
+      continue;
     }
     with_activations<compute::lstm_step_backward, TANH, SIGMOID, TANH>(
         row, row + 1, cols, {kind, gate_kind, state_kind}, start, before, gates, in_grad, keep,
