@@ -34,6 +34,11 @@ class Decoder:
         self._warn = warn
         self._errors = "strict"
 
+    @property
+    def description(self) -> str:
+        """The encoding of the text so far."""
+        return (self.encoding or "ascii").replace("_", "-")
+
     def decode(self, stream: Any) -> Iterator[str]:
         """The text of a binary stream, in pieces, with every kind of line end as `\\n`."""
         newlines = io.IncrementalNewlineDecoder(None, translate=True)

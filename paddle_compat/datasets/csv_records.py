@@ -5,17 +5,21 @@ from __future__ import annotations
 import csv
 import re
 from collections.abc import Iterable, Iterator
-from contextlib import suppress
+from itertools import chain, islice, tee
+from typing import Any
 
 from paddle_compat.datasets.source import Source
+from paddle_compat.datasets.text import quoted
 
-# The line on which a record starts, and its fields.
-Record = tuple[int, list[str]]
+# The line on which a record starts, and its text. In quotes, that may have line breaks.
+Record = tuple[int, str]
 
+COMMENT = re.compile(r"# |#+$")  # A spreadsheet's #DIV/0! starts a row, not a comment.
+_BLANK = re.compile(r"""[\s,;|"]*""")
 _LABEL_NAMES = ("label", "labels", "class", "target", "digit", "category", "y")
 _LONGEST_NUMBER = 400
-_COMMENT = re.compile(r"# |#+$")  # A spreadsheet's #DIV/0! starts a row, not a comment.
-_BLANK = re.compile(r"""[\s,;|"]*""")
+# A label and a list of pixels, which would pass for other numbers: `5,0 12 200`, `5,0;12;200`.
+_LABEL_AND_LIST = re.compile(r"\w+[,;|] *[-\d.]+( +[-\d.]+){2,}|\d+,0([\t;|]\d+){2,}")
 _NUMBERS = {
     decimal: re.compile(
         rf"[-+]?(?:\d*|[1-9]\d{{0,2}}(?:[{groups}' \xa0\u202f]\d{{3}})+)"
@@ -25,66 +29,48 @@ _NUMBERS = {
 }
 
 
-def records(
-    source: Source, lines: Iterable[tuple[int, str]], delimiter: str, comments: bool = True
-) -> Iterator[Record]:
-    """Each record that is not blank. A comment is one field, which `is_comment` recognises."""
-    taken: list[tuple[int, str]] = []  # The lines of the record that is being read.
-
-    def feed() -> Iterator[str]:
-        for number, line in lines:
-            is_inside_quotes = bool(taken)
-            taken.append((number, line))
-            if is_inside_quotes:
-                yield line + "\n"
-            else:
-                skip = is_filler(line) if comments else _BLANK.fullmatch(line)
-                yield "" if skip else _tidy(line, delimiter) + "\n"
-
-    try:
-        for fields in _parser(feed(), delimiter):
-            if len(taken) > 1:  # A stray quote must not swallow the rows below it.
-                next(_parser((line + "\n" for _, line in taken), delimiter, strict=True))
-            number, line = taken[0]
-            taken.clear()
-            if fields or _COMMENT.match(line):
-                yield number, fields or [line]
-    except csv.Error as error:
-        problem = f"a quote is not closed, or a field is too long ({error})"
-        raise source.error(problem, taken[0][0]) from None
-
-
-def _parser(lines: Iterable[str], delimiter: str, strict: bool = False) -> Iterator[list[str]]:
-    return csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=strict)
-
-
-def _tidy(line: str, delimiter: str) -> str:
-    """A space as the delimiter stands for any run of blanks."""
-    return line.replace("\t", " ").strip() if delimiter == " " else line
-
-
-def is_comment(fields: list[str]) -> bool:
-    return len(fields) == 1 and _COMMENT.match(fields[0]) is not None
+def records(source: Source, lines: Iterator[tuple[int, str]], delimiter: str) -> Iterator[Record]:
+    """Each line that is not blank, with the later ones that its quotes take in."""
+    for number, text in lines:
+        if _BLANK.fullmatch(text):
+            continue
+        if '"' in text and not COMMENT.match(text):
+            parsed, kept = tee(chain([text], (line for _, line in lines)))
+            try:
+                next(parser := _parser(parsed, delimiter))
+                taken = list(islice(kept, parser.line_num))
+                if len(taken) > 1:  # A stray quote must not swallow the rows below it.
+                    next(_parser(taken, delimiter, strict=True))
+            except csv.Error as error:
+                raise source.error(f"a quote is not closed ({error})", number) from None
+            text = "\n".join(taken)
+        yield number, text
 
 
 def is_filler(line: str) -> bool:
-    return not line[:1].isalnum() and bool(_COMMENT.match(line) or _BLANK.fullmatch(line))
+    return bool(COMMENT.match(line) or _BLANK.fullmatch(line))
+
+
+def split_fields(text: str, delimiter: str) -> list[str]:
+    """The fields of a record, without quotes and without the blanks around them."""
+    if '"' not in text and delimiter != " ":
+        return [field.strip() for field in text.split(delimiter)]
+    try:
+        return [field.strip() for field in next(_parser([text], delimiter))]
+    except csv.Error:  # A field is longer than the parser's limit.
+        return [text]
+
+
+def _parser(lines: Iterable[str], delimiter: str, strict: bool = False) -> Any:
+    if delimiter == " ":  # It stands for any run of blanks.
+        lines = (line.replace("\t", " ").strip() for line in lines)
+    ended = (line + "\n" for line in lines)
+    return csv.reader(ended, delimiter=delimiter, skipinitialspace=True, strict=strict)
 
 
 def trimmed(fields: list[str]) -> list[str]:
-    """Without the blanks around each field, or the empty ones that spreadsheets add at the end."""
-    fields = [field.strip() for field in fields]
-    while fields and not fields[-1]:
-        fields.pop()
-    return fields
-
-
-def split_lines(lines: Iterable[str], delimiter: str) -> list[list[str]]:
-    """As much as can be split at a `delimiter` that may well be the wrong one."""
-    rows: list[list[str]] = []
-    with suppress(csv.Error):
-        rows.extend(map(trimmed, _parser((_tidy(line, delimiter) for line in lines), delimiter)))
-    return rows
+    """Without the empty fields that spreadsheets add at the end."""
+    return fields[: max((at + 1 for at, field in enumerate(fields) if field), default=0)]
 
 
 def parse_number(field: str, decimal: str) -> float | None:
@@ -108,33 +94,38 @@ def label_name_among(names: list[str]) -> str | None:
     return next((name for name in _LABEL_NAMES if name in lower), None)
 
 
-def find_delimiter(lines: list[str]) -> str:
-    """The one that cuts out the most digits as numbers. A space only where no other is left."""
-    lines = [line[:2000] for line in lines]
-    whole = {delimiter: split_lines(lines, delimiter) for delimiter in "\t;|, "}
-    # The later rows, because a title may hold anything.
-    tables = {delimiter: rows[len(rows) // 2 :] for delimiter, rows in whole.items()}
+def find_delimiter(source: Source, sample: list[Record]) -> str:
+    """The one that fits a header with the label's name, or else that cuts out the most numbers."""
+    texts = [text[:2000] for _, text in sample]
+    tables = {one: [trimmed(split_fields(text, one)) for text in texts] for one in "\t;|, "}
+    middle = len(sample) // 2  # Only the later lines count, because a title may hold anything.
+    digits = {one: _count_digits(rows[middle:]) for one, rows in tables.items()}
+    headed = [one for one, rows in tables.items() if digits[one] and _has_header(rows)]
+    best = max("\t;|,", key=lambda one: (one in headed, digits[one]))
+    if not digits[best]:
+        return " " if digits[" "] else ","
 
-    def digits(delimiter: str) -> int:
-        rows = [row for row in tables[delimiter] if len(row) > 1]
-        fields = [field for row in rows if "\t" not in "".join(row) for field in row]
-        # `9 126,5` is two numbers between spaces sooner than 9126 and 5 between commas.
-        fields = [field for field in fields if delimiter != "," or " " not in field]
-        return sum(len(re.findall(r"\d", field)) for field in fields if is_number(field))
+    has_lists = all(_LABEL_AND_LIST.fullmatch(text.strip("\t ,;|")) for text in texts[middle:])
+    if has_lists and not any(len(tables[one][-1]) > 2 for one in headed):
+        raise source.error(
+            f"the separator is ambiguous in {quoted(texts[middle])}; use one separator "
+            "throughout, or pass delimiter= if the comma is a decimal mark",
+            sample[middle][0],
+        )
+    rows, words = tables[best][middle:], list(chain(*tables[" "][middle:]))
+    if best == "\t":  # Spaces count only in a label, a tab, and a list of numbers.
+        spaces_fit = all(len(row) == 2 for row in rows) and all(map(is_number, words))
+    else:  # In `9 126,5`, the comma is a decimal mark.
+        spaces_fit = all(is_number(word) and word[-1] != best for word in words if best in word)
+    return " " if spaces_fit and any(" " in field for field in chain(*rows)) else best
 
-    def has_header(delimiter: str) -> bool:
-        rows = whole[delimiter]
-        headers = (row for row in rows if label_name_among(row) and not any(map(is_number, row)))
-        return digits(delimiter) > 0 and any(len(row) == len(rows[-1]) for row in headers)
 
-    best = max("\t;|,", key=lambda delimiter: (has_header(delimiter), digits(delimiter)))
-    if not digits(best):
-        return " " if digits(" ") else ","
-    # A label and its pixels, though `170 180 190` would pass for one number.
-    if all(len(row) == 2 and re.fullmatch(r"\d+( \d+){2,}", row[1]) for row in tables[best]):
-        return " "
-    words = [field for row in tables[" "] for field in row if not is_number(field)]
-    is_table = any(best in word for word in words)
-    if best == "\t":
-        is_table = bool(words) or all(len(row) > 2 for row in tables[best])  # as with "Room 12"
-    return best if is_table or digits(best) >= digits(" ") else " "
+def _count_digits(rows: list[list[str]]) -> int:
+    """In the fields that are numbers. A tab left inside a field betrays the wrong delimiter."""
+    fields = chain(*(row for row in rows if len(row) > 1 and "\t" not in "".join(row)))
+    return sum(map(str.isdecimal, "".join(filter(is_number, fields))))
+
+
+def _has_header(rows: list[list[str]]) -> bool:
+    headers = (row for row in rows if label_name_among(row) and not any(map(is_number, row)))
+    return any(len(row) == len(rows[-1]) for row in headers)

@@ -7,17 +7,17 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import islice
-from operator import itemgetter
+from typing import Any
 
 import numpy as np
 
 from paddle_compat.datasets.classes import ClassTable
 from paddle_compat.datasets.csv_layout import Layout
-from paddle_compat.datasets.csv_records import Record, is_number, parse_number, trimmed
+from paddle_compat.datasets.csv_records import Record, is_number, parse_number, split_fields
 from paddle_compat.datasets.dataset import Block, rows_per_block
 from paddle_compat.datasets.text import quoted
 
-_FLOAT32_MAX = float(np.finfo(np.float32).max)
+_MAX_VALUE = float(np.finfo(np.float32).max)
 _MAX_CLASS = 2**31 - 1
 # A mark that may just as well separate thousands: 1,234 or 12.500.
 _AMBIGUOUS = re.compile(r"[-+\u2212]?[1-9]\d{0,2}[.,]\d{3}")
@@ -36,19 +36,34 @@ class Table:
         return sum(1 for _ in self.layout.rows())
 
     def blocks(self) -> Iterator[Block]:
-        rows = map(self._full_row, self.layout.rows())
+        rows = self.layout.rows()
         while block := list(islice(rows, rows_per_block(self.layout.width))):
-            values = self._parse_quickly(block)
-            if values is None:
-                values = np.array([[self._parse(row, at) for at in self.features] for row in block])
-            yield values.astype(np.float32), self._labels(block)
+            numbers = self._parse_quickly([text for _, text in block])
+            if numbers is None:
+                numbers = np.array(list(map(self._parse_row, block)))
+            values = numbers.take(self.features, axis=1).astype(np.float32)
+            if self.label is None:
+                yield values, None
+            elif self.regression:
+                yield values, numbers[:, [self.label]].astype(np.float32)
+            else:
+                yield values, numbers[:, self.label].astype(np.int64)
 
     def decisions(self) -> dict[str, str]:
-        used = {*self.features, self.label}
-        ignored = [at for at in range(self.layout.margin, self.layout.width) if at not in used]
-        decided = self.layout.decisions()
-        decided["skipped"] += "".join(f"; {self._name_of(column)}" for column in ignored)
-        return {**decided, "label in": "none" if self.label is None else self._name_of(self.label)}
+        layout, names = self.layout, self.layout.names or ["none"]
+        skipped = [f"the title on line {number}" for number, _ in layout.titles]
+        skipped += ["any blank lines and comments", *map(self._name_of, self._unused)]
+        return {
+            "encoding": layout.decoder.description,
+            "separator": repr(layout.delimiter),
+            "header": ", ".join(names[:8]) + ", ..." * (len(names) > 8),
+            "skipped": "; ".join(skipped),
+            "label in": "none" if self.label is None else self._name_of(self.label),
+        }
+
+    @cached_property
+    def _unused(self) -> list[int]:
+        return sorted(set(range(self.layout.width)).difference(self.features, [self.label]))
 
     @cached_property
     def decimal(self) -> str:
@@ -58,13 +73,13 @@ class Table:
         usual = "," if self.layout.delimiter == ";" else "."
         columns = self.features if self.label is None else [*self.features, self.label]
         doubtful: tuple[int, str] | None = None
-        for number, fields in map(self._full_row, self.layout.rows()):
-            for field in map(fields.__getitem__, columns):
-                if ("," in field or "." in field) and is_number(field := field.strip()):
+        for row in self.layout.rows():
+            for field in map(self.layout.fields(row).__getitem__, columns):
+                if ("," in field or "." in field) and is_number(field):
                     if not _AMBIGUOUS.fullmatch(field):
                         return "," if parse_number(field, ".") is None else "."
                     if doubtful is None and usual not in field:
-                        doubtful = number, field
+                        doubtful = row[0], field
         if doubtful is not None:
             raise self.layout.source.error(
                 f"{quoted(doubtful[1])} is ambiguous: its mark may be a decimal point or separate "
@@ -73,67 +88,70 @@ class Table:
             )
         return usual
 
-    def _full_row(self, row: Record) -> Record:
-        (number, fields), width = row, self.layout.width
-        if len(fields) != width and not len(trimmed(fields)) <= width < len(fields):
-            found = f"{len(trimmed(fields))} in {quoted(self.layout.delimiter.join(fields))}"
-            raise self.layout.source.error(f"expected {width} fields, found {found}", number)
-        return row
-
-    def _parse_quickly(self, block: list[Record]) -> np.ndarray | None:
-        """NumPy's parser, for plain numbers. None leaves anything else to `_parse`."""
-        pick = itemgetter(*self.features, self.features[0])  # Twice, so that it gives a tuple.
-        text = "\n".join(";".join(pick(fields)) for _, fields in block)
-        if ("." in text or "," in text) and self.decimal == ",":
-            if "." in text:
+    def _parse_quickly(self, texts: list[str]) -> np.ndarray | None:
+        """NumPy's parser, for plain numbers. None leaves anything else to `_parse_row`."""
+        delimiter, everything = self.layout.delimiter, "".join(texts)
+        if ("." in everything or (delimiter != "," and "," in everything)) and self.decimal == ",":
+            if "." in everything:
                 return None
-            text = text.replace(",", ".")
+            texts = [text.replace(",", ".") for text in texts]
+        converters: dict[Any, Any] = dict.fromkeys(self._unused, lambda _: 0)
+        if self.label is not None and self.classes.names is not None:
+            converters[self.label] = lambda field: self.classes.find(field.strip())
         try:
-            numbers = np.loadtxt(text.split("\n"), delimiter=";", comments=None, ndmin=2)[:, :-1]
+            numbers = np.loadtxt(
+                texts,
+                comments=None,
+                delimiter=None if delimiter == " " else delimiter,
+                converters=converters,
+                ndmin=2,
+                encoding="utf-8",
+                quotechar='"',
+            )
         except ValueError:
             return None
-        fits = numbers.shape == (len(block), len(self.features))
-        return numbers if fits and (abs(numbers) <= _FLOAT32_MAX).all() else None
-
-    def _labels(self, block: list[Record]) -> np.ndarray | None:
-        if self.label is None:
+        if numbers.shape != (len(texts), self.layout.width) or not abs(numbers).max() <= _MAX_VALUE:
             return None
-        labels = [self._parse_label(row, self.label) for row in block]
-        return np.array(labels, np.float32)[:, None] if self.regression else np.array(labels, "i8")
+        labels = np.zeros(1) if self.label is None or self.regression else numbers[:, self.label]
+        return None if (labels % 1).any() or abs(labels).max() > _MAX_CLASS else numbers
 
-    def _parse_label(self, row: Record, column: int) -> float:
+    def _parse_row(self, row: Record) -> list[float]:
+        fields, numbers = self.layout.fields(row), [0.0] * self.layout.width
+        for column in self.features:
+            numbers[column] = self._parse(row[0], column, fields[column])
+        if self.label is not None:
+            numbers[self.label] = self._parse_label(row[0], self.label, fields[self.label])
+        return numbers
+
+    def _parse_label(self, line: int, column: int, field: str) -> float:
         if self.classes.names is not None:
-            if (number := self.classes.find(row[1][column].strip())) is None:
-                raise self._error(row, column, self.classes.expected)
+            if (number := self.classes.find(field)) is None:
+                raise self._error(line, column, field, self.classes.expected)
             return number
-        value = self._parse(row, column)
+        value = self._parse(line, column, field)
         if not self.regression and (value % 1 or abs(value) > _MAX_CLASS):
             hint = "pass label= if the class is in another column, or regression=True"
-            raise self._error(row, column, "a whole class number", hint)
+            raise self._error(line, column, field, "a whole class number", hint)
         return value
 
-    def _parse(self, row: Record, column: int) -> float:
-        field = row[1][column].strip()
+    def _parse(self, line: int, column: int, field: str) -> float:
         if field.isdecimal() and len(field) < 30:
             return float(field)
         value = parse_number(field, self.decimal if "," in field or "." in field else ".")
         if value is None:
-            raise self._error(row, column, "a number", self._hint(row, column, field))
-        if abs(value) > _FLOAT32_MAX:
-            raise self._error(row, column, "a number that fits float32")
+            raise self._error(line, column, field, "a number", self._hint(line, column, field))
+        if abs(value) > _MAX_VALUE:
+            raise self._error(line, column, field, "a number that fits float32")
         return value
 
-    def _hint(self, row: Record, column: int, field: str) -> str:
+    def _hint(self, line: int, column: int, field: str) -> str:
         if is_number(field):
             return f"the decimal mark in this file is {self.decimal!r}"
-        if not field or row[0] != self.layout.first_line:
+        if not field or line != self.layout.first_line:
             return ""
-        below = [fields[column : column + 1] for _, fields in islice(self.layout.rows(), 1, 2)]
-        if below and any(is_number(other.strip()) for other in below[0]):
-            if self.layout.names is None:
-                return "pass header=True if this line is a header"
-            is_text = not any(is_number(other.strip()) for other in row[1])
-            return "if this line is the header, start the title above it with '# '" * is_text
+        _, below = next(islice(self.layout.rows(), 1, None), (0, ""))
+        if any(map(is_number, split_fields(below, self.layout.delimiter)[column : column + 1])):
+            return "if this line is the header, pass header=True and start any title with '# '"
         if column == self.label:
             return "pass label_names=[...] for labels that are words"
         return "pass label= and label_names= if this text is the class, or else ignore=[...]"
@@ -142,8 +160,7 @@ class Table:
         names = self.layout.names
         return f"field {column + 1}" + (f" ({quoted(names[column])})" if names else "")
 
-    def _error(self, row: Record, column: int, expected: str, hint: str = "") -> ValueError:
-        field = row[1][column].strip()
+    def _error(self, line: int, column: int, field: str, wanted: str, hint: str = "") -> ValueError:
         found = (quoted(field) if field else "an empty field") + f" ({hint})" * bool(hint)
-        problem = f"expected {expected} in {self._name_of(column)}, found {found}"
-        return self.layout.source.error(problem, row[0])
+        problem = f"expected {wanted} in {self._name_of(column)}, found {found}"
+        return self.layout.source.error(problem, line)

@@ -8,8 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from paddle_compat.datasets import listing
-from paddle_compat.datasets.csv_columns import DIGITS_FILE
-from paddle_compat.datasets.csv_table import read_csv
+from paddle_compat.datasets.csv_table import DIGITS_FILE, read_csv
 from paddle_compat.datasets.dataset import Dataset, in_memory
 
 

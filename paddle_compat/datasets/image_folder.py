@@ -34,13 +34,14 @@ def read_image_folder(
     """
     root = Source.of(path)
     top, splits, unused = _find_split(root, split)
-    training = filter(_is_training, splits)
-    known = {name for one in training for name in _class_folders(one, set())}
+    known = {name for one in splits if _is_training(one) for name in _class_folders(one, set())}
     classes = ClassTable.of_splits(root, [_class_folders(one, known) for one in [top, *splits]])
     folders, top = _class_folders(top, known), _unwrapped_split(top)
     if folders:
         if loose := _images_in(top):
             raise root.error(f"{loose[0]} lies beside the class folders, so it has no class")
+        if len(folders) > 1 and (wrappers := sorted(_WRAPPERS.intersection(folders))):
+            root.warn(f"{folders[wrappers[0]]} was read as a class; if it is none, give its path")
         unused += _files_in(top)
         ordered = sorted(folders, key=lambda name: classes.find(name) or 0)
         named = {file: name for name in ordered for file in _images_below(folders[name], unused)}
@@ -67,8 +68,11 @@ def _find_split(root: Source, split: str | None) -> tuple[str, list[str], list[s
     fitting = [one for one in splits if listing.parts_named(one) & listing.split_names(split)]
     if split is None and len(splits) == 1:
         fitting = splits
-    best = [Source(one) for one in fitting if _rank(one) == max(map(_rank, fitting))]
-    chosen = listing.only_one(best, root, f"folder of the {split or 'train'} split").path
+    # Of `test` and `test_images`, the one with classes is the split, or else `test`.
+    best = list(filter(_holds_only_folders, fitting)) or fitting
+    best = [one for one in best if os.path.basename(one).lower() in listing.SPLIT_WORDS] or best
+    what = f"folder of the {split or 'train'} split"
+    chosen = listing.only_one(map(Source, best), root, what).path
     unread = [one for one in _subfolders(top) if one in fitting or one not in splits]
     strays = [one for one in unread if one != chosen and has_images_below(one)]
     return chosen, splits, strays + _files_in(top)
@@ -88,11 +92,6 @@ def _splits_in(folder: str) -> list[str]:
 def _is_training(split: str) -> bool:
     parts = listing.parts_named(split) or listing.parts_named(os.path.dirname(split))
     return not parts.isdisjoint(listing.split_names("train"))
-
-
-def _rank(split: str) -> tuple[bool, bool]:
-    """Of `test` and `test_images`, the one with classes is the split, or else `test`."""
-    return _holds_only_folders(split), os.path.basename(split).lower() in listing.SPLIT_WORDS
 
 
 def _class_folders(split: str, known: set[str]) -> dict[str, str]:

@@ -16,7 +16,7 @@ from paddle_compat.datasets.classes import (
     is_placeholder,
     one_class_or_two,
 )
-from paddle_compat.datasets.csv_records import is_filler, split_lines
+from paddle_compat.datasets.csv_records import is_filler, split_fields
 from paddle_compat.datasets.dataset import Dataset
 from paddle_compat.datasets.image_files import dataset_of_files
 from paddle_compat.datasets.source import FormatError, PathLike, Source
@@ -25,8 +25,11 @@ from paddle_compat.datasets.text import first_lines, numbered_lines, quoted
 _LIST_EXTENSIONS = [("csv",), ("tsv",), ("txt",), ("lst",), ("list",)]
 _IMAGE_NAME = rf".*\.(?:{'|'.join(images.EXTENSIONS)})"
 _PATH_THEN_LABEL = re.compile(rf"({_IMAGE_NAME})\s+(\S.*)", re.IGNORECASE)
+# A line above the entries is refused if it ends like `2.pgn 0`, and named if it may be an entry.
 _MISTYPED_ENTRY = re.compile(r"\w\.[a-zA-Z]{2,4}\W+\d+\W*$")
-_NAME_OR_NUMBER = re.compile(r"\w\.[a-zA-Z]{2,4}\b|\w[/\\]\w|\W\d+\W*$")
+_POSSIBLE_ENTRY = re.compile(r"\w\.[a-zA-Z]{2,4}\b|\w[/\\]\w|\W\d+\W*$")
+# Fractions, boxes, and a second image are no names of classes.
+_NO_CLASS_NAME = re.compile(rf"[-+\d.,\s]*|.*\t.*|.*( [\d.]+){{4}}|{_IMAGE_NAME}", re.IGNORECASE)
 
 # A line's number, its path and its label.
 Entry = tuple[int, str, str]
@@ -56,7 +59,8 @@ def read_image_list(
     decoder = Decoder(source.name, encoding)
     entries = list(_entries(source, decoder, roots))
     files = [file for _, file, _ in entries]
-    decided = {"encoding": (decoder.encoding or "ascii").replace("_", "-")}
+    above = f"everything above line {entries[0][0]}; " if entries and entries[0][0] > 1 else ""
+    decided = {"encoding": decoder.description, "skipped": above + "any blank lines and comments"}
     classes, is_labelled = ClassTable(label_names), any(label for _, _, label in entries)
     if is_labelled and label_names is None and not is_class_number(entries[0][2]):
         splits = _names_by_split(source, entries, encoding)
@@ -93,7 +97,7 @@ def _entries(source: Source, decoder: Decoder, roots: list[str]) -> Iterator[Ent
             continue
         readings = _readings(line.strip())
         if not (readings or started or mentions_images(line) or _MISTYPED_ENTRY.search(line)):
-            if _NAME_OR_NUMBER.search(line):
+            if _POSSIBLE_ENTRY.search(line):
                 source.warn(f"left out {quoted(line)} as a title: it names no image", number)
             continue
         if not readings:
@@ -115,12 +119,13 @@ def _entries(source: Source, decoder: Decoder, roots: list[str]) -> Iterator[Ent
 def _readings(line: str) -> list[tuple[str, str]]:
     """The ways to split a line into a path and a label. Paths may hold any of the delimiters."""
     readings = []
-    for delimiter in "\t;,| ":
-        fields = [field for row in split_lines([line], delimiter) for field in row if field]
-        if 1 <= len(fields) <= 2 and line.count('"') % 2 == 0:
-            for name, label in zip(fields, [*fields[1:], ""][:1] + fields[:1], strict=False):
-                if images.has_image_name(name):
-                    readings.append((name, label))
+    for delimiter in "\t;,| " if line.count('"') % 2 == 0 else "":
+        match [field for field in split_fields(line, delimiter) if field]:
+            case [name]:
+                readings.append((name, ""))
+            case [left, right]:
+                readings += [(left, right), (right, left)]
+    readings = [(name, label) for name, label in readings if images.has_image_name(name)]
     if match := _PATH_THEN_LABEL.fullmatch(line):
         readings.append((match[1], match[2]))
     return sorted(readings, key=lambda reading: not reading[1])
@@ -150,7 +155,7 @@ def _names_by_split(
 def _class_names(source: Source, entries: list[Entry]) -> Collection[str]:
     names: dict[str, str] = {}
     for number, _, label in entries:
-        if not re.fullmatch(r"[-+\d.,]*", label):
+        if not _NO_CLASS_NAME.fullmatch(label):
             first = names.setdefault(folded(label), normalize("NFC", label))
             if first != normalize("NFC", label):
                 raise source.error(

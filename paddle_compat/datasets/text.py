@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
-from itertools import count, islice
+from itertools import islice
 
 from paddle_compat.base.text import Decoder, TextError, printable
 from paddle_compat.datasets.source import FormatError, Source
@@ -14,7 +14,7 @@ MAX_LINE_LENGTH = 1 << 24
 
 def numbered_lines(source: Source, decoder: Decoder | None = None) -> Iterator[tuple[int, str]]:
     """Each line and its number, from 1. A `decoder` that is given remembers the encoding."""
-    for number, line in zip(count(1), _lines(source, decoder or Decoder(source.name))):
+    for number, line in enumerate(_lines(source, decoder or Decoder(source.name)), 1):
         if "\0" in line:
             raise source.error("expected text, found binary data", number)
         if len(line) > MAX_LINE_LENGTH:

@@ -151,6 +151,20 @@ def test_a_number_among_words_is_no_class_number(tmp_path):
         read_dataset(write(tmp_path / "list.txt", "a.png cat\na.png 0\n"))
 
 
+@pytest.mark.parametrize("rest", ["1 2", "cat 0 10 63 58", "cat\t7", "mask.png"])
+def test_boxes_and_masks_are_no_classes(tmp_path, rest):
+    dot(tmp_path / "a.png")
+    with pytest.raises(FormatError, match="line 1: expected a class"):
+        read_dataset(write(tmp_path / "list.txt", f"a.png {rest}\n"))
+
+
+def test_images_beside_masks_are_classes_only_with_a_warning(tmp_path):
+    for name in ("images", "masks"):
+        dot(tmp_path / "train" / name / "x.png")
+    with pytest.warns(UserWarning, match="images was read as a class"):
+        read_dataset(tmp_path)
+
+
 def test_a_photograph_is_turned_upright(tmp_path):
     pixels = np.zeros((8, 16, 3), np.uint8)
     pixels[:, :8] = 255

@@ -10,7 +10,7 @@ import numpy as np
 
 from paddle_compat.base.text import Decoder
 from paddle_compat.datasets import cifar
-from paddle_compat.datasets.csv_records import records, trimmed
+from paddle_compat.datasets.csv_records import records, split_fields, trimmed
 from paddle_compat.datasets.source import PathLike, Source
 from paddle_compat.datasets.text import numbered_lines, quoted
 from paddle_compat.providers._checks import whole
@@ -58,7 +58,8 @@ def load_categorical_data_csv(filename: PathLike, target: int, k: int) -> data:
     rows: list[np.ndarray] = []
     labels = []
     used_columns = 0
-    for number, fields in records(source, lines, ",", comments=False):
+    for number, text in records(source, lines, ","):
+        fields = split_fields(text, ",")
         if not rows and _OTHER_DELIMITER.search(",".join(fields)):
             # Split at its decimal commas, such a table would silently become NaN.
             raise source.error(
