@@ -1,6 +1,7 @@
 """Fixtures that run one test on every back end."""
 
 import os
+import signal
 
 import pytest
 
@@ -13,6 +14,8 @@ from support.back_ends import require_device
 def pytest_configure():
     # Before any test, so that none depends on whether an earlier one has used CUDA.
     cuda_double.activate()
+    # A shell's background job ignores Ctrl-C, which some tests send.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @pytest.hookimpl(tryfirst=True)

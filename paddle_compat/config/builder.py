@@ -47,7 +47,8 @@ def _root() -> list[messages.SubModelConfig]:
 class Builder:
     config_args: dict[str, str] = field(default_factory=dict)
     # Everything but the network: the optimizer, the data sources and the trainer's settings.
-    trainer: messages.TrainerConfig = field(default_factory=_initial_trainer_config)
+    # A `TrainerConfig`. Python 3.15's `dataclass` would look that name up, and so load protobuf.
+    trainer: Any = field(default_factory=_initial_trainer_config)
 
     usage_ratio: float = 1.0  # for the data sources made from here on
 

@@ -109,7 +109,10 @@ def test_the_quick_generator_is_numpys_own():
         quick, plain = seeding.generator(*key), np.random.default_rng(seeding.entropy(*key))
         assert quick.random() == plain.random()
         assert quick.spawn(1)[0].random() == plain.spawn(1)[0].random()
-        assert pickle.loads(pickle.dumps(quick)).spawn(1)[0].random() == plain.spawn(1)[0].random()
+        copy = pickle.loads(pickle.dumps(quick))
+        assert copy.random() == plain.random()
+        if np.lib.NumpyVersion(np.__version__) >= "2.0.0":  # NumPy 1 pickles no seed
+            assert copy.spawn(1)[0].random() == plain.spawn(1)[0].random()
 
 
 class Noisy:

@@ -25,7 +25,7 @@ class _Pickler(cloudpickle.Pickler):
         if isinstance(value, memoryview):  # cloudpickle would forget its shape and item type
             return memoryview, (np.array(value),)
         if _is_file_mapping(value):  # the worker maps the file too, and gets no copy of it
-            order = "F" if np.isfortran(value) else "C"
+            order = "F" if value.flags.fnc else "C"
             place = value.filename, value.dtype, "c", value.offset, value.shape, order
             return np.memmap, place
         if _is_part_of_tensor(value):  # PyTorch would send all that it is a view of
