@@ -111,7 +111,7 @@ def _checked_shape(shape: Any) -> tuple[int | None, ...]:
     fixed = given[len(varying) :]
     if any(size is None for size in fixed):
         raise ValueError(f"only the first size of a shape may be None, unlike in {given}")
-    sizes = tuple(whole_number("each size of a shape", size, 1) for size in fixed)
+    sizes = tuple(whole_number("each size of a shape", size, 0, MAX_EXTENT) for size in fixed)
     if math.prod(sizes) > MAX_EXTENT:
         raise ValueError(f"the shape {given} has more than {MAX_EXTENT} values")
     return varying + sizes

@@ -52,9 +52,10 @@ class BudgetPass:
         self._multiple = field.multiple if isinstance(field, ArrayType) else 1
         # Resuming starts with a whole task, so that `map` draws what it drew before.
         tasks, self._surplus = divmod(run.start.mark[0] * self._budget.window, plan.batch_size)
-        shard = (0, 1) if plan.deals_batches else plan.shard
+        if plan.deals_batches:  # all must find the same lengths, whatever `map` draws
+            plan = plan._replace(shard=(0, 1), seed_was_given=True)
         self.items = PassPlan(
-            plan._replace(last_batch="keep", shard=shard),
+            plan._replace(last_batch="keep"),
             Position(run.start.pass_number, tasks * plan.batch_size, tasks),
             run.stop,
         )

@@ -42,14 +42,24 @@ def rows_of(column: Any) -> Any:
         has_gaps = not isinstance(column.dtype, np.dtype) and column.hasnans
         return column.to_numpy(object, na_value=None) if has_gaps else column.to_numpy()
     if is_instance(column, "pandas", "DataFrame"):
-        # pandas would make objects of bools that stand beside numbers.
-        is_numeric = all(isinstance(d, np.dtype) and d.kind in "biuf" for d in column.dtypes)
-        return column.to_numpy(np.result_type(bool, *set(column.dtypes)) if is_numeric else None)
+        return _matrix_of(column)
     if isinstance(column, np.ma.MaskedArray):
         return list(column) if np.ma.is_masked(column) else column.data
     if isinstance(column, np.ndarray):
         return column.view(np.ndarray)  # a memory map's own indexing is slow
     return np.asarray(column) if is_instance(column, "jax", "Array") else column
+
+
+def _matrix_of(frame: Any) -> np.ndarray:
+    if not all(isinstance(each, np.dtype) and each.kind in "biuf" for each in frame.dtypes):
+        return frame.to_numpy()
+    # pandas would make objects of bools that stand beside numbers.
+    dtype = np.result_type(bool, *set(frame.dtypes))
+    whole = (column for _, column in frame.items() if column.dtype.kind in "iu")
+    rounds = dtype.kind == "f" and any(
+        each.max() > 2**53 or each.min() < -(2**53) for each in whole
+    )
+    return frame.astype(object).to_numpy() if rounds else frame.to_numpy(dtype)
 
 
 def _arrow_values(column: Any, may_be_ragged: bool) -> Any:

@@ -134,6 +134,7 @@ class Feeder(Generic[BatchType]):
             plain=is_plain,
             narrow=self._output is not None and self._output.is_narrow,
             valid=checked_name("valid", valid),
+            budgeted=plan.budget is not None,
         )
         _check_together(source, plan)
         self._given_types = source.schema.spellings() if source.schema else None

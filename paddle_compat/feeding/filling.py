@@ -159,7 +159,7 @@ class Filler:
             self.reader_seconds += perf_counter() - start
             rows = np.arange(max(run.start.samples - position, 0), len(table))
             columns = table.select(self._maker.schema)
-            if columns is None:
+            if not columns or (source.rules.exact_keys and len(table.form.parts) > len(columns)):
                 raise ValueError(
                     f"the block that starts at sample {position} has other columns than the first"
                 )

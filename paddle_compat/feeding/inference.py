@@ -13,7 +13,6 @@ from paddle_compat.feeding.forms import take_apart
 from paddle_compat.feeding.schema import FieldType, Schema, Text, schema_of
 
 _MAX_LISTED_VALUES = 1 << 25
-_EMPTY = "it is empty; give input_types, as in array((None,), 'int64')"
 _PYTHON_DTYPES = {bool: "bool", int: "int64", float: "float32"}
 
 
@@ -47,7 +46,7 @@ def _type_of(field: Any) -> FieldType:
     first = field
     while isinstance(first, list | tuple | range) and len(shape) <= MAX_RANK:
         if not first:
-            raise ValueError(_EMPTY)
+            raise ValueError("it is empty; give input_types, as in array((None,), 'int64')")
         shape, first = (*shape, len(first)), first[0]
     if len(shape) > MAX_RANK or math.prod(shape) > _MAX_LISTED_VALUES:
         raise ValueError(f"its lists nest more than {MAX_RANK} deep, or hold too many values")
@@ -56,8 +55,6 @@ def _type_of(field: Any) -> FieldType:
         dtype = getattr(values.dtype, "name", str(values.dtype).removeprefix("torch."))
         if dtype.startswith(("complex", "float")) and dtype not in DTYPES:
             raise ValueError(f"a batch cannot hold {dtype}")
-        if dtype in DTYPES and 0 in values.shape:
-            raise ValueError(_EMPTY)
         return array((*shape, *values.shape), dtype) if dtype in DTYPES else object
     dtype = next((name for kind, name in _PYTHON_DTYPES.items() if isinstance(first, kind)), None)
     if dtype is None:

@@ -18,7 +18,7 @@ from paddle_compat.feeding.outputs import to_numpy
 from paddle_compat.feeding.packer import Frozen, SamplePacker
 from paddle_compat.feeding.schema import Rules, Schema
 from paddle_compat.feeding.seeding import generator
-from paddle_compat.feeding.snapshots import snapshot
+from paddle_compat.feeding.snapshots import snapshot_data
 from paddle_compat.feeding.stages import Entry
 
 # The entries of a batch, or their indices in the dataset.
@@ -54,6 +54,8 @@ class Maker:
         # `map_batch` sees the declared dtypes, and only its result is narrowed.
         self._rules = recipe.rules._replace(narrow=recipe.rules.narrow and not recipe.map_batch)
         self._forms: dict[object, Form] = {}
+        # What `infer` made of item 0, by the key of its pass, so that `map` sees the item once.
+        self.first_samples: dict[tuple[int, int], Any] = {}
 
     @cached_property
     def outlet(self) -> SamplePacker:
@@ -90,15 +92,23 @@ class Maker:
 
     def stream(self, pass_key: tuple[int, int]) -> SampleStream:
         recipe = self.recipe
-        return SampleStream(recipe.function, recipe.sample_name, pass_key, self._map_time)
+        return SampleStream(
+            recipe.function, recipe.sample_name, pass_key, self._map_time, self.first_samples
+        )
 
-    def infer(self, items: Items, pass_key: tuple[int, int]) -> Schema:
+    def infer(
+        self, items: Items, pass_key: tuple[int, int], copy: Callable[[Any], Any] | None
+    ) -> Schema:
+        """`map` gets a `copy` of the item, since it may change it, and may yet get it again."""
         stream = self.stream(pass_key)
         entries = list(self._entries(items, None))
         _check_count(len(entries), items)
-        # The item is mapped again in its turn, and `map` may change it.
-        [sample] = stream.samples(map(snapshot, entries) if self.recipe.function else entries)
-        return infer_schema(sample, stream.locate(0))
+        is_mapped = self.recipe.function is not None
+        [sample] = stream.samples(map(copy, entries) if is_mapped and copy else entries)
+        schema = infer_schema(sample, stream.locate(0))
+        if is_mapped:
+            self.first_samples[pass_key] = snapshot_data(sample)  # `map` may reuse its buffers
+        return schema
 
     def fill(self, items: Items, pass_key: tuple[int, int], size: int, guard: Guard) -> None:
         """Leaves the samples in `packer`, with room for `size`."""

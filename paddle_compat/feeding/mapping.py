@@ -39,11 +39,13 @@ class SampleStream:
         sample_name: Callable[[int], str],
         pass_key: tuple[int, int],
         time: MapTime,
+        first_samples: dict[tuple[int, int], Any],
     ) -> None:
         self._function = function
         self._sample_name = sample_name
         self._pass_key = pass_key
         self._time = time
+        self._first_samples = first_samples
         self.position = 0
         self._rng: np.random.Generator | None = None
 
@@ -63,6 +65,8 @@ class SampleStream:
             yield entry[1] if function is None else self._apply(function, entry[1])
 
     def _apply(self, function: Callable[[Any], Any], item: Any) -> Any:
+        if self.position == 0 and self._pass_key in self._first_samples:
+            return self._first_samples.pop(self._pass_key)
         self._rng = None
         outer = getattr(_running, "stream", None)
         _running.stream = self

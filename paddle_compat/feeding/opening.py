@@ -9,6 +9,7 @@ import numpy as np
 
 from paddle_compat.feeding.column_values import is_instance
 from paddle_compat.feeding.columns import ColumnStream, ColumnTable, is_table
+from paddle_compat.feeding.forms import Form
 from paddle_compat.feeding.indexed import IndexedSource
 from paddle_compat.feeding.plan import FeedPlan
 from paddle_compat.feeding.provider.declaration import Provider
@@ -76,9 +77,17 @@ def _as_columns(reader: Any, schema: Schema | None, plan: FeedPlan, is_mapped: b
         return reader._as_columns(in_memory=plan.permutes)
     if is_mapped:
         return reader
-    if isinstance(reader, np.ndarray) and schema is None and reader.dtype != object:
-        return ColumnTable(reader)
-    return reader
+    is_array = isinstance(reader, np.ndarray) and reader.dtype != object
+    return ColumnTable(reader) if is_array and _suits_columns(schema, reader.dtype) else reader
+
+
+def _suits_columns(schema: Schema | None, dtype: np.dtype[Any]) -> bool:
+    """Whether the types take an array's row as one field, or a record's fields by their names."""
+    if schema is None:
+        return True
+    if dtype.names:
+        return bool(schema.names) and set(schema.names or ()) <= set(dtype.names)
+    return schema.nesting == Form()
 
 
 def _has_indices(reader: Any) -> bool:

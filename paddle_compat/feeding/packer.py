@@ -5,6 +5,7 @@ from __future__ import annotations
 import sys
 import warnings
 from collections.abc import Callable, Iterator
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -12,6 +13,7 @@ import numpy as np
 from paddle_compat import _native
 from paddle_compat._native import Arguments, Storage
 from paddle_compat.feeding.array_type import MAX_EXTENT, ArrayType
+from paddle_compat.feeding.column_values import is_instance
 from paddle_compat.feeding.errors import SampleError
 from paddle_compat.feeding.forms import Form
 from paddle_compat.feeding.input_types import InputType
@@ -48,6 +50,9 @@ class _Description:
         self.keys = None if schema.nesting else schema.names
         self.slot_names = None if rules.plain else schema.batch_names(rules.valid)
         self.flatten = schema.nesting and _flattener(schema.nesting, rules.exact_keys)
+        # Programs with only legacy forms may rely on a record being read by position.
+        is_new_form = rules.plain or not schema.is_legacy
+        self.has_keys = partial(_has_keys, {*self.keys}) if self.keys and is_new_form else None
         # The first id that loose rules let pass: (sample, slot, problem).
         self.notes: list[tuple[int, int, str]] = []
 
@@ -182,6 +187,13 @@ def _native_type(field: FieldType, rules: Rules) -> tuple[Any, ...]:
     companions = field.mask is not None, field.offsets is not None
     step = field.shape[field.varies :]
     return _ARRAY, field.varies, 0, dtype, step, pad, field.multiple, *companions
+
+
+def _has_keys(keys: set[Any], sample: Any) -> bool:
+    """Whether it is a NumPy record or a row of a DataFrame, with fields of all these names."""
+    if isinstance(sample, np.void):
+        return keys.issubset(sample.dtype.names or ())
+    return is_instance(sample, "pandas", "Series") and keys.issubset(sample.index)
 
 
 def _flattener(form: Form, exact: bool) -> Callable[[Any], list[Any]]:

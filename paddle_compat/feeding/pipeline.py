@@ -16,6 +16,7 @@ from paddle_compat.feeding.maker import Items, Maker, Recipe
 from paddle_compat.feeding.packer import Frozen
 from paddle_compat.feeding.passes import PassPlan
 from paddle_compat.feeding.seeding import GlobalSeeding
+from paddle_compat.feeding.snapshots import snapshot
 from paddle_compat.feeding.sources import ItemSource
 from paddle_compat.feeding.stages import lazily
 from paddle_compat.feeding.targets import HostTarget, Placed
@@ -110,8 +111,12 @@ class Pipeline:
             task = ("infer", self._sendable(items), run.key, run.key, 0)
             [(result, _)] = pool.results(iter([(task, None)]), None, run.stop)
             return result.value
-        seeding = GlobalSeeding(is_on=True, only_if_used=False)
-        return seeding.call(run.key, self._maker.infer, items, run.key)
+        seeding = GlobalSeeding(is_on=True, only_if_used=True)
+        copy = None if isinstance(self._source, IndexedSource) else snapshot
+        schema = seeding.call(run.key, self._maker.infer, items, run.key, copy)
+        if seeding.is_on and run.plan.seed_was_given:  # it must draw from its batch's seed
+            self._maker.first_samples.clear()
+        return schema
 
     def _frozen(self, run: PassPlan, pool: WorkerPool | None) -> Iterator[list[Frozen]]:
         if not (pool and self._loads_in_workers):

@@ -34,6 +34,7 @@ class Rules(NamedTuple):
     plain: bool = False  # a legacy slot becomes arrays, each in a slot of its own
     narrow: bool = False  # no value has more than 32 bits
     valid: str | None = None  # the name of a last slot that tells real rows from padding
+    budgeted: bool = False  # batches are alike in their steps, and not in their samples
 
 
 class Schema:
@@ -119,6 +120,8 @@ def schema_of(form: Form, types: list[FieldType]) -> Schema:
         raise ValueError(f"two fields have the same name, among {names}")
     schema = Schema(dict(zip(names, types, strict=True)) if names else types)
     schema.nesting = None if is_flat else form
+    if is_flat and form.kind not in (tuple, dict):
+        schema.tuple_class = form.kind
     return schema
 
 

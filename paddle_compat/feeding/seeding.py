@@ -69,7 +69,7 @@ class GlobalSeeding:
     """
 
     def __init__(self, is_on: bool, only_if_used: bool, may_repeat: bool = False) -> None:
-        self._is_on = is_on
+        self.is_on = is_on
         self._is_probing = is_on and only_if_used
         self._is_watching = self._is_probing and may_repeat
         self._seeds_python = self._seeds_torch = is_on
@@ -77,7 +77,7 @@ class GlobalSeeding:
 
     def call(self, key: tuple[object, ...], work: Callable[..., T], *arguments: Any) -> T:
         """`work(*arguments)`. Afterwards the generators have their old states again."""
-        if self._is_on:
+        if self.is_on:
             return self._seeded(key, work, arguments)
         if not self._is_watching:
             return work(*arguments)
@@ -85,7 +85,7 @@ class GlobalSeeding:
         result = work(*arguments)
         if self._states() == before:
             return result
-        self._is_on = self._seeds_python = self._seeds_torch = True
+        self.is_on = self._seeds_python = self._seeds_torch = True
         return self._seeded(key, work, arguments)
 
     def _seeded(self, key: tuple[object, ...], work: Callable[..., T], arguments: Any) -> T:
@@ -101,7 +101,7 @@ class GlobalSeeding:
             before = self._states()
             result = work(*arguments)
             used = list(map(operator.ne, before, self._states()))
-            self._is_on, self._is_probing = any(used), False
+            self.is_on, self._is_probing = any(used), False
             if not self._is_watching:
                 self._seeds_python, self._seeds_torch = used
             return result

@@ -34,7 +34,8 @@ def save_state(
     state = {"version": VERSION, "seed": plan.seed, **counts, **_fit(plan, types)}
     if plan.budget:
         state["window"] = list(position.mark)
-    if (length := _length_of(source)) is not None:
+    order_follows_length = plan.permutes or plan.budget or plan.shuffle
+    if order_follows_length and (length := _length_of(source)) is not None:
         state["length"] = length
     if _has_growing_pool(source) and source.old_pool_pass != position.pass_number:
         state["pool"] = "growing"

@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <cstring>
+#include <numeric>
 
 #include "core/prefetch.h"
 #include "pack/misfit.h"
@@ -24,12 +25,12 @@ class ArrayPacker : public SlotPacker {
         item_size_(info(dtype_).size),
         step_(type.step),
         step_size_(step_.size()),
-        values_(columns.add(step_size_ * guessed_steps(), item_size_)) {
+        values_(columns.add(std::max<std::size_t>(step_size_, 1) * guessed_steps(), item_size_)) {
     if (type.has_mask) mask_ = columns.add(guessed_steps(), 1, Columns::kDerived);
     if (type.has_offsets) offsets_ = columns.add(1, index_size(), Columns::kDerived);
   }
 
-  RowShape row_shape() const override { return {longest_, 0, 0}; }
+  RowShape row_shape() const override { return {width_, 0, 0}; }
 
   void finish(std::size_t rows) override {
     if (type_.has_offsets) {
@@ -42,7 +43,7 @@ class ArrayPacker : public SlotPacker {
   void assemble(const PackedBlock& block, RowShape shape, std::vector<Slot>& slots) const override {
     paddle_compat::Shape outer{block.rows};
     if (type_.has_offsets) {
-      outer[0] = block.extents[values_].size / step_size_;
+      outer[0] = shape.width;
     } else if (type_.depth) {
       outer.push_back(shape.width);
     }
@@ -119,7 +120,7 @@ class ArrayPacker : public SlotPacker {
 
   void write(PyObject* part, const Shape& shape, char* target) const {
     if (shape.rank == 0) return write_number(part, dtype_, target);
-    Ref container = as_container(part);
+    Ref container = as_container(part, true);
     if (!container) throw Misfit(shape.text(), part);
     if (!Items::accepts(container.get())) {
       ArrayView array = ArrayView::expect(container.get());
@@ -162,26 +163,27 @@ class ArrayPacker : public SlotPacker {
     Index* offsets = columns_.extend<Index>(offsets_, rows + 1);
     std::size_t total = offsets[0] = 0;
     for (std::size_t row = 0; row < rows; ++row) offsets[row + 1] = total += lengths()[row];
+    width_ = total;
   }
 
   // Spreads the rows out in place. The last moves first, so that none is overwritten.
   void pad_rows(std::size_t rows) {
     std::size_t longest = rows ? *std::max_element(lengths(), lengths() + rows) : 0;
-    longest_ = (longest + type_.multiple - 1) / type_.multiple * type_.multiple;
-    std::size_t steps = columns_.size(values_) / step_size_;
-    room(rows * longest_ - steps);
-    char* mask = type_.has_mask ? columns_.extend_bytes(mask_, rows * longest_) : nullptr;
+    width_ = (longest + type_.multiple - 1) / type_.multiple * type_.multiple;
+    std::size_t steps = std::accumulate(lengths(), lengths() + rows, std::size_t{0});
+    room(rows * width_ - steps);
+    char* mask = type_.has_mask ? columns_.extend_bytes(mask_, rows * width_) : nullptr;
     std::size_t step_bytes = step_size_ * item_size_;
-    char* values = columns_.extend_bytes(values_, 0) - rows * longest_ * step_bytes;
+    char* values = columns_.extend_bytes(values_, 0) - rows * width_ * step_bytes;
     for (std::size_t row = rows; row-- > 0;) {
       std::size_t length = lengths()[row];
       steps -= length;
-      char* target = values + row * longest_ * step_bytes;
+      char* target = values + row * width_ * step_bytes;
       std::memmove(target, values + steps * step_bytes, length * step_bytes);
-      fill(target + length * step_bytes, longest_ - length);
+      fill(target + length * step_bytes, width_ - length);
       if (!mask) continue;
-      std::memset(mask + row * longest_, 1, length);
-      std::memset(mask + row * longest_ + length, 0, longest_ - length);
+      std::memset(mask + row * width_, 1, length);
+      std::memset(mask + row * width_ + length, 0, width_ - length);
     }
   }
 
@@ -194,7 +196,7 @@ class ArrayPacker : public SlotPacker {
   std::size_t values_;
   std::size_t mask_ = 0;
   std::size_t offsets_ = 0;
-  std::size_t longest_ = 0;
+  std::size_t width_ = 0;  // the steps of a padded row; with offsets, those of the whole batch
 };
 
 }  // namespace

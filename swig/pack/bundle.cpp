@@ -43,7 +43,7 @@ Ref bundle(PyObject* parts, bool narrow, bool may_share, const Columns& allocato
       PyList_SetItem(layout.get(), done, wrap(*array).release());
       continue;
     }
-    Ref array = as_container(items[done].get());
+    Ref array = as_container(items[done].get(), true);
     ArrayView view = ArrayView::expect(array ? array.get() : items[done].get());
     DType dtype = narrow ? narrowed(view.dtype) : view.dtype;
     std::size_t offset = Columns::aligned(end);

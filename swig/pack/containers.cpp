@@ -27,15 +27,16 @@ Ref to_array(PyObject* object) {
   return Ref(array);
 }
 
-Ref from_array(PyObject* object) {
+Ref from_array(PyObject* object, bool exact) {
   if (ArrayView::of(object)) return Ref::borrow(object);
   auto* array = reinterpret_cast<PyArrayObject*>(object);
-  if (PyArray_ISINTEGER(array) || PyArray_ISFLOAT(array)) {
-    int type = PyArray_ISINTEGER(array) ? PyArray_TYPE(array) : NPY_DOUBLE;
+  bool is_long = PyArray_TYPE(array) == NPY_LONGDOUBLE;
+  if (PyArray_ISINTEGER(array) || (PyArray_ISFLOAT(array) && !(is_long && exact))) {
+    int type = is_long ? NPY_DOUBLE : PyArray_TYPE(array);
     int flags = NPY_ARRAY_FORCECAST | NPY_ARRAY_ENSUREARRAY;
     return Ref(PyArray_FromAny(object, PyArray_DescrFromType(type), 0, 0, flags, nullptr));
   }
-  bool holds_objects = PyArray_ISOBJECT(array) || PyArray_TYPE(array) == NPY_VOID;
+  bool holds_objects = is_long || PyArray_ISOBJECT(array) || PyArray_TYPE(array) == NPY_VOID;
   return holds_objects && PyArray_NDIM(array) > 0 ? as_list(object) : Ref();
 }
 
@@ -83,15 +84,15 @@ Ref as_list(PyObject* object) {
   return list;
 }
 
-Ref as_container(PyObject* object) {
+Ref as_container(PyObject* object, bool exact) {
   if (Items::accepts(object)) return Ref::borrow(object);
-  if (PyArray_Check(object)) return from_array(object);
+  if (PyArray_Check(object)) return from_array(object, exact);
   if (PyFloat_Check(object) || PyLong_Check(object) || PyUnicode_Check(object)) return Ref();
   if (PyAnySet_Check(object) || is_mapping(object)) return Ref();
   if (PyArray_IsScalar(object, Void)) return as_list(object);  // a record
   if (PyArray_IsScalar(object, Generic)) return Ref();
   if (ArrayView::of(object)) return Ref::borrow(object);
-  return offers_array(object) ? from_array(to_array(object).get()) : as_list(object);
+  return offers_array(object) ? from_array(to_array(object).get(), exact) : as_list(object);
 }
 
 }  // namespace paddle_compat::pack

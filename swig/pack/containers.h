@@ -39,7 +39,8 @@ bool is_mapping(PyObject* object);
 
 // A list, a tuple, or an array that ArrayView reads. Null for what has no ordered items: a number,
 // a string, a mapping, a set. Any iterable is read, and `bytes` count as an array of uint8.
-Ref as_container(PyObject* object);
+// Long doubles are rounded to an array of doubles, or if `exact` listed as they are.
+Ref as_container(PyObject* object, bool exact = false);
 
 // The items of any iterable as a list; null if `object` is not iterable.
 Ref as_list(PyObject* object);

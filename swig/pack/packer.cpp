@@ -24,7 +24,7 @@ Rules read_rules(PyObject* rules) {
   };
   return {is_set("loose_ids"),      is_set("extra_fields"), is_set("frames"), is_set("free_frames"),
           is_set("unique_columns"), is_set("exact_keys"),   is_set("plain"),  is_set("narrow"),
-          is_set("valid")};
+          is_set("valid"),          is_set("budgeted")};
 }
 
 // (kind, depth, dim), and for an array also (dtype, step, pad, multiple, has mask, has offsets).
@@ -88,6 +88,7 @@ Packer::Packer(PyObject* description, PyObject* allocate, std::size_t spare_bloc
   places_in_ = given.attr("places_in");
   if (rules_.loose_ids) notes_ = given.attr("notes");
   if (Ref flatten = given.attr("flatten"); flatten.get() != Py_None) flatten_ = flatten;
+  if (Ref has_keys = given.attr("has_keys"); has_keys.get() != Py_None) has_keys_ = has_keys;
   Ref types = given.attr("types");
   Items items(types.get());
   for (std::size_t i = 0; i < items.size(); ++i) {
@@ -101,7 +102,7 @@ Packer::Packer(PyObject* description, PyObject* allocate, std::size_t spare_bloc
 
 void Packer::start(std::size_t expected_samples) {
   samples_ = 0;
-  columns_.begin(expected_samples);
+  columns_.begin(in_units(expected_samples));
   for (auto& slot : slots_) slot->begin();
 }
 
@@ -175,7 +176,7 @@ Storage Packer::finish(std::size_t padded_size) {
     std::fill_n(std::fill_n(columns_.extend<bool>(valid_, layout_.rows), samples_, true), padding,
                 false);
   }
-  return columns_.finish(layout_.rows, layout_.extents);
+  return columns_.finish(in_units(layout_.rows), layout_.extents);
 }
 
 Ref Packer::take_objects() {

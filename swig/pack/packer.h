@@ -82,12 +82,17 @@ class Packer {
 
   static constexpr std::size_t kNoSlot = SIZE_MAX;
 
+  // The columns learn their room for each unit. Under a budget that is a whole batch, or the room
+  // of a few long samples would be given to each of many short ones.
+  std::size_t in_units(std::size_t samples) const { return rules_.budgeted ? 1 : samples; }
+
   void start(std::size_t expected_samples);
   // Null at the end. `count` is how many came before, in this call.
   static Ref next_sample(PyObject* iterator, std::size_t count);
   void add_fields(PyObject* sample);
   void add_listed_fields(PyObject* sample, std::size_t& slot);
   bool add_fields_by_attribute(PyObject* sample, std::size_t& slot);
+  bool is_read_by_key(PyObject* sample) const;
   void add_named_fields(PyObject* sample, std::size_t& slot);
   [[noreturn]] void raise(const Misfit& misfit, std::size_t slot);
   void count_sample();
@@ -106,6 +111,7 @@ class Packer {
   Ref misfit_error_;
   Ref notes_;  // null once there is nothing more to note
   Ref flatten_;  // null where a sample's fields are the slots'
+  Ref has_keys_;  // null where only a mapping is read by key
   Ref places_in_;
   Ref tuple_class_;  // the last one that `places_in_` was asked about, and its answer
   Ref tuple_places_;

@@ -70,7 +70,7 @@ void Packer::add_fields(PyObject* sample) {
   try {
     if (Items::accepts(sample)) {
       add_listed_fields(sample, slot);
-    } else if (is_mapping(sample)) {
+    } else if (is_read_by_key(sample)) {
       add_named_fields(sample, slot);
     } else {
       Ref fields = is_text(sample) || PyAnySet_Check(sample) ? Ref() : as_list(sample);
@@ -122,6 +122,11 @@ void Packer::add_listed_fields(PyObject* sample, std::size_t& slot) {
   } else {
     for (slot = 0; slot < count; ++slot) slots_[slot]->add(fields[slot].get());
   }
+}
+
+bool Packer::is_read_by_key(PyObject* sample) const {
+  if (is_mapping(sample)) return true;
+  return has_keys_ && Ref(PyObject_CallOneArg(has_keys_.get(), sample)).get() == Py_True;
 }
 
 void Packer::add_named_fields(PyObject* sample, std::size_t& slot) {

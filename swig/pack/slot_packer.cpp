@@ -71,8 +71,8 @@ std::size_t SlotPacker::add_sub_sequences(std::size_t count, AddPart add_part) {
 }
 
 std::size_t SlotPacker::add_sequence(PyObject* sequence, int depth) {
-  bool takes_bytes = type_.kind == SlotKind::kArray;
-  Ref container = is_text(sequence) && !takes_bytes ? Ref() : as_container(sequence);
+  bool is_array = type_.kind == SlotKind::kArray;
+  Ref container = is_text(sequence) && !is_array ? Ref() : as_container(sequence, is_array);
   if (!container) throw Misfit(expected_sequence(depth), sequence);
   if (!Items::accepts(container.get())) {
     return add_sequence(ArrayView::expect(container.get()), depth);

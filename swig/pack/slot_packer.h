@@ -45,9 +45,10 @@ struct Rules {
   bool plain = false;
   bool narrow = false;
   bool valid = false;
+  bool budgeted = false;
 };
 
-// What a slot learns from its samples. The width of a padded array is its number of steps.
+// What a slot learns from its samples. The width of an array that varies counts its steps.
 struct RowShape {
   std::size_t width = 0;
   std::size_t frame_height = 0;

@@ -120,6 +120,12 @@ void write_other_number(PyObject* object, DType dtype, char* target) {
   if (is_integer(dtype)) return write_integer(number.get(), dtype, target);
   double value = PyFloat_AsDouble(number.get());
   if (value == -1.0 && PyErr_Occurred()) throw Misfit::from_python_error(expected(dtype), object);
+  if (std::isinf(value)) {  // float() makes that of a Decimal or a long double that is too large
+    Ref infinity(PyFloat_FromDouble(value));
+    int is_same = PyObject_RichCompareBool(number.get(), infinity.get(), Py_EQ);
+    if (is_same < 0) throw Misfit::from_python_error(expected(dtype), object);
+    if (!is_same) throw Misfit(expected(dtype), object);
+  }
   write_wide(&value, 1, dtype, target);
 }
 

@@ -91,6 +91,29 @@ def test_a_whole_decimal_is_not_rounded_through_a_double():
         packed([Decimal("1.00000000000000000001")], array((), "int64"))
 
 
+@pytest.mark.skipif(np.finfo(np.longdouble).nmant < 63, reason="a long double is a double here")
+@pytest.mark.parametrize("shape", [(2,), (None,)])
+def test_long_doubles_are_not_rounded_through_a_double(shape):
+    ones = np.ones(2, np.longdouble)
+    assert packed([ones * (2**62 + 1)], array(shape, "int64")).tolist() == [[2**62 + 1] * 2]
+    assert packed([ones * np.inf], array(shape, "float64")).tolist() == [[np.inf] * 2]
+    for too_large in (ones * np.longdouble("1e400"), [Decimal("1e400")] * 2):
+        with pytest.raises(SampleError, match="float64 can hold"):
+            packed([too_large], array(shape, "float64"))
+
+
+@pytest.mark.parametrize("shuffle", [0, True])
+def test_a_shape_may_have_no_values(shuffle):
+    assert packed([np.zeros((0, 2)), []], array((0, 2), "int8"), shuffle=shuffle).shape == (2, 0, 2)
+    steps = [np.zeros((2, 0)), [[], []]]
+    values, mask = packed(steps, array((None, 0), "int8", multiple=3, mask="m"), shuffle=shuffle)
+    assert (values.shape, mask.tolist()) == ((2, 3, 0), [[True, True, False]] * 2)
+    values, offsets = packed(steps, array((None, 0), "int8", offsets="o"), shuffle=shuffle)
+    assert (values.shape, offsets.tolist()) == ((4, 0), [0, 2, 4])
+    for source in (np.zeros((3, 0)), iter(np.zeros((3, 0)))):
+        assert [x.shape for x in Feeder(source, None, 3, shuffle=2, output="numpy")] == [(3, 0)]
+
+
 def disguised(values, rng):
     backwards = np.flip(np.flip(values).copy())
     swapped = values.astype(values.dtype.newbyteorder())
@@ -175,7 +198,7 @@ def test_bytes_and_an_array_that_masks_nothing_are_values():
     ("shape", "dtype", "options", "message"),
     [
         ((3, None), "int8", {}, "only the first size"),
-        ((0,), "int8", {}, "at least 1"),
+        ((-1,), "int8", {}, "each size of a shape"),
         ((1,) * 8, "int8", {}, "at most 7"),
         ((2**16, 2**16), "int8", {}, "more than"),
         ((), "complex64", {}, "dtype must be one of"),

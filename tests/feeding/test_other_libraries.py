@@ -171,6 +171,18 @@ def test_a_parquet_file_an_arrow_table_and_a_data_frame(tmp_path):
         assert_gives_the_rows(source)
 
 
+def test_a_row_of_a_data_frame_is_matched_by_name():
+    row = pytest.importorskip("pandas").Series({"a": 1, "b": 2})
+    [batch] = Feeder([row], dict.fromkeys("ba", array((), "int8")), 1, output="numpy")
+    assert (batch["a"], batch["b"]) == (1, 2)
+
+
+def test_a_data_frame_as_one_column_rounds_no_integer():
+    frame = pytest.importorskip("pandas").DataFrame({"a": [2**60 + 1], "b": [1.0]})
+    [(rows,)] = Feeder(from_columns((frame,)), [array(2, "int64")], 1, output="numpy")
+    assert rows.tolist() == [[2**60 + 1, 1]]
+
+
 def test_a_data_frame_as_one_column_is_a_matrix():
     frame = pytest.importorskip("pandas").DataFrame({"size": [0.5, 2], "is_new": [True, False]})
     [(features,)] = Feeder(from_columns((frame,)), batch_size=2, output="numpy")

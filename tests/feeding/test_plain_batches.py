@@ -113,6 +113,53 @@ def test_inferring_leaves_no_trace_of_a_map_that_works_in_place():
     assert listed(only_batch([[0], [5]], map=add_one)) == ([1, 6],)
 
 
+@pytest.mark.parametrize("shuffle", [0, 4])
+@pytest.mark.parametrize("container", [list, iter])
+def test_inferring_uses_up_no_item_that_can_be_mapped_only_once(container, shuffle, tmp_path):
+    buffer = np.zeros(1, int)
+
+    def read(item):
+        with item[0] as file:
+            buffer[:] = int(file.read())
+        return buffer, sum(item[1])
+
+    for number in range(4):
+        (tmp_path / str(number)).write_text(str(number))
+    items = [((tmp_path / str(n)).open(), iter([n, 1])) for n in range(4)]
+    numbers, sums = only_batch(container(items), map=read, shuffle=shuffle, seed=1)
+    assert sorted(zip(numbers[:, 0], sums, strict=True)) == [(n, n + 1) for n in range(4)]
+
+
+def test_inferring_copies_no_item_of_a_list():
+    items, seen = [{"n": 0}, {"n": 1}], []
+    only_batch(items, map=lambda item: seen.append(item) or item)
+    assert list(map(id, seen)) == list(map(id, items))
+
+
+@pytest.mark.parametrize("draw", [lambda: np.random.rand(), lambda: pc.item_rng().random()])
+def test_inferring_changes_no_random_numbers(draw):
+    options = {"map": lambda _: (draw(),), "seed": 1, "shuffle": True}
+    given = only_batch(range(5), [array((), "float32")], **options)
+    assert listed(only_batch(range(5), **options)) == listed(given)
+
+
+def test_a_step_of_padding_is_a_namedtuple_too():
+    assert type(only_batch([Pair(1, 2)], shard=(1, 2), last_batch="pad")) is Pair
+
+
+@pytest.mark.parametrize("container", [np.asarray, list, iter])
+def test_records_are_matched_by_name(container):
+    records = np.array([(1, 2, 3)], [("a", "i1"), ("b", "i1"), ("c", "i1")])
+    assert listed(only_batch(container(records), {"b": INT, "a": INT})) == {"b": [2], "a": [1]}
+
+
+@pytest.mark.parametrize("dtype", ["i2", "f2", "f4"])
+def test_a_byte_swapped_result_of_map_batch_keeps_its_dtype(dtype):
+    swapped = np.arange(3, dtype=np.dtype(dtype).newbyteorder())
+    got = only_batch([1], map_batch=lambda batch, rng: swapped)
+    assert (got.dtype, got.tolist()) == (dtype, [0, 1, 2])
+
+
 def test_a_namedtuple_is_matched_by_name():
     types = {"user": pc.integer_value(9), "item": pc.integer_value(9)}
     args = only_batch([Pair(item=1, user=2)], types, output="slots")

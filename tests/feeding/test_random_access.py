@@ -153,6 +153,10 @@ def test_the_state_of_a_shuffled_pass_needs_the_same_length(shuffle):
         eleven.load_state_dict(ten.state_dict())
 
 
+def test_the_state_of_an_unshuffled_pass_has_no_length():
+    assert "length" not in Feeder([(0,)], IDS, 1).state_dict()
+
+
 def test_columns_are_gathered_as_numpy_would(tmp_path):
     rng = np.random.default_rng(0)
     np.save(tmp_path / "x.npy", rng.integers(0, 256, (50, 2, 3), "u1"))
@@ -192,6 +196,9 @@ def test_bad_columns():
         from_columns((3, 4))
     with pytest.raises(SampleError, match=r"slot 0 'b' .*missing"):
         list(Feeder(from_columns({"a": [1]}), {"b": object}, 1))
+    wider = from_columns(lambda: [{"a": [1]}, {"a": [1], "b": [1]}])
+    with pytest.raises(ValueError, match="starts at sample 1 has other columns"):
+        list(Feeder(wider, batch_size=1))
     with pytest.raises(TypeError, match="size of the shuffle buffer"):
         Feeder(from_columns(list), batch_size=1, shuffle=True)
 
@@ -234,6 +241,23 @@ def test_a_budget_bounds_the_padded_steps_and_wastes_few():
 def test_a_seed_gives_these_batches_under_a_budget_for_ever():
     feeder = Feeder(texts(9), TEXT, Budget(44, window=6), seed=1, output="numpy")
     assert [batch["n"].tolist() for batch in feeder] == [[0], [2, 3], [4, 1, 5], [8, 6], [7]]
+
+
+def test_shards_agree_on_a_budgets_batches_though_an_unseeded_map_draws_their_lengths():
+    def cropped(n):
+        return {"ids": [n] * random.randrange(1, 20), "n": n}
+
+    options = {"map": cropped, "last_batch": "pad", "valid": "real", "output": "numpy"}
+    shards = [list(Feeder(range(60), TEXT, Budget(40), shard=(n, 2), **options)) for n in (0, 1)]
+    seen = [n for shard in shards for batch in shard for n in batch["n"][batch["real"]]]
+    assert (len(shards[0]), sorted(seen)) == (len(shards[1]), list(range(60)))
+
+
+def test_under_a_budget_short_samples_do_not_get_the_room_of_long_ones():
+    samples = [{"ids": [1] * length, "n": 0} for length in [500] + [1] * 499] * 3
+    for batch in Feeder(samples, TEXT, Budget(500, window=500), seed=1, output="numpy"):
+        # All that lies between the arrays would travel to a GPU with them.
+        assert batch["n"].ctypes.data - batch["ids"].ctypes.data < 4 * 500 * (4 + 1)
 
 
 def test_bad_budgets():

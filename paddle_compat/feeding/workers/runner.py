@@ -13,6 +13,7 @@ from paddle_compat._native import Storage
 from paddle_compat.base import random_state
 from paddle_compat.feeding.maker import Guard, Maker, Recipe
 from paddle_compat.feeding.seeding import entropy, seed_torch
+from paddle_compat.feeding.snapshots import snapshot_data
 from paddle_compat.feeding.workers import segments
 from paddle_compat.feeding.workers.messages import Done, Task
 from paddle_compat.feeding.workers.pickling import dumps
@@ -57,7 +58,9 @@ class TaskRunner:
         if action != "remap":
             self._seeder.seed(*batch_key)
             if action == "infer":
-                return None, maker.infer(items, pass_key)
+                schema = maker.infer(items, pass_key, snapshot_data)
+                maker.first_samples.clear()  # the item's batch has a seed of its own
+                return None, schema
             if action == "freeze":
                 return None, maker.freeze(items, pass_key, guard)
             maker.fill(items, pass_key, size, guard)
