@@ -72,7 +72,7 @@ def soak(batches: int, device: Any, **options: Any) -> tuple[Resources, Resource
     function = sample if options.get("workers") else None
     passes = max(batches // BATCHES_A_PASS, 1)
     with Feeder(read, TYPES, BATCH, device=device, map=function, **options) as feeder:
-        return feed(passes // 20 + 2), feed(passes)
+        return feed(passes // 20 + 5), feed(passes)
 
 
 def main() -> int:
