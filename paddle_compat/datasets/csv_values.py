@@ -149,9 +149,13 @@ class Table:
             return f"the decimal mark in this file is {self.decimal!r}"
         if not field or line != self.layout.first_line:
             return ""
-        _, below = next(islice(self.layout.rows(), 1, None), (0, ""))
-        if any(map(is_number, split_fields(below, self.layout.delimiter)[column : column + 1])):
-            return "if this line is the header, pass header=True and start any title with '# '"
+        texts = [text for _, text in islice(self.layout.rows(), 2)]
+        first, below = (split_fields(text, self.layout.delimiter) for text in (texts[0], texts[-1]))
+        if any(map(is_number, below[column : column + 1])):
+            if self.layout.names is None:
+                return "pass header=True if this line is a header"
+            hint = "if this line is the header, start the title above it with '# '"
+            return "" if any(map(is_number, first)) else hint
         if column == self.label:
             return "pass label_names=[...] for labels that are words"
         return "pass label= and label_names= if this text is the class, or else ignore=[...]"

@@ -28,6 +28,7 @@ def table(tmp_path, content, **options):
         (NOTES, "line 2: .*'ann'.*ignore="),
         ("a,b,c\nNA,NA,NA\n1,2,3\n", "line 2: .*'NA'"),
         ("a,b,c\nkg,m,s\n1,2,3\n", "line 2: "),
+        ("a,b,c\n1,NaN,3\n1,2,3\n", "line 2: .*found 'NaN'$"),
         ("NA,NA,NA\n1,2,3\n", "line 1: .*'NA'"),
         ("NA\n1,2,3\n4,5,6\n", "line 1: expected 3 fields"),
         ("5,0 12 200 0\n3,0 7 100 9\n", "line 2: the separator is ambiguous"),
