@@ -39,6 +39,7 @@ MOVED = {
     "httplib": "http.client",
     "imp": "importlib",
     "md5": "hashlib",
+    "new": "types",
     "scipy.misc": "scipy.special",
     "sets": "builtins",
     "sha": "hashlib",

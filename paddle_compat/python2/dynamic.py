@@ -12,7 +12,7 @@ from typing import Any
 
 from paddle_compat.python2.marks import FUTURES
 from paddle_compat.python2.runtime.strings import from_bytes, is_text, to_bytes
-from paddle_compat.python2.scope import BUILTINS, HELPERS
+from paddle_compat.python2.scope import BUILTINS, HELPERS, self_preparing
 from paddle_compat.python2.translate import compiler
 
 # Programs read their data with `eval`, line by line. Plain data needs no translation.
@@ -42,6 +42,8 @@ def _compiled(source: str, filename: str, mode: str, futures: tuple[str, ...]) -
 def _code(source: Any, filename: str, mode: str, caller: FrameType) -> CodeType:
     if isinstance(source, CodeType):
         return source
+    if isinstance(source, ast.AST):
+        source = ast.unparse(source)
     text = from_bytes(source.read() if hasattr(source, "read") else source)
     if not isinstance(text, str):
         raise TypeError(
@@ -82,6 +84,11 @@ def compile_source(
     source: Any, filename: str, mode: str, flags: int = 0, dont_inherit: int = 0
 ) -> CodeType:
     return _code(source, filename, mode, sys._getframe(1))
+
+
+def code_for_library(source: Any, filename: str = "<string>", mode: str = "exec") -> CodeType:
+    """For a library, such as `timeit`, that runs it in a namespace of its own."""
+    return self_preparing(_code(source, filename, mode, sys._getframe(1)))
 
 
 def literal_eval(source: Any) -> Any:

@@ -113,6 +113,8 @@ def _map(function: Any, *sequences: Iterable[Any]) -> list[Any]:
             return list(map(function, items))
         except TypeError:
             pass
+    if function is list or function is tuple:
+        items = list(map(iterable, items))
     return items if function is None else list(map(_callee(function), items))
 
 
@@ -168,11 +170,17 @@ def _exception(kind: Any, value: Any, traceback: Any = None) -> BaseException:
 
 
 def _dict(*args: Any, **options: Any) -> dict[Any, Any]:
-    if len(args) == 1 and type(args[0]) in ordering.HASHED:
-        made = ordering.copy_of(args[0])
-        ordering.update(made, options)
-        return made
-    return dict(*args, **options)
+    if not args:
+        return ordering.copy_of(options)
+    is_copy = len(args) == 1 and type(args[0]) in ordering.HASHED
+    made = ordering.copy_of(args[0]) if is_copy else dict(*args)
+    ordering.update(made, options)
+    return made
+
+
+def _dict_of_keywords(*args: Any, **options: Any) -> dict[Any, Any]:
+    """A builtin got the keywords that were written out last first."""
+    return _dict(*args, **dict(reversed(options.items())))
 
 
 # These names must stay the real types, so only their calls are diverted.
@@ -180,7 +188,7 @@ CALLS: dict[str, Callable[..., Any]] = {
     "str": printing.to_str,
     "bytes": printing.to_str,
     "int": operators.to_int,
-    "long": operators.to_int,
+    "long": operators.to_long,
     "float": operators.to_float,
     "type": _type,
     "dict": _dict,
@@ -194,12 +202,19 @@ def _callee(function: Any) -> Any:
     return _CALLS_BY_TYPE.get(function, function) if type(function) is type else function
 
 
+def _addend(total: Any, value: Any) -> Any:
+    return iterable(value) if type(total) is list else promotion.beside(total, value)
+
+
 _HELPERS: dict[str, Any] = {
     "adapt_modules": adapting.adapt_modules,
     "add": promotion.promoting(operator.add),
-    "beside": promotion.beside,
+    "addend": _addend,
+    "call_in_order": ordering.call_in_order,
+    "column": frames.column_to_change,
     "callee": _callee,
     "complete_class": classes.complete,
+    "dict_of_keywords": _dict_of_keywords,
     "display": ordering.note_display,
     "divide": operators.divide,
     "divide_in_place": operators.divide_in_place,

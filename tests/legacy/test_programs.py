@@ -1,6 +1,6 @@
 """Each `programs/NAME.out` is what CPython 2.7 printed for `NAME.py2`.
 
-It had NumPy 1.16, SciPy 1.2, pandas 0.24 and Pillow 6.
+It had NumPy 1.16, SciPy 1.2, pandas 0.24 and Pillow 6; for `results_2017`, 1.13, 1.0, 0.21 and 4.3.
 """
 
 from pathlib import Path

@@ -20,7 +20,9 @@ from paddle_compat.python2.runtime import (
     indexing,
     operators,
     ordering,
+    pictures,
     printing,
+    sets,
     strings,
 )
 from paddle_compat.python2.runtime.boundary import Getter
@@ -55,7 +57,7 @@ def _listing(name: str) -> Getter:
         if owner is dict:
             return lambda mapping: ordered(mapping, method(mapping))
         if not isinstance(owner, (dict, super, Mapping)):
-            return method
+            return frames.writable(owner, method) if type(method) is np.ndarray else method
         mapping = getattr(method, "__self__", None)
         is_hashed = isinstance(mapping, dict) and not isinstance(mapping, collections.OrderedDict)
         if is_hashed and type(method) is BuiltinMethodType:
@@ -88,8 +90,29 @@ def _iterating(name: str) -> Getter:
     return _or_else(f"iter{name}", substitute)
 
 
+class _View:
+    """What `viewkeys` and its like gave."""
+
+    _mapping: dict[Any, Any]
+
+    def __iter__(self) -> Any:
+        return iter(ordered(self._mapping, super().__iter__()))  # type: ignore[misc]
+
+    _from_iterable = sets.Set
+
+
+def _viewing(name: str, kind: type) -> Getter:
+    view = type(f"dict_{name}", (_View, kind), {})
+
+    def substitute(owner: Any) -> Any:
+        return MethodType(view, owner) if type(owner) in ordering.HASHED else getattr(owner, name)
+
+    return _or_else(f"view{name}", substitute)
+
+
 def _most_common(owner: Any) -> Any:
-    if type(owner) is not collections.Counter:
+    is_counter = getattr(type(owner), "most_common", None) is collections.Counter.most_common
+    if not is_counter or isinstance(owner, collections.OrderedDict):
         return owner.most_common
     return lambda n=None: sorted(ordered(owner, owner.items()), key=lambda item: -item[1])[:n]
 
@@ -108,12 +131,12 @@ def _of_type(kind: type, name: str, function: Callable[..., Any]) -> Getter:
     return get
 
 
-def _resize(owner: Any) -> Any:
-    method = owner.resize
-    if not type(owner).__module__.startswith("PIL."):
-        return method
-    # PIL took the nearest pixel unless told otherwise, and models were trained on the result.
-    return lambda size, resample=0, *args: method(tuple(size), resample, *args)
+def _picture_method(name: str) -> Getter:
+    def get(owner: Any) -> Any:
+        is_picture = type(owner).__module__.startswith("PIL.") and hasattr(owner, "thumbnail")
+        return MethodType(pictures.METHODS[name], owner) if is_picture else getattr(owner, name)
+
+    return get
 
 
 def _scatter(owner: Any) -> Any:
@@ -178,7 +201,19 @@ def _update(owner: Any) -> Any:
         return MethodType(ordering.update_counts, owner)
     if type(owner) in ordering.HASHED:
         return MethodType(ordering.update, owner)
+    if type(owner) is collections.OrderedDict:
+        return MethodType(ordering.update_ordered, owner)
     return boundary.GETTERS["update"](owner)
+
+
+def _from_keys(owner: Any) -> Any:
+    if owner is collections.OrderedDict:
+        return functools.partial(ordering.call_in_order, owner.fromkeys, 0)
+    return ordering.from_keys if owner is dict else owner.fromkeys
+
+
+def _iterator(owner: Any) -> Any:
+    return (lambda: iter(iterable(owner))) if type(owner) in ordering.HASHED else owner.__iter__
 
 
 def _elements(owner: Any) -> Any:
@@ -226,15 +261,15 @@ _NEW_NAMES = {
     "isAlive": "is_alive",
     "getiterator": "iter",
     "next": "__next__",
-    "viewitems": "items",
-    "viewkeys": "keys",
-    "viewvalues": "values",
 }
 
 # Gone from Python 3: supplying these changes no program that works without them.
 REMOVED: dict[str, Getter] = {
     **{name: _renamed(name, new_name) for name, new_name in _NEW_NAMES.items()},
     **{f"iter{name}": _iterating(name) for name in ("keys", "values", "items")},
+    "viewitems": _viewing("items", ItemsView),
+    "viewkeys": _viewing("keys", KeysView),
+    "viewvalues": _viewing("values", ValuesView),
     "has_key": _or_else("has_key", lambda owner: owner.keys and owner.__contains__),
     "im_class": _or_else("im_class", lambda method: type(method.__self__)),
     "message": _or_else("message", _message),
@@ -244,7 +279,7 @@ REMOVED: dict[str, Getter] = {
     "A": _or_else("A", _of_library("scipy", lambda matrix: matrix.toarray())),
     "H": _or_else("H", _of_library("scipy", lambda matrix: matrix.conj().T)),
     "ix": _or_else("ix", _of_library("pandas", frames.MixedIndexer)),
-    **{name: _pandas_method(name) for name in frames.METHODS.keys() - {"append"}},
+    **{name: _pandas_method(name) for name in frames.METHODS.keys() - frames.HOT},
     "ptp": _or_else("ptp", _array_function(np.ptp)),
     "newbyteorder": _or_else(
         "newbyteorder",
@@ -262,8 +297,10 @@ GETTERS: dict[str, Getter] = {
     "update": _update,
     "elements": _elements,
     "fill": _fill,
-    "fromkeys": lambda owner: ordering.from_keys if owner is dict else owner.fromkeys,
-    "resize": _resize,
+    "fromkeys": _from_keys,
+    **{name: _picture_method(name) for name in pictures.METHODS},
+    "argsort": _of_type(np.ndarray, "argsort", indexing.argsort),
+    "__iter__": _iterator,
     "scatter": _scatter,
     "most_common": _most_common,
     "sort": _of_type(list, "sort", operators.sort),
@@ -285,7 +322,8 @@ MIXING: dict[str, Getter] = {
 # Too hot as well: only in a file that imports the library.
 BY_LIBRARY: dict[str, dict[str, Getter]] = {
     "pandas": {
-        "append": _pandas_method("append"),
+        "str": frames.string_methods,
+        **{name: _pandas_method(name) for name in frames.HOT},
         **{name: _changed_pandas_method(name) for name in frames.CHANGED_METHODS},
     },
     "h5py": {"value": _or_else("value", _of_library("h5py", lambda dataset: dataset[()]))},

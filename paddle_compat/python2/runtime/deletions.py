@@ -1,4 +1,4 @@
-"""The order of a dict that has only lost keys since it was last listed.
+"""The order of a dict that has lost keys since it was last listed.
 
 Deleting moved no other key in Python 2's table, so the earlier order still holds. Replaying the
 keys that are left would give another, and would make a loop that empties a dict quadratic.
@@ -10,17 +10,27 @@ import functools
 import itertools
 import sys
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, NamedTuple
+
+EMPTY, _DELETED = -1, -2  # in a slot; any other holds the position of a key
 
 _FEWEST_KEYS = 6  # a table with fewer has never grown
 _MOST_DICTS = 8
 _FEW_DELETIONS = 8
 
 
+class Table(NamedTuple):
+    slots: list[int]  # none if the hashes are addresses
+    places: list[int]  # the positions of the keys, in the order of the slots
+
+
 class Listing:
-    def __init__(self, mapping: dict[Any, Any], keys: tuple[Any, ...], places: list[int]) -> None:
+    def __init__(
+        self, mapping: dict[Any, Any], keys: tuple[Any, ...], table: Table, has_lost_keys: bool
+    ) -> None:
         self.mapping = mapping  # held, so that no other dict can get its address
-        self._keys, self._places = keys, places
+        self._keys, (self._slots, self._places) = keys, table
+        self._has_lost_keys = has_lost_keys
         self._length = len(keys)  # when it was last seen
         self._start = 0  # in `_places`: the keys before it are gone
 
@@ -39,6 +49,18 @@ class Listing:
             return None
         in_order = map(self._keys.__getitem__, self._places)
         return [positions[key] for key in in_order if key in positions]
+
+    def has_lost_keys(self, keys: tuple[Any, ...]) -> bool:
+        """If so, replaying `keys` would not give its table."""
+        return bool(self._slots) and (self._has_lost_keys or keys[: len(self._keys)] != self._keys)
+
+    def slots_for(self, keys: tuple[Any, ...]) -> tuple[list[int], int]:
+        """The table after the deletions, and how many of `keys` it holds. The rest came later."""
+        moved, kept = [_DELETED] * len(self._keys), 0
+        for position, key in enumerate(self._keys):
+            if keys[kept : kept + 1] == (key,):
+                moved[position], kept = kept, kept + 1
+        return [moved[slot] if slot >= 0 else slot for slot in self._slots], kept
 
     def is_being_emptied(self) -> bool:
         """Judged from its length and its newest key alone, so that it takes constant time."""
@@ -62,12 +84,14 @@ class Listing:
 LISTINGS: dict[int, Listing] = {}  # the latest ones, by the address of the dict
 
 
-def remember(mapping: dict[Any, Any], keys: tuple[Any, ...], places: list[int]) -> None:
+def remember(
+    mapping: dict[Any, Any], keys: tuple[Any, ...], table: Table, has_lost_keys: bool
+) -> None:
     LISTINGS.pop(id(mapping), None)
-    if len(keys) < _FEWEST_KEYS:
+    if len(keys) < _FEWEST_KEYS and not has_lost_keys:
         return
     for age, (address, listing) in enumerate(reversed(list(LISTINGS.items())), start=1):
         is_only_held_here = sys.getrefcount(listing.mapping) <= 2
         if is_only_held_here or age >= _MOST_DICTS:
             LISTINGS.pop(address, None)
-    LISTINGS[id(mapping)] = Listing(mapping, keys, places)
+    LISTINGS[id(mapping)] = Listing(mapping, keys, table, has_lost_keys)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import numbers
 import sys
 from collections.abc import Callable
@@ -36,8 +37,11 @@ METHODS: dict[str, Callable[..., Any]] = {
     "as_matrix": _as_matrix,
     "get_value": lambda table, *place: table.at[place[0] if table.ndim == 1 else place],
     "get_values": _as_matrix,
+    "nonzero": lambda series: series.to_numpy().nonzero(),
+    "reshape": lambda series, *shape: series.to_numpy(copy=True).reshape(*shape),
     "set_value": _set_value,
 }
+HOT = {"append", "nonzero", "reshape"}  # lists and arrays have these too
 
 
 def _drop(table: Any, labels: Any = None, axis: Any = 0, **options: Any) -> Any:
@@ -50,8 +54,92 @@ def _fillna(table: Any, value: Any = None, method: str | None = None, **options:
     return getattr(table, {"pad": "ffill", "backfill": "bfill"}.get(method, method))(**options)
 
 
-# These remain, with other arguments.
-CHANGED_METHODS: dict[str, Callable[..., Any]] = {"drop": _drop, "fillna": _fillna}
+def _of_numbers(name: str) -> Callable[..., Any]:
+    """A statistic left out the columns of text."""
+
+    def method(table: Any, *args: Any, **options: Any) -> Any:
+        try:
+            return getattr(table, name)(*args, **options)
+        except (TypeError, ValueError):
+            return getattr(table, name)(*args, **options | {"numeric_only": True})
+
+    return method
+
+
+# These remain, with other arguments or results.
+CHANGED_METHODS: dict[str, Callable[..., Any]] = {
+    "argmax": lambda series, *args, **options: series.idxmax(*args, **options),
+    "argmin": lambda series, *args, **options: series.idxmin(*args, **options),
+    "drop": _drop,
+    "fillna": _fillna,
+    **{name: _of_numbers(name) for name in ("corr", "cov", "mean", "median", "std", "var")},
+}
+IN_PLACE = ("bfill", "clip", "ffill", "fillna", "interpolate", "mask", "replace", "where")
+
+
+def writable(owner: Any, values: Any) -> Any:
+    """A table's `values` were not read-only."""
+    if type(owner).__name__ in ("DataFrame", "Series"):
+        with contextlib.suppress(ValueError):
+            values.flags.writeable = True
+    return values
+
+
+def string_methods(owner: Any) -> Any:
+    """`series.str`, whose `replace` took more than one character for a regular expression."""
+    methods = owner.str
+
+    def replace(pat: Any, *args: Any, **options: Any) -> Any:
+        options.setdefault("regex", not isinstance(pat, str) or len(pat) > 1)
+        return type(methods).replace(methods, pat, *args, **options)
+
+    if type(methods).__name__ == "StringMethods":
+        vars(methods)["replace"] = replace
+    return methods
+
+
+class _Column:
+    """Writes a change back into the table. Since pandas 3, a column is a copy."""
+
+    def __init__(self, table: Any, name: Any, indexer: str | None = None) -> None:
+        self._table, self._name, self._indexer = table, name, indexer
+
+    def _cells(self, column: Any) -> Any:
+        if self._indexer == "ix":
+            return MixedIndexer(column)
+        return getattr(column, self._indexer) if self._indexer else column
+
+    def __getitem__(self, index: Any) -> Any:
+        return self._cells(self._table[self._name])[index]
+
+    def __setitem__(self, index: Any, value: Any) -> None:
+        column = self._table[self._name]
+        try:
+            self._cells(column)[index] = value
+        except TypeError:  # it took a wider type
+            column = column.astype(object)
+            self._cells(column)[index] = value
+            column = column.infer_objects()
+        self._table[self._name] = column
+
+    def __getattr__(self, name: str) -> Any:
+        def change(*args: Any, inplace: bool, **options: Any) -> Any:
+            column = self._table[self._name]
+            changed = CHANGED_METHODS.get(name, getattr(type(column), name))(
+                column, *args, **options
+            )
+            if not inplace:
+                return changed
+            self._table[self._name] = changed
+
+        return change if name in IN_PLACE else _Column(self._table, self._name, name)
+
+
+def column_to_change(owner: Any, key: Any, is_attribute: bool = False) -> Any:
+    """`owner[key]` or `owner.key`, as in `table.a[0] = 1` or before `.fillna(0, inplace=True)`."""
+    value = getattr(owner, key) if is_attribute else owner[key]
+    is_column = type(owner).__name__ == "DataFrame" and type(value).__name__ == "Series"
+    return _Column(owner, key) if is_column and key in owner.columns else value
 
 
 def sorting_keys(make: Any) -> Callable[..., Any]:
@@ -66,7 +154,7 @@ def sorting_keys(make: Any) -> Callable[..., Any]:
             return made[sorted_list(made.columns)]
         return made
 
-    return call if getattr(make, "__module__", "").startswith("pandas") else make
+    return call if str(getattr(make, "__module__", "")).startswith("pandas") else make
 
 
 def _is_position(key: Any) -> bool:

@@ -60,3 +60,16 @@ def wrapping_around(function: Any, position: int = 0) -> Callable[..., Any]:
         return function(*args[:position], value, *args[position + 1 :], **options)
 
     return call
+
+
+def argsort(a: Any, axis: Any = -1, kind: Any = "quicksort", order: Any = None) -> Any:
+    """Ties come in their old order: words that are ranked by count must keep their ids."""
+    places = np.argsort(a, axis, kind, order)
+    if kind in ("quicksort", None) and type(places) is np.ndarray:
+        values = np.ravel(a) if axis is None else np.atleast_1d(a)
+        if values.dtype.kind in "iuf":
+            ranked = np.moveaxis(np.take_along_axis(values, places, axis or 0), axis or 0, 0)
+            if (ranked[1:] == ranked[:-1]).any():
+                # No vector instructions sort this type, so it still takes the old algorithm.
+                return values.astype(np.longdouble).argsort(axis)
+    return places

@@ -8,6 +8,7 @@ import functools
 import math
 import numbers
 import operator
+import re
 from collections.abc import Callable, Iterable
 from typing import Any
 
@@ -54,6 +55,17 @@ def to_int(*args: Any, **kwargs: Any) -> int:
         return int(*args, **kwargs)
     except TypeError:
         return int(*map(scalar, args), **kwargs)
+    except ValueError:
+        base = args[1] if len(args) > 1 else kwargs.get("base")
+        if base == 0 and re.fullmatch(r"\s*[-+]?0[0-7]+\s*", str(args[0])):
+            return int(args[0], 8)
+        raise
+
+
+def to_long(*args: Any, **kwargs: Any) -> int:
+    if args and isinstance(args[0], str):
+        args = (re.sub(r"(?<=\d)[lL]\s*$", "", args[0]), *args[1:])
+    return to_int(*args, **kwargs)
 
 
 def to_float(value: Any = 0.0) -> float:
@@ -89,7 +101,7 @@ def _compare_dicts(left: dict[Any, Any], right: dict[Any, Any]) -> int:
 
     def first_difference(own: dict[Any, Any], other: dict[Any, Any]) -> tuple[Any, Any]:
         keys = [key for key in own if key not in other or own[key] != other[key]]
-        key = min(keys, key=_by_comparison)
+        key = min(keys, key=by_comparison)
         return key, own[key]
 
     return compare(first_difference(left, right), first_difference(right, left))
@@ -127,7 +139,7 @@ def _comparison(relation: Callable[[Any, Any], Any]) -> Callable[[Any, Any], Any
 
 less, less_or_equal = _comparison(operator.lt), _comparison(operator.le)
 greater, greater_or_equal = _comparison(operator.gt), _comparison(operator.ge)
-_by_comparison = functools.cmp_to_key(compare)
+by_comparison = functools.cmp_to_key(compare)
 
 
 def sort(items: list[Any], cmp: Any = None, key: Any = None, reverse: Any = False) -> None:
@@ -154,7 +166,7 @@ def _extreme(choose: Callable[..., Any]) -> Callable[..., Any]:
         try:
             return choose(items, key=key)
         except TypeError:
-            return choose(items, key=lambda item: _by_comparison(key(item) if key else item))
+            return choose(items, key=lambda item: by_comparison(key(item) if key else item))
 
     return find
 

@@ -16,7 +16,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from paddle_compat.python2.marks import is_translated
 from paddle_compat.python2.runtime import deletions
+from paddle_compat.python2.runtime.deletions import EMPTY, Table
 from paddle_compat.python2.runtime.strings import has_high_bytes, to_bytes
 
 HASHED = (dict, defaultdict, Counter)
@@ -113,13 +115,15 @@ def hash_of(value: Any) -> int:
     return unsigned - 2**64 if unsigned >= 2**63 else unsigned
 
 
-def _insert(table: list[int], position: int, key_hash: int) -> None:
+def _insert(table: list[int], position: int, key_hash: int) -> int:
+    """Returns what the slot held."""
     mask = len(table) - 1
     slot, perturbation = key_hash & mask, key_hash
     while table[slot] >= 0:
         slot = (5 * slot + perturbation + 1) & mask
         perturbation >>= 5
-    table[slot] = position
+    held, table[slot] = table[slot], position
+    return held
 
 
 def table_size(room: int) -> int:
@@ -132,44 +136,50 @@ def grown(used: int) -> int:
 
 
 def _resized(old: list[int], room: int, hashes: list[int]) -> list[int]:
-    table = [-1] * table_size(room)
+    table = [EMPTY] * table_size(room)
     for moved in old:
         if moved >= 0:
             _insert(table, moved, hashes[moved])
     return table
 
 
-def _replay(keys: tuple[Any, ...], room: int, merged: int, merges: tuple[_Merge, ...]) -> list[int]:
-    """The positions in `keys`, in the order of a table that they were put in one by one.
+def _filled(
+    table: list[int], keys: tuple[Any, ...], start: int, merged: int, merges: Iterable[_Merge]
+) -> Table:
+    """`table`, which holds the first `start` keys, after it has taken the others one by one.
 
-    The table began with `room`, and did not grow while it took the first `merged` keys.
+    It does not grow while it takes the first `merged` keys.
     """
     try:
         hashes = [unsigned_hash(key) for key in keys]
     except AddressHash:
-        return list(range(len(keys)))
-    table = [-1] * table_size(room)
-    waiting = list(reversed(merges))
-    for position in range(len(keys) + 1):
+        return Table([], list(range(len(keys))))
+    waiting = [merge for merge in merges if merge.start >= start][::-1]
+    taken = len(table) - table.count(EMPTY)  # by keys, and by the marks of deleted ones
+    for position in range(start, len(keys) + 1):
         while waiting and waiting[-1].start == position:
             _, offered, merged, _ = waiting.pop()
-            if (position + offered) * 3 >= len(table) * 2:
-                table = _resized(table, (position + offered) * 2, hashes)
+            if (taken + offered) * 3 >= len(table) * 2:
+                table, taken = _resized(table, (position + offered) * 2, hashes), position
         if position < len(keys):
-            _insert(table, position, hashes[position])
+            taken += _insert(table, position, hashes[position]) == EMPTY
             used = position + 1
-            if used * 3 >= len(table) * 2 and used > merged:
-                table = _resized(table, grown(used), hashes)
-    return [position for position in table if position >= 0]
+            if taken * 3 >= len(table) * 2 and used > merged:
+                table, taken = _resized(table, grown(used), hashes), used
+    return Table(table, [position for position in table if position >= 0])
+
+
+def _replay(keys: tuple[Any, ...], room: int, merged: int, merges: tuple[_Merge, ...]) -> Table:
+    return _filled([EMPTY] * table_size(room), keys, 0, merged, merges)
 
 
 _replay_small = functools.lru_cache(maxsize=512)(_replay)
 _replay_large = functools.lru_cache(maxsize=4)(_replay)
 
 
-def _places(
+def _table(
     keys: tuple[Any, ...], room: int = 0, merged: int = 0, merges: tuple[_Merge, ...] = ()
-) -> list[int]:
+) -> Table:
     return (_replay_large if len(keys) > _LARGE else _replay_small)(keys, room, merged, merges)
 
 
@@ -191,8 +201,13 @@ def ordered(mapping: dict[Any, Any], view: Iterable[Any]) -> list[Any]:
             room, merged = _display_sizes.get(keys[:PRESIZED], 0), 0
         noted = _merges.get(id(mapping), ())
         merges = tuple(each for each in noted if keys[each.end - 1 : each.end] == (each.newest,))
-        places = _places(keys, room, merged, merges)
-        deletions.remember(mapping, keys, places)
+        if listing and listing.has_lost_keys(keys):
+            slots, kept = listing.slots_for(keys)
+            table = _filled(slots, keys, kept, 0, merges)
+        else:
+            table, listing = _table(keys, room, merged, merges), None
+        places = table.places
+        deletions.remember(mapping, keys, table, has_lost_keys=listing is not None)
     return list(operator.itemgetter(*places)(tuple(view)))
 
 
@@ -232,7 +247,7 @@ def iterable(value: Any) -> Any:
         return ordered(value, value)  # type: ignore[arg-type]
     if method is set.__iter__ or method is frozenset.__iter__:
         keys = tuple(value)
-        return [keys[place] for place in _places(keys)]
+        return [keys[place] for place in _table(keys).places]
     return value
 
 
@@ -286,6 +301,19 @@ def from_keys(keys: Iterable[Any], value: Any = None) -> dict[Any, Any]:
     return _presized(dict.fromkeys(iter(iterable(keys)), value), room)
 
 
+def call_in_order(function: Any, place: int, /, *args: Any, **options: Any) -> Any:
+    """For a function that iterates over one argument. The program's own gets it as it is."""
+    if isinstance(args[place], (dict, set, frozenset)):
+        code = getattr(function, "__code__", None)
+        if code is None or not is_translated(code):
+            args = (*args[:place], iterable(args[place]), *args[place + 1 :])
+    return function(*args, **options)
+
+
+def update_ordered(mapping: OrderedDict[Any, Any], other: Any = (), /, **more: Any) -> None:
+    mapping.update(_in_order(other), **_in_order(more))
+
+
 def _in_order(value: Any) -> Any:
     return dict(ordered(value, value.items())) if type(value) in HASHED else value
 
@@ -298,6 +326,6 @@ def _counter(other: Any = None, /, **more: Any) -> Counter[Any]:
 
 def taking_order(make: Any) -> Any:
     """For the classes that would take a dict in the order that it was filled in."""
-    if make is OrderedDict or make is deque or make is itertools.chain:
-        return lambda *args, **options: make(*map(_in_order, args), **options)
+    if make is OrderedDict or make is deque:
+        return lambda *args, **options: make(*map(_in_order, args), **_in_order(options))
     return _counter if make is Counter else make

@@ -11,7 +11,7 @@ import sys
 from typing import Any
 
 from paddle_compat.python2.runtime import strings
-from paddle_compat.python2.runtime.operators import scalar
+from paddle_compat.python2.runtime.operators import scalar, sorted_list
 from paddle_compat.python2.runtime.ordering import iterable, ordered
 
 _FLOAT_DIGITS = ".12"
@@ -33,6 +33,10 @@ def _container_repr(value: Any, around: tuple[int, ...]) -> str | None:
         return f"{'set' if isinstance(value, set) else 'frozenset'}([{listed(iterable(value))}])"
     if method is collections.OrderedDict.__repr__ and value and id(value) not in around:
         return f"{type(value).__name__}([{listed(value.items())}])"
+    if method is collections.Counter.__repr__ and value and id(value) not in around:
+        counts = sorted_list(ordered(value, value.items()), key=lambda item: item[1], reverse=True)
+        entries = ", ".join(f"{listed([key])}: {listed([count])}" for key, count in counts)
+        return f"{type(value).__name__}({{{entries}}})"
     if method is not dict.__repr__ and method is not collections.defaultdict.__repr__:
         return None
     if id(value) in around:

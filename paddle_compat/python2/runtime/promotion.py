@@ -20,6 +20,8 @@ _WIDER: dict[type, type] = {
 def beside(other: Any, value: Any) -> Any:
     """`value`, in the type that it took as an operand beside `other`."""
     if type(other) is not int and type(other) is not float:
+        if type(other) is np.ndarray and type(value) is np.float64 and other.dtype.kind == "f":
+            return float(value) if other.ndim else value  # a scalar never widened an array
         return value
     if type(value) in _WIDER:
         return _WIDER[type(value)](value)

@@ -5,6 +5,7 @@ from paddle_compat.python2.stdlib import (  # noqa: F401
     binary,
     containers,
     databases,
+    heaps,
     interpreter,
     libraries,
     numbers,

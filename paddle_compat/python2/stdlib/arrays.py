@@ -17,7 +17,7 @@ from paddle_compat.python2.runtime import indexing, operators
 from paddle_compat.python2.runtime.files import File, binary_stream
 from paddle_compat.python2.runtime.strings import to_bytes
 from paddle_compat.python2.stdlib import pickles, plots
-from paddle_compat.python2.stdlib.wrapping import Function, Names, renaming
+from paddle_compat.python2.stdlib.wrapping import Function, Names, each, renaming
 
 _RENAMED = {
     **dict.fromkeys(("Inf", "Infinity", "PINF", "infty"), "inf"),
@@ -91,6 +91,53 @@ def _with_ragged_rows(make: Function) -> Function:
         return rows
 
     return build
+
+
+_as_array = _with_ragged_rows(np.asanyarray)
+
+
+def _taking_ragged_rows(function: Function) -> Function:
+    def call(*args: Any, **options: Any) -> Any:
+        plain = (_as_array(each) if type(each) is list else each for each in args[:1])
+        return function(*plain, *args[1:], **options)
+
+    return call
+
+
+def _save(file: Any, arr: Any, allow_pickle: bool = True, fix_imports: bool = True) -> None:
+    np.save(file, _as_array(arr), allow_pickle)
+
+
+def _saving_arrays(save: Function) -> Function:
+    return lambda file, *args, **named: save(
+        file, *map(_as_array, args), **{name: _as_array(value) for name, value in named.items()}
+    )
+
+
+def _giving_floats(function: Function) -> Function:
+    """`np.ceil(7) / 2` was 3.5."""
+
+    def call(x: Any, *args: Any, **options: Any) -> Any:
+        result = function(x, *args, **options)
+        dtype = getattr(result, "dtype", np.dtype(float))
+        return result.astype(np.promote_types(dtype, "f2")) if dtype.kind in "iub" else result
+
+    return call
+
+
+def _unique(ar: Any, *args: Any, **options: Any) -> Any:
+    """Its inverse was flat."""
+    is_flattened = len(args) < 4 and options.get("axis") is None
+    ar = _as_array(ar)
+    return np.unique(
+        ar.ravel() if is_flattened and type(ar) is np.ndarray else ar, *args, **options
+    )
+
+
+def _issubdtype(arg1: Any, arg2: Any) -> bool:
+    """`float` stood for every size of float."""
+    is_numpys = isinstance(arg2, type) and issubclass(arg2, np.generic)
+    return np.issubdtype(arg1, arg2 if is_numpys else np.dtype(arg2).type.__mro__[1])
 
 
 def _frombuffer(buffer: Any, dtype: Any = float, count: int = -1, offset: int = 0) -> Any:
@@ -215,8 +262,8 @@ def adapt_numpy(numpy: Any) -> Names:
         NZERO=-0.0,
         PZERO=0.0,
         alen=len,
-        array=_with_ragged_rows(indexing.wrapping_around(np.array)),
-        asarray=_with_ragged_rows(indexing.wrapping_around(np.asarray)),
+        argsort=indexing.argsort,
+        ascontiguousarray=indexing.wrapping_around(np.ascontiguousarray),
         asfarray=lambda a, dtype=float: np.asarray(a, np.promote_types(dtype, np.float16)),
         asscalar=lambda a: a.item(),
         cast=_Casts(),
@@ -229,6 +276,7 @@ def adapt_numpy(numpy: Any) -> Names:
         genfromtxt=_reading_text(np.genfromtxt),
         histogram=renaming(np.histogram, normed="density"),
         in1d=lambda a, b, **options: np.isin(np.ravel(a), b, **options),
+        issubdtype=_issubdtype,
         issubsctype=lambda a, b: np.issubdtype(getattr(a, "dtype", a), b),
         linspace=_linspace,
         load=_load,
@@ -236,13 +284,21 @@ def adapt_numpy(numpy: Any) -> Names:
         loadtxt=_reading_text(np.loadtxt),
         math=math,
         msort=functools.partial(np.sort, axis=0),
+        percentile=renaming(np.percentile, interpolation="method"),
         reshape=_reshape,
+        save=_save,
+        unique=_unique,
         savetxt=_savetxt,
         sctypes=_SCALAR_TYPES,
         set_printoptions=_set_printoptions,
         sum=_sum,
         trapz=getattr(np, "trapezoid", None) or numpy.trapz,
     )
+    for name in ("array", "asanyarray", "asarray"):
+        names[name] = _with_ragged_rows(indexing.wrapping_around(getattr(np, name)))
+    names |= each(_giving_floats, np, "ceil fix floor trunc")
+    names |= each(_saving_arrays, np, "savez savez_compressed")
+    names |= each(_taking_ragged_rows, np, "array_split delete shape size split take")
     for name in ("column_stack", "dstack", "hstack", "stack", "vstack"):
         names[name] = _of_sequence(getattr(np, name))
     for name in ("AxisError", "ComplexWarning", "RankWarning", "VisibleDeprecationWarning"):
@@ -250,6 +306,16 @@ def adapt_numpy(numpy: Any) -> Names:
     present = (name for name in np.__all__ if name in vars(np) or name in ("fft", "random", "ma"))
     exported = {*present, *names, "linalg"} - _NOT_EXPORTED
     return {**names, **_BUILTIN_ALIASES, "__all__": [name for name in exported if name[0] != "_"]}
+
+
+@adapts("numpy.random")
+def adapt_numpy_random(random: Any) -> Names:
+    return each(_taking_ragged_rows, random, "choice permutation")
+
+
+@adapts("numpy.lib")
+def adapt_numpy_lib(lib: Any) -> Names:
+    return {"pad": np.pad}
 
 
 @adapts("pylab")

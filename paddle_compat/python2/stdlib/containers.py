@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 import collections.abc
+from itertools import chain
 from typing import Any
 
 from paddle_compat.python2.adapting import adapts
-from paddle_compat.python2.namespace import BaseString, Unicode
+from paddle_compat.python2.namespace import PLAIN_BUILTINS, BaseString, Unicode
 from paddle_compat.python2.runtime import operators, printing
 from paddle_compat.python2.runtime.files import File
 from paddle_compat.python2.runtime.ordering import copy_of, iterable
@@ -32,9 +33,18 @@ def adapt_copy(copy: Any) -> Names:
     return {"copy": lambda x: copy_of(x) if type(x) is dict else copy.copy(x)}
 
 
-@adapts("heapq")
-def adapt_heapq(heapq: Any) -> Names:
-    return each(_in_order, heapq, "nlargest nsmallest")
+@adapts("functools")
+def adapt_functools(module: Any) -> Names:
+    return {"reduce": PLAIN_BUILTINS["reduce"]}
+
+
+class Chain(chain[Any]):
+    def __new__(cls, *iterables: Any) -> Any:
+        return cls.from_iterable(iterables)
+
+    @classmethod
+    def from_iterable(cls, iterables: Any, /) -> Any:
+        return super().from_iterable(map(iterable, iterable(iterables)))
 
 
 @adapts("itertools")
@@ -44,7 +54,9 @@ def adapt_itertools(itertools: Any) -> Names:
         return map(function or (lambda *row: row), *map(iterable, sequences))
 
     return dict(
-        each(_in_order, itertools, "combinations cycle islice permutations product"),
+        each(_in_order, itertools, "combinations combinations_with_replacement compress cycle"),
+        **each(_in_order, itertools, "dropwhile groupby islice permutations product takewhile tee"),
+        chain=Chain,
         ifilter=_in_order(filter),
         ifilterfalse=_in_order(itertools.filterfalse),
         imap=imap,
@@ -82,6 +94,19 @@ def adapt_userdict(module: Any) -> Names:
             return len(self.keys())
 
     return {"DictMixin": DictMixin, "IterableUserDict": module.UserDict}
+
+
+@adapts("new")
+def adapt_new(types: Any) -> Names:
+    def instancemethod(function: Any, instance: Any, kind: Any = None) -> Any:
+        return function if instance is None else types.MethodType(function, instance)
+
+    return {
+        "classobj": type,
+        "function": types.FunctionType,
+        "instancemethod": instancemethod,
+        "module": types.ModuleType,
+    }
 
 
 @adapts("types")

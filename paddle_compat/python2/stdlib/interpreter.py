@@ -18,7 +18,7 @@ from paddle_compat.python2.runtime import strings
 from paddle_compat.python2.runtime.files import File, binary_stream
 from paddle_compat.python2.runtime.operators import scalar
 from paddle_compat.python2.scope import BUILTINS
-from paddle_compat.python2.stdlib.wrapping import Names
+from paddle_compat.python2.stdlib.wrapping import Names, each
 
 _Version = collections.namedtuple("_Version", "major minor micro releaselevel serial")
 _ArgSpec = collections.namedtuple("_ArgSpec", "args varargs keywords defaults")
@@ -60,6 +60,50 @@ def adapt_sys(module: Any) -> Names:
 @adapts("ast")
 def adapt_ast(ast: Any) -> Names:
     return {"literal_eval": dynamic.literal_eval}
+
+
+@adapts("cProfile", "profile")
+def adapt_profile(module: Any) -> Names:
+    def runctx(self: Any, cmd: Any, globals: Any, locals: Any) -> Any:
+        return module.Profile.runctx(self, dynamic.code_for_library(cmd), globals, locals)
+
+    def translating(run: Any) -> Any:
+        return lambda statement, *args, **options: run(
+            dynamic.code_for_library(statement), *args, **options
+        )
+
+    profile = type("Profile", (module.Profile,), {"runctx": runctx})
+    return each(translating, module, "run runctx") | {"Profile": profile}
+
+
+@adapts("timeit")
+def adapt_timeit(timeit: Any) -> Names:
+    vars(timeit)["compile"] = dynamic.code_for_library
+    return {}
+
+
+@adapts("code")
+def adapt_code(code: Any) -> Names:
+    def runsource(self: Any, source: str, filename: str = "<input>", symbol: str = "single") -> Any:
+        try:
+            if code.compile_command(source, filename, symbol) is None:
+                return True  # more lines must follow
+        except SyntaxError:
+            pass  # it may be Python 2
+        try:
+            self.runcode(dynamic.code_for_library(source + "\n", filename, symbol))
+        except SyntaxError:
+            self.showsyntaxerror(filename)
+        return False
+
+    code.InteractiveInterpreter.runsource = runsource
+    return {}
+
+
+@adapts("doctest")
+def adapt_doctest(doctest: Any) -> Names:
+    vars(doctest)["compile"] = lambda *args: dynamic.code_for_library(*args[:3])
+    return {}
 
 
 @adapts("contextlib")

@@ -3,15 +3,23 @@
 from __future__ import annotations
 
 import contextlib
+import functools
 import os
 from typing import Any
 
+from paddle_compat.python2 import dynamic
 from paddle_compat.python2.adapting import adapted, adapts
 from paddle_compat.python2.runtime.files import binary_stream
 from paddle_compat.python2.runtime.strings import to_byte_string, to_bytes
 from paddle_compat.python2.scope import BUILTINS
 from paddle_compat.python2.stdlib import streams
 from paddle_compat.python2.stdlib.wrapping import Function, Names, each
+
+# What pandas took for a missing value. It has since added the word "None".
+_MISSING_CELLS = [
+    *("", "#N/A", "#N/A N/A", "#NA", "N/A", "NA", "NULL", "n/a", "null"),
+    *(sign + word for sign in ("", "-") for word in ("1.#IND", "1.#QNAN", "NaN", "nan")),
+]
 
 
 def _taking_path(function: Function) -> Function:
@@ -56,6 +64,15 @@ def adapt_pandas(pandas: Any) -> Names:
 
     def reading(read: Function) -> Function:
         def call(source: Any, *args: Any, **options: Any) -> Any:
+            if args:
+                options["sep"], args = args[0], args[1:]
+            if options.pop("delim_whitespace", False):
+                options["sep"] = r"\s+"
+            warns = options.pop("warn_bad_lines", True)
+            if not options.pop("error_bad_lines", True):
+                options["on_bad_lines"] = "warn" if warns else "skip"
+            if options.get("keep_default_na", True) and "na_values" not in options:
+                options.update(keep_default_na=False, na_values=_MISSING_CELLS)
             if options.get("encoding") is not None:
                 return read(binary_stream(source), *args, **options)
             result = read(
@@ -65,7 +82,21 @@ def adapt_pandas(pandas: Any) -> Names:
 
         return call
 
-    return each(reading, pandas, "read_csv read_table")
+    def concat(objs: Any, axis: Any = 0, *args: Any, **options: Any) -> Any:
+        """It sorted the labels of the other axis, if they differed."""
+        if isinstance(objs, list | tuple) and options.get("join", "outer") == "outer":
+            other = 0 if axis in (1, "columns") else 1
+            labels = [part.axes[other] for part in objs if getattr(part, "ndim", 0) > other]
+            options.setdefault("sort", not all(labels[0].equals(each) for each in labels[1:]))
+        return pandas.concat(objs, *args, axis=axis, **options)
+
+    return dict(
+        each(reading, pandas, "read_csv read_table"),
+        concat=concat,
+        get_dummies=functools.partial(pandas.get_dummies, dtype="uint8"),
+        np=adapted("numpy"),
+        value_counts=lambda values, **options: pandas.Series(values).value_counts(**options),
+    )
 
 
 @adapts("yaml")
@@ -99,6 +130,7 @@ def adapt_six(six: Any) -> Names:
         b=lambda string: string,
         binary_type=str,
         BytesIO=streams.BytesIO,
+        exec_=dynamic.execute,
         moves=adapted("six.moves"),
         PY2=True,
         PY3=False,

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 from typing import Any
 
 import numpy as np
@@ -86,6 +87,12 @@ def imresize(arr: Any, size: Any, interp: str = "bilinear", mode: str | None = N
     return fromimage(image.resize((width, height), _FILTERS[interp]))
 
 
+def imfilter(arr: Any, ftype: str) -> Any:
+    from PIL import ImageFilter
+
+    return fromimage(toimage(arr).filter(getattr(ImageFilter, ftype.upper())))
+
+
 def imrotate(arr: Any, angle: float, interp: str = "bilinear") -> Any:
     return fromimage(toimage(arr).rotate(angle, _FILTERS[interp]))
 
@@ -93,7 +100,7 @@ def imrotate(arr: Any, angle: float, interp: str = "bilinear") -> Any:
 @adapts("scipy.misc")
 def adapt_scipy_misc(special: Any) -> Names:
     """It also had `logsumexp`, `comb` and `factorial`, which `scipy.special` still has."""
-    functions = (bytescale, fromimage, imread, imresize, imrotate, imsave, toimage)
+    functions = (bytescale, fromimage, imfilter, imread, imresize, imrotate, imsave, toimage)
     names: Names = {function.__name__: function for function in functions}
     return {**names, "__all__": [*names, "comb", "factorial", "logsumexp"]}
 
@@ -101,6 +108,25 @@ def adapt_scipy_misc(special: Any) -> Names:
 @adapts("scipy.ndimage")
 def adapt_scipy_ndimage(ndimage: Any) -> Names:
     return {"imread": imread}
+
+
+@adapts("scipy.signal")
+def adapt_scipy_signal(signal: Any) -> Names:
+    windows = {name: getattr(signal.windows, name) for name in signal.windows.__all__}
+    return {**windows, "hanning": windows["hann"]}
+
+
+@adapts("scipy.integrate")
+def adapt_scipy_integrate(integrate: Any) -> Names:
+    return {"trapz": integrate.trapezoid, "cumtrapz": integrate.cumulative_trapezoid}
+
+
+@adapts("scipy.stats")
+def adapt_scipy_stats(stats: Any) -> Names:
+    return {
+        "itemfreq": lambda a: np.column_stack(np.unique(a, return_counts=True)),
+        "mode": functools.partial(stats.mode, keepdims=True),
+    }
 
 
 @adapts("scipy")

@@ -141,7 +141,13 @@ def adapt_argparse(argparse: Any) -> Names:
         open_binary = argparse.FileType(binary_mode(mode))
         return lambda path: File.around(open_binary(path))
 
-    return {"FileType": file_type}
+    class ArgumentParser(argparse.ArgumentParser):
+        def __init__(self, *args: Any, version: str | None = None, **options: Any) -> None:
+            super().__init__(*args, **options)
+            if version is not None:
+                self.add_argument("-v", "--version", action="version", version=version)
+
+    return {"ArgumentParser": ArgumentParser, "FileType": file_type}
 
 
 @adapts("logging")

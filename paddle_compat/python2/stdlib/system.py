@@ -10,6 +10,7 @@ from typing import Any
 
 from paddle_compat.python2.adapting import adapts
 from paddle_compat.python2.runtime.files import File, for_program
+from paddle_compat.python2.runtime.ordering import iterable
 from paddle_compat.python2.runtime.strings import is_text, to_byte_string, to_bytes
 from paddle_compat.python2.stdlib.wrapping import (
     Function,
@@ -157,6 +158,10 @@ def adapt_urllib(module: Any) -> Names:
     def unquote(string: str) -> Any:
         return for_program(parse.unquote_to_bytes(to_bytes(string)))
 
+    def urlencode(query: Any, doseq: Any = False) -> str:
+        pairs = [(key, query[key]) for key in iterable(query)] if type(query) is dict else query
+        return parse.urlencode(pairs, doseq, errors="surrogateescape")
+
     def urlopen(url: Any, data: Any = None, *args: Any, **options: Any) -> Any:
         return File.around(request.urlopen(url, to_bytes(data), *args, **options))
 
@@ -165,7 +170,7 @@ def adapt_urllib(module: Any) -> Names:
         **each(giving_bytes, request, "pathname2url url2pathname urlcleanup urlretrieve"),
         unquote=unquote,
         unquote_plus=lambda string: unquote(string.replace("+", " ")),
-        urlencode=lambda query, doseq=0: parse.urlencode(query, doseq, errors="surrogateescape"),
+        urlencode=urlencode,
         urlopen=urlopen,
     )
 

@@ -8,7 +8,7 @@ from collections.abc import Collection
 from typing import Any
 
 from paddle_compat.python2.marks import helper_name
-from paddle_compat.python2.runtime import attributes
+from paddle_compat.python2.runtime import attributes, frames
 from paddle_compat.python2.runtime.ordering import PRESIZED
 from paddle_compat.python2.translate.indices import ListIndices
 from paddle_compat.python2.translate.trees import (
@@ -32,8 +32,12 @@ _NARROW_INTEGERS = ("uint8", "ubyte", "int8", "u1", "uint16", "int16")
 _TYPES_CALLED = ("str", "bytes", "int", "long", "float", "type", "bytearray", "memoryview")
 _SIZED_INTEGER = re.compile(r"u?int(8|16|32|64)|ubyte")
 _ITERATING_BUILTINS = ("enumerate", "iter", "list", "tuple")
-_ITERATING_CLASSES = ("Counter", "OrderedDict", "chain", "deque")
-_ITERATING_METHODS = ("extend", "join", "writelines")
+_ITERATING_CLASSES = ("Counter", "OrderedDict", "deque")
+# With the position of the argument that they iterate over.
+_ITERATING_FUNCTIONS = {
+    **dict.fromkeys(("extend", "extendleft", "fromiter", "join", "writelines"), 0),
+    **dict.fromkeys(("DictWriter", "imap_unordered", "imap", "map", "map_async", "namedtuple"), 1),
+}
 
 
 def _is_float(node: ast.expr) -> bool:
@@ -53,9 +57,15 @@ def _has_non_ascii_literal(*nodes: ast.AST) -> bool:
     return any(isinstance(value, str) and not value.isascii() for value in values)
 
 
+def _has_own_order(node: ast.expr) -> bool:
+    if isinstance(node, ast.Call) and getattr(node.func, "attr", "") == "split":
+        return True
+    kinds = ast.List | ast.Tuple | ast.ListComp | ast.GeneratorExp | ast.Starred | ast.Constant
+    return isinstance(node, kinds) or is_call_of(node, "xrange", "range", "zip")
+
+
 def _in_python2_order(node: ast.expr) -> ast.expr:
-    is_sequence = isinstance(node, ast.List | ast.Tuple | ast.ListComp | ast.GeneratorExp)
-    if is_sequence or isinstance(node, ast.Starred) or is_call_of(node, "xrange", "range", "zip"):
+    if _has_own_order(node):
         return node
     return ast.copy_location(call_helper("to_loop_over", node), node)
 
@@ -79,6 +89,7 @@ class Expressions(RemovedAttributes):
             *(attributes.BY_LIBRARY.get(package, ()) for package in imported_packages(tree))
         )
         self._list_indices = ListIndices(tree)
+        self._has_tables = "pandas" in imported_packages(tree)
         self._bound = bound_names(ast.walk(tree))
         self._defined = bound_names(n for n in ast.walk(tree) if isinstance(n, SCOPES))
         # Diverting all arithmetic is slow, so it is done only where bytes may overflow.
@@ -114,7 +125,25 @@ class Expressions(RemovedAttributes):
         self.generic_visit(node)
         is_total = isinstance(node.op, ast.Add) and isinstance(node.target, ast.Name)
         if is_total and not isinstance(node.value, ast.Constant):
-            node.value = call_helper("beside", load(node.target.id), node.value)  # type: ignore[union-attr]
+            node.value = call_helper("addend", load(node.target.id), node.value)  # type: ignore[union-attr]
+        return node
+
+    def visit_Assign(self, node: ast.Assign) -> ast.stmt:
+        self.generic_visit(node)
+        match node.targets:
+            case [ast.Tuple() | ast.List() | ast.Subscript(slice=ast.Slice())]:
+                node.value = _in_python2_order(node.value)
+        return node
+
+    def _to_be_changed(self, node: ast.expr) -> ast.expr:
+        """If it is `table["a"]` or `table.a`, the change must reach the table."""
+        match node:
+            case ast.Attribute(attr="at" | "iat" | "iloc" | "ix" | "loc"):
+                node.value = self._to_be_changed(node.value)
+            case ast.Attribute(attr=name) if name[0] != "_" and name not in self.names:
+                return call_helper("column", node.value, ast.Constant(name), ast.Constant(True))
+            case ast.Subscript(slice=ast.Constant() | ast.Name()):
+                return call_helper("column", node.value, node.slice)
         return node
 
     def _visit_unordered(self, node: ast.expr) -> bool:
@@ -155,31 +184,40 @@ class Expressions(RemovedAttributes):
             ):
                 if self._visit_unordered(view):
                     return node
+            case ast.Call(func=ast.Attribute(attr=name) as method) if self._has_tables:
+                if name in frames.IN_PLACE and any(each.arg == "inplace" for each in node.keywords):
+                    method.value = self._to_be_changed(method.value)
         self.generic_visit(node)
         function = node.func
         name = getattr(function, "id", getattr(function, "attr", ""))
         if _SIZED_INTEGER.fullmatch(name) and len(node.args) == 1:
             node.func = call_helper("wrapping_around", function)
-        elif name in ("DataFrame", "Series"):
+        elif name in ("DataFrame", "Series", "from_dict", "from_records"):
             node.func = call_helper("sorting_keys", function)
-        elif name in _ITERATING_CLASSES and node.args:
+        elif name in _ITERATING_CLASSES and (node.args or node.keywords):
             node.func = call_helper("taking_order", function)
         elif isinstance(function, ast.Name):
             if function.id in _ITERATING_BUILTINS and function.id not in self._defined:
                 node.args[:1] = map(_in_python2_order, node.args[:1])
             elif function.id == "type" and len(node.args) != 1:
                 pass  # it makes a class, which takes its module from the caller
-            elif function.id == "dict" and node.args and "dict" not in self._bound:
-                node.func = load(helper_name("call_dict"))
+            elif function.id == "dict" and "dict" not in self._bound:
+                if node.keywords and all(keyword.arg for keyword in node.keywords):
+                    node.func = load(helper_name("dict_of_keywords"))
+                elif node.args or node.keywords:
+                    node.func = load(helper_name("call_dict"))
             elif function.id in _TYPES_CALLED and function.id in self._bound:
                 node.func = call_helper("callee", function)
             elif function.id in _TYPES_CALLED:
                 node.func = load(helper_name(f"call_{function.id}"))
-        elif isinstance(function, ast.Attribute):
-            if function.attr in _ITERATING_METHODS and len(node.args) == 1:
-                node.args[0] = _in_python2_order(node.args[0])
-            if function.attr in attributes.MIXING and node.args and self._may_mix(*node.args):
-                node.func = call_helper(f"get_{function.attr}", function.value)
+        elif name in attributes.MIXING and node.args and self._may_mix(*node.args):
+            node.func = call_helper(f"get_{name}", function.value)  # type: ignore[attr-defined]
+        place = _ITERATING_FUNCTIONS.get(name, len(node.args))
+        if place < len(node.args) and not _has_own_order(node.args[place]):
+            is_path = name == "join" and len(node.args) > 1
+            if not is_path and not any(isinstance(each, ast.Starred) for each in node.args):
+                node.args[:0] = [node.func, ast.Constant(place)]
+                node.func = load(helper_name("call_in_order"))
         return node
 
     def visit_Subscript(self, node: ast.Subscript) -> ast.expr:
@@ -188,6 +226,8 @@ class Expressions(RemovedAttributes):
         is_one_shot = isinstance(node.ctx, ast.Store) and any(
             isinstance(part, ast.Call) for part in ast.walk(node)
         )
+        if self._has_tables and isinstance(node.ctx, ast.Store):
+            node.value = self._to_be_changed(node.value)
         self.generic_visit(node)
         if (may_be_list or is_one_shot) and not isinstance(node.ctx, ast.Del):
             node.value = call_helper("indexed", node.value)

@@ -69,8 +69,8 @@ def _is_python3_node(node: ast.AST, lines: list[bytes], has_print_function: bool
         case ast.Expr(value=ast.Constant(value=value)) if value is Ellipsis:
             return True
         case ast.Constant():
-            line = lines[node.lineno - 1][: node.end_col_offset]
-            return _PYTHON3_NUMBER_OR_PREFIX.match(line, node.col_offset) is not None
+            line, end = lines[node.lineno - 1], node.end_col_offset or 0
+            return _PYTHON3_NUMBER_OR_PREFIX.match(line, node.col_offset, end) is not None
     return isinstance(node, _PYTHON3_NODES) or type(node).__name__ in ("TryStar", "TypeAlias")
 
 
