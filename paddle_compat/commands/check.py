@@ -50,7 +50,11 @@ def main(argv: Sequence[str]) -> int:
     audit = Audit(needs_no_gpu=options.cpu, translate=not options.python3)
     if os.path.isdir(path):
         return _show(audit.of_folder(Path(path)), path)
-    if os.path.isfile(path) and (report := audit.of_program(Path(path))):
+    if (
+        options.config is not None
+        and os.path.isfile(path)
+        and (report := audit.of_program(Path(path)))
+    ):
         return _show(report, path)
     return _check_config(path, options.config_args, translate=not options.python3)
 

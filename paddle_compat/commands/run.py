@@ -28,7 +28,6 @@ So do those of a COMMAND, such as `python train.py`, `sh train.sh`, `paddle trai
 
 # Options of Python 2 that change no result here.
 _IGNORED_LETTERS = "BEORdsStv3"
-_SHELL_SWITCH = re.compile(r"-[euvx]+")
 
 
 @dataclass
@@ -104,10 +103,8 @@ def _hand_to_the_shell(words: list[str], translate: bool) -> NoReturn:
     shell.put_commands_on_path(translate)
     if _is_script(words[0]):
         shell.run_shell_script(words[0], words[1:])
-    if os.path.basename(words[0]) in ("sh", "bash"):
-        count = next((n for n in range(1, len(words)) if not _SHELL_SWITCH.fullmatch(words[n])), 0)
-        if count and os.path.isfile(words[count]):
-            shell.run_shell_script(words[count], words[count + 1 :], words[:count])
+    if count := shell.words_before_script(words):
+        shell.run_shell_script(words[count], words[count + 1 :], words[:count])
     shell.run_command(words)
 
 
@@ -141,6 +138,8 @@ def main(argv: list[str]) -> int:
         print(USAGE, file=sys.stderr)
         return 2
     target, *arguments = request.words or ["-"]
+    if request.as_python and (last := [target, *arguments][-1]).endswith("\r"):
+        raise ValueError(f"python was given {last!r}: its script has Windows line ends (CRLF)")
     if request.kind == "script" and target != "-":
         if not request.as_python and not _is_python_script(target):
             _hand_to_the_shell(request.words, request.translate)

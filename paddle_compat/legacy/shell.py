@@ -27,10 +27,14 @@ _LEGACY_COMMAND = re.compile(
 
 _SCRIPT_CALL = re.compile(  # It gives the end of the path, after any variable.
     rb"""(?: ^ | [;&|(] | \b(?:then|do|nohup) ) [ \t]*
-        (?: (?: source | \. | (?:ba)?sh ) [ \t] [^#;&|]*? | (?: "?\$\{?\w+\}?"? (?=/) )? )
-        ( [-\w./]+ \.sh ) \b""",
+        (?: (?: source | \. | (?:ba)?sh ) [ \t] [^#;&|]{0,256}?
+          | (?: "?\$\{?\w+\}?"? (?=/) )? )
+        ( [-\w./]{1,256} \.sh ) \b""",
     re.VERBOSE,
 )
+_SHELL_NAME = re.compile(r"(ba|da|k|z)?sh")
+_SHELL_OPTION = re.compile(r"[-+][abefhlmnpuvxBEHPT]*o?|--\w*|pipefail|errexit|nounset|xtrace")
+_WRAPPERS = ("env", "nice", "nohup", "setsid", "stdbuf", "taskset", "time", "timeout")
 _LONGEST_SCRIPT = 1 << 17  # Linux's limit for one argument
 
 # A file, not `-m`, which would put the program's folder before the standard library.
@@ -167,6 +171,19 @@ def _script_arguments(path: str) -> list[str]:
     text = with_unix_lines(text)
     # With `-c` only `$0` has the script's name.
     return ["-c", os.fsdecode(re.sub(rb"(\$\{?)BASH_SOURCE\b(\[0\])?", rb"\g<1>0", text)), path]
+
+
+def words_before_script(words: Sequence[str]) -> int:
+    """3 for `nohup bash -x train.sh data`, and 0 if the command gives no script to a shell."""
+    names = [os.path.basename(word) for word in words]
+    shells = (place for place, name in enumerate(names) if _SHELL_NAME.fullmatch(name))
+    start = next(shells, len(words))
+    if start and names[0] not in _WRAPPERS:
+        return 0
+    for place in range(start + 1, len(words)):
+        if not _SHELL_OPTION.fullmatch(words[place]):
+            return place if os.path.isfile(words[place]) else 0
+    return 0
 
 
 def run_shell_script(path: str, arguments: list[str], shell: Sequence[str] = ()) -> NoReturn:

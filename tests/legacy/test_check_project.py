@@ -38,6 +38,11 @@ PROJECT = {
         api.initPaddle('--use_gpu=true')  # !asks for a GPU
         words = ['--seed=1', '--use_gpu=1']  # !asks for a GPU
         api.initPaddle('--use_gpu=0', '--prev_batch_state=1')  # !prev_batch_state=1 is not supp
+        paddle.init(**{'use_gpu': 1})  # !asks for a GPU
+        os.environ['PADDLE_INIT_USE_GPU'] = '1'  # !asks for a GPU
+        os.system('paddle train --use_gpu=1')  # !asks for a GPU
+        subprocess.call(['paddle', 'train', '--use_gpu', '1', more])  # !asks for a GPU
+        os.system('paddle pserver')  # !paddle pserver is not supported
         parser.add_argument('--use_gpu', default=True)  # !the default of --use_gpu
         parser.add_argument('--use_gpu', default=False, help='say --use_gpu=1')
     """,
@@ -68,6 +73,8 @@ PROJECT = {
         It's not run: paddle pserver
         END
         gpu=true
+        size=$((1<<bits))
+        paddle train --use_gpu=${1:-true}  # !asks for a GPU
         paddle train --config=$config --num_passes=${passes} \\
           --use_gpu=$gpu 2>&1 | tee log  # !--use_gpu=true asks for a GPU
         paddle train --use_gpu=false --num_pases=2  # !unknown flag --num_pases
@@ -107,6 +114,29 @@ def test_exactly_the_marked_lines_are_listed_and_nothing_is_run(tmp_path, monkey
     for finding, (_, _, words) in zip(findings, expected, strict=True):
         assert words in finding.message
     assert not (tmp_path / "ran").exists()
+
+
+def test_links_are_not_followed_but_a_linked_package_counts(tmp_path):
+    write(tmp_path, {"project/a.py": "import common", "elsewhere/__init__.py": "def"})
+    for name, target in {"common": "../elsewhere", "loop": ".", "self.py": "self.py"}.items():
+        (tmp_path / "project" / name).symlink_to(target)
+    report = Audit().of_folder(tmp_path / "project")
+    assert (report.files, report.findings) == ([tmp_path / "project/a.py"], [])
+
+
+@pytest.mark.parametrize(
+    ("source", "is_run"),
+    [
+        ("import os\nos.system('get_data')", False),
+        ("import py_paddle\ndef net(): outputs(x)", False),
+        ("from paddle.trainer.config_parser import *\nif __name__ == '__main__': go()", False),
+        ("from paddle.trainer_config_helpers import *", True),
+        ("Layer(name='x', type='data', size=1)", True),
+    ],
+)
+def test_only_a_file_that_looks_like_a_config_is_left_to_be_run(tmp_path, source, is_run):
+    write(tmp_path, {"a.py": source})
+    assert (Audit().of_program(tmp_path / "a.py") is None) == is_run
 
 
 def check(folder, *arguments):

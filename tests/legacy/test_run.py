@@ -206,7 +206,10 @@ def test_it_goes_in_front_of_any_command(tmp_path, words, shown):
     assert output(run(tmp_path, *words.split())) == shown + "\n"
 
 
-@pytest.mark.parametrize(("shell", "end"), [([], "\r\n"), (["bash"], "\r\n"), ([], "\r")])
+@pytest.mark.parametrize(
+    ("shell", "end"),
+    [("", "\r\n"), ("bash", "\r\n"), ("env A=1 bash --norc -eo pipefail", "\r\n"), ("", "\r")],
+)
 def test_a_shell_script_from_windows_runs_like_a_clean_one(tmp_path, shell, end):
     lines = [
         "\ufeff#!/bin/bash -e",
@@ -216,7 +219,7 @@ def test_a_shell_script_from_windows_runs_like_a_clean_one(tmp_path, shell, end)
         "echo $0 ${BASH_SOURCE[0]}",
     ]
     write(tmp_path, {"a.sh": end.join([*lines, ""]).encode()})
-    assert output(run(tmp_path, *shell, "a.sh", "1")) == "a.sh a.sh\n"
+    assert output(run(tmp_path, *shell.split(), "a.sh", "1")) == "a.sh a.sh\n"
     assert sorted(path.name for path in tmp_path.iterdir()) == ["a.sh", "out1"]
 
 
@@ -231,8 +234,9 @@ def test_a_script_that_calls_one_from_windows_is_refused_before_it_starts(tmp_pa
     assert not (tmp_path / "started").exists()
 
 
-def test_a_flag_that_ends_in_a_carriage_return_is_refused(tmp_path):
-    result = run(tmp_path, "paddle", "train", "--config=a.py", "--save_dir=out\r")
+@pytest.mark.parametrize("command", ["paddle train --config=a.py", "env python a.py"])
+def test_a_flag_that_ends_in_a_carriage_return_is_refused(tmp_path, command):
+    result = run(tmp_path, *command.split(), "--save_dir=out\r")
     assert (result.returncode, "Windows line ends" in result.stderr) == (1, True)
 
 

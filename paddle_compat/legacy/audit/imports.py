@@ -5,6 +5,7 @@ from __future__ import annotations
 import ast
 import functools
 import importlib.util
+import os
 import re
 import sys
 from collections.abc import Iterable, Iterator
@@ -90,19 +91,20 @@ def _is_installed(name: str) -> bool:
     return importlib.util.find_spec(name) is not None  # for a top-level name, this runs nothing
 
 
-def _lies_where_the_file_points(name: str, tree: ast.AST, path: Path) -> bool:
-    """Whether a string in it, such as `"../common"` for `sys.path`, leads to the module."""
+def _folders_it_names(tree: ast.AST, path: Path) -> list[Path]:
+    """Its own, and those that a string in it leads to, such as `"../common"` for `sys.path`."""
     texts = {node.value for node in ast.walk(tree) if isinstance(node, ast.Constant)}
-    folders = (t for t in texts if isinstance(t, str) and re.fullmatch(r"[./][\w./-]{0,200}", t))
-    return bool(files_imported(ast.Import([ast.alias(name)]), [path.parent / f for f in folders]))
+    names = (t for t in texts if isinstance(t, str) and re.fullmatch(r"[./][\w./-]{0,200}", t))
+    return list(filter(os.path.isdir, (path.parent / name for name in (".", *names))))
 
 
 def missing_packages(tree: ast.AST, own: set[str], path: Path) -> Iterator[Problem]:
+    folders = functools.cache(lambda: _folders_it_names(tree, path))
     for node in unguarded(tree):
         for name in {module.partition(".")[0] for module in _named_by(node)} - own:
             if name in LEGACY_PACKAGES or _is_installed(name):
                 continue
-            if not _lies_where_the_file_points(name, tree, path):
+            if not files_imported(ast.Import([ast.alias(name)]), folders()):
                 advice = f" (pip install {_PIP_NAMES[name]})" if name in _PIP_NAMES else ""
                 line: int = node.lineno  # type: ignore[attr-defined]
                 yield line, f"the package {name} is not installed{advice}"

@@ -20,6 +20,16 @@ _CONFIG_TEXT = re.compile(rb"^(from paddle\.|import paddle|Settings\(|Layer\()",
 _NOT_THE_PROJECTS = ("__pycache__", "__MACOSX", "node_modules", "site-packages", "dist-packages")
 _ENVIRONMENT_MARKS = ("pyvenv.cfg", "conda-meta", "bin/activate_this.py")
 _PROGRAM_IMPORTS = ("paddle.v2", "py_paddle", "paddle.trainer.PyDataProvider2")
+_CONFIG_IMPORTS = ("paddle.trainer_config_helpers", "paddle.trainer")
+_CONFIG_CALLS = {
+    "Import",
+    "Inputs",
+    "Layer",
+    "Settings",
+    "data_layer",
+    "get_config_arg",
+    "settings",
+}
 _HEAD_BYTES = 1 << 16
 
 
@@ -86,17 +96,12 @@ class Audit:
 
     def of_program(self, path: Path) -> Report | None:
         """A script with the modules that it imports; None if it is a config, which must be run."""
-        around = [*_walk(path.parent, Report())]
-        own = imports.own_modules(around, path.parent)
         if shell.is_shell_script(path):
-            return self._read([path], own, Report(), kind="shell")
+            return self._read([path], set(), Report(), kind="shell")
         trees = self._imported_from(path)
-        imported = {name for tree in trees.values() if tree for name in imports.modules_of(tree)}
-        is_program = any(
-            f"{name}.".startswith(f"{p}.") for name in imported for p in _PROGRAM_IMPORTS
-        )
-        if not is_program or _describes_a_network(trees[path]):
+        if _is_config(trees[path], [tree for tree in trees.values() if tree]):
             return None
+        own = imports.own_modules(_walk(path.parent, Report()), path.parent)
         return self._read(list(trees), own, Report(), kind="python")
 
     def _imported_from(self, script: Path) -> dict[Path, ast.AST | None]:
@@ -147,12 +152,30 @@ class Audit:
         yield from imports.missing_packages(tree, own, path)
         scope = names.LegacyNames(tree)
         yield from scope.problems()
-        yield from settings.problems(tree, scope.dotted_name, self._flags)
+        found = list(settings.problems(tree, scope.dotted_name, self._flags))
+        yield from found
+        lines = {line for line, _ in found}  # both see a GPU flag in a command
+        in_calls = shell_scripts.problems_in_calls(tree, self._flags)
+        yield from (problem for problem in in_calls if problem[0] not in lines)
 
 
-def _describes_a_network(tree: ast.AST | None) -> bool:
-    """Whether it calls `outputs`, and never asks whether it is `__main__`."""
-    used = {node.id for node in ast.walk(tree) if isinstance(node, ast.Name)} if tree else set()
-    calls = (node.func for node in (ast.walk(tree) if tree else ()) if isinstance(node, ast.Call))
-    called = {getattr(function, "id", getattr(function, "attr", None)) for function in calls}
-    return not called.isdisjoint(("outputs", "Outputs")) and "__name__" not in used
+def _import_any(trees: list[ast.AST], *packages: str) -> bool:
+    prefixes = tuple(f"{package}." for package in packages)
+    return any(f"{n}.".startswith(prefixes) for tree in trees for n in imports.modules_of(tree))
+
+
+def _is_config(tree: ast.AST | None, with_imported: list[ast.AST]) -> bool:
+    """A config is run, so a file that shows no sign of being one is taken for a program."""
+    if tree is None or _import_any([tree], "py_paddle"):
+        return False
+    nodes = list(ast.walk(tree))
+    functions = (node.func for node in nodes if isinstance(node, ast.Call))
+    called = {getattr(function, "id", getattr(function, "attr", None)) for function in functions}
+    is_script = any(isinstance(node, ast.Name) and node.id == "__name__" for node in nodes)
+    if not is_script and not called.isdisjoint(("outputs", "Outputs")):
+        return True
+    if _import_any(with_imported, *_PROGRAM_IMPORTS):
+        return False
+    if not called.isdisjoint(_CONFIG_CALLS):
+        return True
+    return not is_script and _import_any(with_imported, *_CONFIG_IMPORTS)

@@ -74,6 +74,10 @@ def _gpu_requests(call: ast.Call, value_of: Callable[[ast.AST], Any]) -> Iterato
     for keyword in call.keywords:
         if _GPU_SETTING.fullmatch(keyword.arg or "") and is_on(value_of(keyword.value)):
             yield keyword.value.lineno, f"{keyword.arg}={value_of(keyword.value)}"
+        elif keyword.arg is None and isinstance(keyword.value, ast.Dict):
+            for key, value in zip(keyword.value.keys, keyword.value.values, strict=True):
+                if key and value_of(key) == "use_gpu" and is_on(value_of(value)):
+                    yield value.lineno, f"use_gpu={value_of(value)}"
     values = list(map(value_of, call.args))
     if _last_name(call.func) == "setUseGpu" and values and is_on(values[0]):
         yield call.lineno, "setUseGpu"
@@ -116,6 +120,11 @@ def problems(
             for name in filter(_GPU_SETTING.fullmatch, map(_last_name, node.targets)):
                 if is_on(constants.get(name)):
                     yield from checker.gpu_problems(node.lineno, f"{name} = {constants[name]}")
+            if is_on(value_of(node.value)) and any(
+                value_of(getattr(target, "slice", target)) == "PADDLE_INIT_USE_GPU"
+                for target in node.targets
+            ):
+                yield from checker.gpu_problems(node.lineno, "PADDLE_INIT_USE_GPU")
         if not isinstance(node, ast.Call):
             continue
         for line, setting in _gpu_requests(node, value_of):

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import ast
 import os
 import re
 from collections import defaultdict
@@ -19,20 +20,32 @@ _TOKEN = re.compile(
     """,
     re.VERBOSE | re.DOTALL,
 )
-_HERE_DOCUMENT = re.compile(
-    r"""(?<!<)<<-? *['"]?([A-Za-z_]\w*)['"]?(?P<rest>.*)\n(?:.*\n)*?\t*\1$""", re.M
-)
+_HERE_DOCUMENT = re.compile(r"""(?<!<)<<-? *['"\\]?([A-Za-z_]\w*)['"]?""")
 _ASSIGNMENT = re.compile(r"(\w+)=(.*)", re.DOTALL)
 _VARIABLE = re.compile(r"\$(\w+)|\$\{(\w+)\}")
+_WITH_DEFAULT = re.compile(r"\$\{\w+:?[-=](\w+)\}")
 _FLAG = re.compile(r"--?([A-Za-z][\w-]*)(?:=(.*))?", re.DOTALL)
 _REDIRECTED_BY_PATH = re.compile(r"/.*/(python(2(\.\d)?)?|paddle|paddle_trainer)")
 _ONLY_TEXT = ("echo", "printf", "sed", "grep", "pkill", "killall", "which", "cd", "cp", "mkdir")
+_STARTING = ("Popen", "call", "check_call", "check_output", "getstatusoutput", "popen", "system")
 _PREFIXES = ("!", "{", "do", "else", "env", "exec", "export", "if", "nohup", "then", "time")
 
 
 class _Word(NamedTuple):
     line: int
     text: str
+
+
+def _without_here_documents(text: str) -> str:
+    lines = text.split("\n")
+    last_places = {line.lstrip("\t"): place for place, line in enumerate(lines)}
+    end = None
+    for place, line in enumerate(lines):
+        if end:
+            lines[place], end = "", None if line.lstrip("\t") == end else end
+        elif (start := _HERE_DOCUMENT.search(line)) and last_places.get(start[1], 0) > place:
+            lines[place], end = line[: start.start()] + line[start.end() :], start[1]
+    return "\n".join(lines)
 
 
 def _commands(text: str) -> Iterator[list[_Word]]:
@@ -72,7 +85,8 @@ def _flag_problems(
         name, value = flag[1].replace("-", "_"), flag[2]
         if name == "use_gpu":
             is_bare = value is None and following.text.startswith(("-", ">", "2>"))
-            if is_bare or settings.is_on(following.text if value is None else value):
+            given = _WITH_DEFAULT.sub(r"\1", following.text if value is None else value)
+            if is_bare or settings.is_on(given):
                 yield from checker.gpu_problems(word.line, word.text)
         elif is_trainer and value is not None:
             yield from checker.problems(
@@ -105,13 +119,27 @@ def _starts_training(pair: list[str]) -> bool:
     return pair == ["paddle", "train"] or pair[0] == "paddle_trainer"
 
 
+def _text_problems(text: str, checker: settings.Flags) -> Iterator[Problem]:
+    for words in _with_constants(list(_commands(text))):
+        yield from _command_problems(words, checker)
+
+
+def problems_in_calls(tree: ast.AST, checker: settings.Flags) -> Iterator[Problem]:
+    """Of the commands that a Python file starts, where they are written out in the call."""
+    for node in ast.walk(tree):
+        match node:
+            case ast.Call(func=ast.Attribute(attr=name) | ast.Name(id=name), args=[command, *_]):
+                parts = getattr(command, "elts", [command]) if name in _STARTING else []
+                texts = [str(p.value) if isinstance(p, ast.Constant) else "$1" for p in parts]
+                for _, problem in _text_problems(" ".join(texts), checker):
+                    yield node.lineno, problem
+
+
 def problems(path: Path, checker: settings.Flags) -> Iterator[Problem]:
     text = shell.with_unix_lines(path.read_bytes()).decode("utf-8", "replace")
     if re.search(r"^[^#\n]*PADDLE_COMPAT_DEVICE=['\"]?cpu", text, re.M):
         checker = settings.Flags(needs_no_gpu=True)
-    text = _HERE_DOCUMENT.sub(lambda found: found["rest"] + "\n" * found[0].count("\n"), text)
-    for words in _with_constants(list(_commands(text))):
-        yield from _command_problems(words, checker)
+    yield from _text_problems(_without_here_documents(text), checker)
     for line, called in shell.scripts_called(path):
         if shell.saved_on_windows(called.read_bytes()):
             yield line, f"{called.name} has Windows line ends (CRLF), so no script can call it"
