@@ -29,7 +29,7 @@ def capture() -> list[Any]:
 def live_memory() -> list[Any]:
     """Views whose bytes change whenever either generator is drawn from.
 
-    Reading them takes a hundredth of `capture`'s time.
+    All but the first are NumPy's. Reading them takes a hundredth of `capture`'s time.
     """
     python, numpy = random.random.__self__, np.random.random_sample.__self__  # type: ignore[attr-defined]
     return list(map(_memory_of, (python, numpy, numpy._bit_generator)))

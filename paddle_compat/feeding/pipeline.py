@@ -51,6 +51,7 @@ class Pipeline:
         self._maker = Maker(self._recipe, target.allocate, spare_blocks=min(prefetch, 64) + 3)
         self._filler = Filler(source, self._maker, prefetches=prefetch > 0)
         self._pool: WorkerPool | None = None
+        self._length_sent: int | None = None
         self._worker_seconds = {"reader": 0.0, "map": 0.0, "packing": 0.0}
 
     def seconds(self) -> dict[str, float]:
@@ -173,8 +174,11 @@ class Pipeline:
     def _ready_pool(self, run: PassPlan) -> WorkerPool:
         from paddle_compat.feeding.workers.pool import WorkerPool  # it is slow to import
 
-        if self._pool is None or not self._pool.is_usable():
+        # A dataset that has grown or shrunk is no longer the one that the workers have.
+        length = self._source.length() if self._sends_dataset else None
+        if self._pool is None or not self._pool.is_usable() or length != self._length_sent:
             self.close()
+            self._length_sent = length
             recipe = self._recipe if self._sends_dataset else self._recipe._replace(dataset=None)
             self._pool = WorkerPool(recipe, self._worker_count, held_batches=self._prefetch + 2)
         self._pool.drain(run.stop)

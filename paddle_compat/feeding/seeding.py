@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ctypes
 import operator
+import random
 import sys
 from collections.abc import Callable
 from contextlib import ExitStack
@@ -74,6 +75,7 @@ class GlobalSeeding:
         self._is_watching = self._is_probing and may_repeat
         self._seeds_python = self._seeds_torch = is_on
         self._memory = random_state.live_memory() if self._is_probing else []
+        self._numpy_state: tuple[bytes, Any] = b"", None
 
     def call(self, key: tuple[object, ...], work: Callable[..., T], *arguments: Any) -> T:
         """`work(*arguments)`. Afterwards the generators have their old states again."""
@@ -91,7 +93,7 @@ class GlobalSeeding:
     def _seeded(self, key: tuple[object, ...], work: Callable[..., T], arguments: Any) -> T:
         with ExitStack() as stack:
             if self._seeds_python:
-                stack.callback(random_state.restore, random_state.capture())
+                stack.callback(random_state.restore, self._captured())
                 random_state.seed_apart(entropy(*key))
             if self._seeds_torch and (torch_generator := _torch_generator()):
                 stack.callback(torch_generator.set_state, torch_generator.get_state())
@@ -105,6 +107,15 @@ class GlobalSeeding:
             if not self._is_watching:
                 self._seeds_python, self._seeds_torch = used
             return result
+
+    def _captured(self) -> list[Any]:
+        """Like `random_state.capture`, most of whose time goes on a state that seldom changes."""
+        memory = b"".join(random_state.live_memory()[1:])
+        seen, state = self._numpy_state
+        if memory != seen or state["bit_generator"] != "MT19937":
+            state = np.random.get_state(legacy=False)
+            self._numpy_state = memory, state
+        return [random.getstate(), state]
 
     def _states(self) -> tuple[bytes, bytes | None]:
         """Of `random` and NumPy together, and of PyTorch; good only for comparing."""

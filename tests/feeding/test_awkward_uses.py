@@ -1,5 +1,6 @@
 """Uses that could hang, run on, or change a batch behind its holder's back."""
 
+import collections
 import itertools
 import os
 import pickle
@@ -150,6 +151,28 @@ def test_a_dataset_that_seldom_draws_is_seeded_too(draw):
 
 
 @pytest.mark.subprocess
+def test_seeding_leaves_the_loops_own_draws_as_they_would_be():
+    def draws(steps):
+        random.seed(1)
+        np.random.seed(1)
+        # A normal number comes with a spare one, which the next draw takes.
+        kinds = [np.random.normal, lambda: random.gauss(0, 1), float, float, np.random.rand]
+        return [kinds[step % 7 % 5]() for step, _ in enumerate(steps)]
+
+    def noisy(item):
+        return (int(np.random.normal() + random.gauss(0, 1) > 0),)
+
+    assert draws(Feeder(counting(40), IDS, 1, map=noisy, seed=2)) == draws(range(40))
+
+
+def test_workers_get_a_dataset_again_when_its_length_has_changed():
+    dataset = collections.UserList([0, 1, 2])
+    with Feeder(dataset, batch_size=3, workers=1, output="numpy") as feeder:
+        assert next(iter(feeder)).tolist() == [0, 1, 2]
+        del dataset[0]
+        assert next(iter(feeder)).tolist() == [1, 2]
+
+
 def test_a_worker_maps_a_file_that_the_dataset_has_mapped(tmp_path):
     class Mapped(list):
         def __getitem__(self, index):
