@@ -85,7 +85,9 @@ def counterparts(path: str) -> list[str]:
     found = [os.path.join(folder, name) for folder in folders[1:]]
     found += [one for folder in folders for one in _other_parts(folder, name)]
     is_alike = os.path.isdir if os.path.isdir(path) else os.path.isfile
-    return [one for one in found if is_alike(one) and not os.path.samefile(one, path)]
+    found = [one for one in found if is_alike(one) and not os.path.samefile(one, path)]
+    real = os.path.realpath(path)  # A link to a split may have any name, and lie anywhere.
+    return found or (counterparts(real) if real != os.path.abspath(path) else [])
 
 
 def _other_parts(folder: str, name: str) -> list[str]:

@@ -59,6 +59,13 @@ def test_a_split_read_by_its_own_path_keeps_the_numbers(tmp_path):
     assert labels_of(read_dataset(tmp_path / "lists", split="val")) == [0, 2]
 
 
+def test_a_link_to_a_split_keeps_the_numbers(tmp_path):
+    for name in ("train/ant", "train/bee", "train/fly", "val/ant", "val/fly"):
+        dot(tmp_path / "set" / name / "x.png")
+    (tmp_path / "mine").symlink_to(tmp_path / "set/val")
+    assert labels_of(read_dataset(tmp_path / "mine")) == [0, 2]
+
+
 @pytest.mark.parametrize(
     ("train", "other", "given"),
     [
