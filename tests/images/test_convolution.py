@@ -77,6 +77,8 @@ CASES = {
     "large groups": Case(image=(16, 5, 5), filters=8, groups=2, padding=(1, 1)),
     "small groups": Case(groups=2, stride=(2, 2)),
     "depthwise": Case(filters=8, groups=4, padding=(1, 1)),
+    "a filter a channel": Case(image=(9, 5, 4), filters=9, groups=9, stride=(2, 1), padding=(1, 1)),
+    "groups of a vector": Case(image=(32, 4, 5), filters=32, groups=2, padding=(1, 1)),
     "unshared biases": Case(shared_biases=False),
     "one pixel": Case(image=(3, 1, 1), size=(1, 1)),
 }
