@@ -101,6 +101,8 @@ def _is_python_script(word: str) -> bool:
 
 def _hand_to_the_shell(words: list[str], translate: bool) -> NoReturn:
     shell.put_commands_on_path(translate)
+    if words[0] in ("source", ".") and len(words) > 1 and not _is_script(words[0]):
+        words = ["sh", *words[1:]]
     if _is_script(words[0]):
         shell.run_shell_script(words[0], words[1:])
     if count := shell.words_before_script(words):

@@ -74,7 +74,8 @@ def _commands(folder: Path, translate: bool) -> dict[str, str]:
         "grep": _GREP,
     }
     for name in ("python", "python2", "python2.7"):
-        bodies[name] = f'exec {launch} run {option} --as-python "$@"'
+        # The second is what `#!/usr/bin/env python` asks for in a file from Windows.
+        bodies[name] = bodies[f"{name}\r"] = f'exec {launch} run {option} --as-python "$@"'
     scripts = {name: f"#!/bin/sh\n{body}\n" for name, body in bodies.items()}
     return {"launch.py": _LAUNCHER, **scripts}
 

@@ -223,6 +223,12 @@ def test_a_shell_script_from_windows_runs_like_a_clean_one(tmp_path, shell, end)
     assert sorted(path.name for path in tmp_path.iterdir()) == ["a.sh", "out1"]
 
 
+def test_a_python_script_from_windows_can_be_started_by_its_name(tmp_path):
+    write(tmp_path, {"a.py": b"#!/usr/bin/env python\r\nprint 7 / 2\r\n", "a.sh": "./a.py"})
+    (tmp_path / "a.py").chmod(0o755)
+    assert output(run(tmp_path, "source", "a.sh")) == "3\n"
+
+
 def test_a_script_that_calls_one_from_windows_is_refused_before_it_starts(tmp_path):
     calls = 'touch started\nsource "$(dirname $0)/b.sh"'
     write(

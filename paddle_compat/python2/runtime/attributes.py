@@ -79,7 +79,7 @@ def _iterating(name: str) -> Getter:
         method = listing(owner)
 
         def call(*args: Any) -> Any:
-            if type(owner) not in ordering.HASHED or not (keys := ordering.being_emptied(owner)):
+            if type(owner) not in ordering.HASHED or not (keys := ordering.lazy_keys(owner)):
                 return iter(method(*args))
             if name == "items":
                 return ((key, owner[key]) for key in keys)

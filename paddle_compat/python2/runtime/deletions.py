@@ -15,6 +15,7 @@ from typing import Any, NamedTuple
 EMPTY, _DELETED = -1, -2  # in a slot; any other holds the position of a key
 
 _FEWEST_KEYS = 6  # a table with fewer has never grown
+_MANY_KEYS = 100
 _MOST_DICTS = 8
 _FEW_DELETIONS = 8
 
@@ -32,6 +33,7 @@ class Listing:
         self._keys, (self._slots, self._places) = keys, table
         self._has_lost_keys = has_lost_keys
         self._length = len(keys)  # when it was last seen
+        self.length_after_pop: int | None = None
         self._start = 0  # in `_places`: the keys before it are gone
 
     @functools.cached_property
@@ -69,14 +71,31 @@ class Listing:
             return False
         return next(reversed(dict.keys(self.mapping))) in self._known
 
-    def remaining(self) -> Iterator[Any]:
-        mapping, given = self.mapping, set()
+    def first_if_unchanged(self) -> list[Any]:
+        """Its first key, if it is large, and its length and its newest key are as they were."""
+        if len(self.mapping) != len(self._keys) or len(self._keys) < _MANY_KEYS:
+            return []
+        first, newest = self._keys[self._places[0]], next(reversed(dict.keys(self.mapping)))
+        return [first] if newest is self._keys[-1] and first in self.mapping else []
+
+    def is_a_work_list(self) -> bool:
+        """Whether only a few keys have come or gone since `popitem`."""
+        before = self.length_after_pop
+        return before is not None and abs(len(self.mapping) - before) <= _FEW_DELETIONS
+
+    def listed(self) -> Iterator[Any]:
+        """The keys that it still has."""
         for index in range(self._start, len(self._places)):
-            if (key := self._keys[self._places[index]]) in mapping:
-                given.add(key)
+            if (key := self._keys[self._places[index]]) in self.mapping:
                 yield key
             elif index == self._start:
                 self._start += 1
+
+    def remaining(self) -> Iterator[Any]:
+        mapping, given = self.mapping, set()
+        for key in self.listed():
+            given.add(key)
+            yield key
         if len(given) != len(mapping):  # keys had arrived after all
             yield from [key for key in mapping if key not in given]
 

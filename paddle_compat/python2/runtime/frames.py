@@ -79,8 +79,11 @@ IN_PLACE = ("bfill", "clip", "ffill", "fillna", "interpolate", "mask", "replace"
 
 def writable(owner: Any, values: Any) -> Any:
     """A table's `values` were not read-only."""
-    if type(owner).__name__ in ("DataFrame", "Series"):
-        with contextlib.suppress(ValueError):
+    if type(owner).__name__ in ("DataFrame", "Series") and not values.flags.writeable:
+        with contextlib.suppress(AttributeError, ValueError):  # if so, writing to them raises
+            if owner.ndim == 2 and any(block.refs.has_reference() for block in owner._mgr.blocks):
+                owner._mgr = owner.copy()._mgr  # it was a copy, and must not change its source
+                values = owner.values
             values.flags.writeable = True
     return values
 

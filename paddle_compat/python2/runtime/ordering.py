@@ -6,6 +6,7 @@ found by replaying the insertions, whose order Python 3 remembers, into Python 2
 
 from __future__ import annotations
 
+import contextlib
 import functools
 import itertools
 import math
@@ -211,21 +212,37 @@ def ordered(mapping: dict[Any, Any], view: Iterable[Any]) -> list[Any]:
     return list(operator.itemgetter(*places)(tuple(view)))
 
 
-def being_emptied(value: Any) -> Iterator[Any] | None:
-    """The keys of a dict that a loop takes apart, without the cost of listing them all."""
-    listing = deletions.LISTINGS.get(id(value))
-    return listing.remaining() if listing and listing.is_being_emptied() else None
+def lazy_keys(value: Any) -> Iterator[Any] | None:
+    """The keys of a dict that a loop takes apart or peeps into, without first listing them."""
+    if not (listing := deletions.LISTINGS.get(id(value))):
+        return None
+    if first := listing.first_if_unchanged():
+        return itertools.chain.from_iterable(_first_and_rest(value, first))
+    return listing.remaining() if listing.is_being_emptied() else None
+
+
+def _first_and_rest(mapping: dict[Any, Any], first: list[Any]) -> Iterator[list[Any]]:
+    yield first
+    rest = ordered(mapping, dict.keys(mapping))
+    with contextlib.suppress(ValueError):
+        rest.remove(first[0])
+    yield rest
 
 
 def to_loop_over(value: Any) -> Any:
     """Like `iterable`, for a loop that may take only the first item."""
     if not isinstance(value, (dict, set, frozenset)):
         return value
-    return (type(value).__iter__ is dict.__iter__ and being_emptied(value)) or iterable(value)
+    return (type(value).__iter__ is dict.__iter__ and lazy_keys(value)) or iterable(value)
 
 
 def pop_item(mapping: dict[Any, Any]) -> tuple[Any, Any]:
-    for key in to_loop_over(mapping):
+    listing = deletions.LISTINGS.get(id(mapping))
+    # Python 2 also went on from the last place, and met the keys that had come since later.
+    keys = listing.listed() if listing and listing.is_a_work_list() else ()
+    for key in list(itertools.islice(keys, 1)) or to_loop_over(mapping):
+        if listing := deletions.LISTINGS.get(id(mapping)):
+            listing.length_after_pop = len(mapping) - 1
         return key, dict.pop(mapping, key)
     raise KeyError("popitem(): dictionary is empty")
 

@@ -114,15 +114,11 @@ def _saving_arrays(save: Function) -> Function:
     )
 
 
-def _giving_floats(function: Function) -> Function:
+def _giving_floats(function: Function, x: Any, *args: Any, **options: Any) -> Any:
     """`np.ceil(7) / 2` was 3.5."""
-
-    def call(x: Any, *args: Any, **options: Any) -> Any:
-        result = function(x, *args, **options)
-        dtype = getattr(result, "dtype", np.dtype(float))
-        return result.astype(np.promote_types(dtype, "f2")) if dtype.kind in "iub" else result
-
-    return call
+    result = function(x, *args, **options)
+    dtype = getattr(result, "dtype", np.dtype(float))
+    return result.astype(np.promote_types(dtype, "f2")) if dtype.kind in "iub" else result
 
 
 def _unique(ar: Any, *args: Any, **options: Any) -> Any:
@@ -296,7 +292,9 @@ def adapt_numpy(numpy: Any) -> Names:
     )
     for name in ("array", "asanyarray", "asarray"):
         names[name] = _with_ragged_rows(indexing.wrapping_around(getattr(np, name)))
-    names |= each(_giving_floats, np, "ceil fix floor trunc")
+    names |= each(
+        lambda function: functools.partial(_giving_floats, function), np, "ceil fix floor trunc"
+    )
     names |= each(_saving_arrays, np, "savez savez_compressed")
     names |= each(_taking_ragged_rows, np, "array_split delete shape size split take")
     for name in ("column_stack", "dstack", "hstack", "stack", "vstack"):

@@ -36,7 +36,7 @@ _ITERATING_CLASSES = ("Counter", "OrderedDict", "deque")
 # With the position of the argument that they iterate over.
 _ITERATING_FUNCTIONS = {
     **dict.fromkeys(("extend", "extendleft", "fromiter", "join", "writelines"), 0),
-    **dict.fromkeys(("DictWriter", "imap_unordered", "imap", "map", "map_async", "namedtuple"), 1),
+    **dict.fromkeys(("DictWriter", "imap_unordered", "imap", "map", "map_async"), 1),
 }
 
 
@@ -194,6 +194,8 @@ class Expressions(RemovedAttributes):
             node.func = call_helper("wrapping_around", function)
         elif name in ("DataFrame", "Series", "from_dict", "from_records"):
             node.func = call_helper("sorting_keys", function)
+        elif name == "namedtuple":  # it takes its module from the caller
+            node.args[1:2] = map(_in_python2_order, node.args[1:2])
         elif name in _ITERATING_CLASSES and (node.args or node.keywords):
             node.func = call_helper("taking_order", function)
         elif isinstance(function, ast.Name):
