@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 _SEQUENCES = (tuple, list)
+_ONLY_ARRAYS = {np.ndarray}
 _MAX_DEPTH = 8
 _MAX_LEAVES = 65536
 
@@ -94,6 +95,12 @@ def take_apart(
     """The form and the leaves. `is_leaf` decides about the tuples and lists inside. What is of a
     class in `constants` stays in the form.
     """
+    kind = type(whole)
+    if kind is tuple or kind is dict:  # a short cut for the usual result of `map_batch`
+        arrays = [*(whole if kind is tuple else whole.values())]
+        if {*map(type, arrays)} == _ONLY_ARRAYS:
+            keys = None if kind is tuple else tuple(whole)
+            return Form(kind, keys, (None,) * len(arrays)), arrays
     leaves: list[Any] = []
     return _form_of(whole, is_leaf, constants, leaves, 0) or Form(), leaves
 
@@ -111,9 +118,6 @@ def _form_of(
         raise ValueError(
             f"expected at most {_MAX_LEAVES} fields, nested at most {_MAX_DEPTH} deep, got more"
         )
-    if set(map(type, fields)) == {np.ndarray}:
-        leaves += fields
-        return Form(kind, keys, (None,) * len(fields))
     parts = [_form_of(part, is_leaf, constants, leaves, depth + 1) for part in fields]
     return Form(kind, keys, tuple(parts))
 

@@ -9,7 +9,7 @@ import sys
 from collections.abc import Callable
 from contextlib import ExitStack
 from functools import cached_property
-from typing import Any, TypeVar
+from typing import Any, ClassVar, TypeVar
 
 import numpy as np
 
@@ -34,7 +34,7 @@ def seed_torch(*key: object) -> None:
 
 
 def _text(key: tuple[object, ...]) -> bytes:
-    return " ".join(map(str, key)).encode()
+    return ("%s " * len(key) % key)[:-1].encode()  # twice as fast as `join` and `str`
 
 
 class _QuickSeed(np.random.bit_generator.ISpawnableSeedSequence):
@@ -69,13 +69,15 @@ class GlobalSeeding:
     With `may_repeat` too, a later batch that does draw is made again, seeded like all after it.
     """
 
+    # NumPy's global state when it was last asked for, after the memory that held it.
+    _numpy_state: ClassVar[tuple[bytes, Any]] = b"", None
+
     def __init__(self, is_on: bool, only_if_used: bool, may_repeat: bool = False) -> None:
         self.is_on = is_on
         self._is_probing = is_on and only_if_used
         self._is_watching = self._is_probing and may_repeat
         self._seeds_python = self._seeds_torch = is_on
         self._memory = random_state.live_memory() if self._is_probing else []
-        self._numpy_state: tuple[bytes, Any] = b"", None
 
     def call(self, key: tuple[object, ...], work: Callable[..., T], *arguments: Any) -> T:
         """`work(*arguments)`. Afterwards the generators have their old states again."""
@@ -114,7 +116,7 @@ class GlobalSeeding:
         seen, state = self._numpy_state
         if memory != seen or state["bit_generator"] != "MT19937":
             state = np.random.get_state(legacy=False)
-            self._numpy_state = memory, state
+            GlobalSeeding._numpy_state = memory, state
         return [random.getstate(), state]
 
     def _states(self) -> tuple[bytes, bytes | None]:
