@@ -246,6 +246,8 @@ class Signal:
 
     def forget_grad(self) -> None:
         self.grad = None
+        for other in (self.others or {}).values():
+            other.forget_grad()
 
     def gradient(self, workspace: Workspace) -> Tensor | None:
         """Where a consumer adds its part of the gradient; None if nobody needs it."""

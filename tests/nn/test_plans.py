@@ -41,6 +41,13 @@ def embedded():
     return classifier(h.fc_layer(h.embedding_layer(h.data_layer("x", 16), 4), 5, name="hidden"))
 
 
+def stepped():
+    """The same, with a gradient on an output that is no layer's own."""
+    x = h.data_layer("x", 16)
+    step = h.lstm_step_layer(x, h.embedding_layer(h.maxid_layer(x), 4), size=4, name="hidden")
+    return classifier(h.concat_layer([step, h.get_output_layer(step, "state")]))
+
+
 def batches(build, sizes):
     random = np.random.default_rng(0)
     for rows in sizes:
@@ -72,7 +79,7 @@ def eager_passes(monkeypatch):
     return passes
 
 
-@pytest.mark.parametrize("build", [dense, images, embedded])
+@pytest.mark.parametrize("build", [dense, images, embedded, stepped])
 def test_replays_equal_eager_runs(device, build):
     machines = planned_and_eager(build)
     for turn, args in enumerate(batches(build, [5, 5, 5, 5, 3, 5, 9, 5, 3, 5, 3, 5, 5])):
