@@ -6,6 +6,7 @@ import argparse
 import gc
 import os
 import sys
+import time
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -34,6 +35,7 @@ class Resources(NamedTuple):
 def resources(device: Any) -> Resources:
     """What this process holds now. It reads Linux's /proc."""
     gc.collect()
+    time.sleep(0.5)  # A thread that has been joined may still have to leave the process.
     pages = int(Path("/proc/self/statm").read_text().split()[1])
     return Resources(
         memory=pages * os.sysconf("SC_PAGE_SIZE"),

@@ -14,6 +14,7 @@ from typing import Any
 
 from paddle_compat import flags
 from paddle_compat.base import random_state, stderr
+from paddle_compat.base.interrupts import HeldInterrupt
 from paddle_compat.devices import get_device
 from paddle_compat.feeding.provider.batches import Batch
 from paddle_compat.feeding.provider.file_list import read_file_list
@@ -65,6 +66,14 @@ def _train_pass(loop: TrainingLoop, stopper: Stopper) -> None:
 
 def train(config: Any, ranks: Ranks, start_pass_given: bool) -> int:
     passes = range(config.start_pass, config.start_pass + flags.get("num_passes"))
+    with HeldInterrupt() as held:  # Or a Ctrl-C that fell into a finalizer would be lost.
+        loop = held.let_through(_set_up, config, ranks, passes, start_pass_given)
+        status = held.let_through(_train_passes, loop, passes)
+        del loop  # Its own finalizers too run in here.
+    return status
+
+
+def _set_up(config: Any, ranks: Ranks, passes: range, start_pass_given: bool) -> TrainingLoop:
     network = Network(config.model_config, get_device())
     loop = start_training(config, network, ranks, passes, start_pass_given)
     loop.may_prefetch = True
@@ -75,6 +84,10 @@ def train(config: Any, ranks: Ranks, start_pass_given: bool) -> int:
         with random_state.preserved():
             _ = loop.test_data
     loop.draws.catch_up(data, loop.step.pass_id)
+    return loop
+
+
+def _train_passes(loop: TrainingLoop, passes: range) -> int:
     stopper = Stopper(loop.step)
     with stopper.listening(), contextlib.closing(loop):
         while loop.step.pass_id < passes.stop:

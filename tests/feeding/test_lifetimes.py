@@ -245,6 +245,7 @@ def test_every_public_name_resolves():
 @pytest.mark.parametrize("options", ["", "shuffle=50, prefetch=2", "workers=1"])
 def test_a_short_soak(options, pytestconfig, monkeypatch):
     monkeypatch.chdir(pytestconfig.rootpath)
+    monkeypatch.setenv("MALLOC_ARENA_MAX", "1")  # Or chance gives a thread a heap of its own.
     program = f"""
         from benchmarks import soak
         from paddle_compat.devices import get_device

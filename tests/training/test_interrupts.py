@@ -1,5 +1,6 @@
 """Ctrl-C at any line of training is not swallowed, and leaves a whole number of steps."""
 
+import gc
 import os
 import random
 import re
@@ -37,11 +38,13 @@ class CtrlC:
 
     def during(self, work, *args):
         previous = sys.gettrace()
+        gc.disable()  # Other tests' garbage would add lines to some runs.
         sys.settrace(self._trace)
         try:
             return work(*args)
         finally:
             sys.settrace(previous)
+            gc.enable()
 
 
 def interrupted_runs(start):
@@ -146,11 +149,11 @@ def test_the_command(train, monkeypatch):
     resumed = 0
     for line in random.Random(0).sample(range(1, counter.lines), MOMENTS // 8):
         try:
-            status, log = run(CtrlC(line), line)
+            status, log = run(ctrl_c := CtrlC(line), line)
         except KeyboardInterrupt:  # Training had not begun, or was over.
             assert len(list(Path(str(line)).glob("*"))) in (0, 2)
             continue
-        assert status == 128 + signal.SIGINT
+        assert status == (128 + signal.SIGINT if ctrl_c.lines >= line else 0)
         if resume := re.findall(r"--init_model_path=\S+", log):
             train(*common, f"--save_dir={line}", *resume)
             resumed += 1
