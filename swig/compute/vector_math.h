@@ -11,6 +11,12 @@ namespace paddle_compat::compute {
 HELPER Bits bits_of(float x) { return __builtin_bit_cast(Bits, x); }
 HELPER float float_of(Bits bits) { return __builtin_bit_cast(float, bits); }
 
+// `condition ? a : b`. Several of those in a row, GCC would join into branches that it cannot vectorise.
+HELPER float choose(bool condition, float a, float b) {
+  const Bits mask = -static_cast<Bits>(condition);
+  return float_of((bits_of(a) & mask) | (bits_of(b) & ~mask));
+}
+
 HELPER bool isnan(float x) { return x != x; }
 HELPER float fmaxf(float a, float b) { return (a > b) | isnan(b) ? a : b; }
 HELPER float fminf(float a, float b) { return (a < b) | isnan(b) ? a : b; }
@@ -26,13 +32,11 @@ HELPER float reduced_expm1(float x, int& exponent) {
   exponent = static_cast<int>(bits_of(shifted) - bits_of(kRounder));
   const float n = shifted - kRounder;
   const float r = (x - n * kLn2High) - n * kLn2Low;
-  float series = 1.0f / 5040;
-  series = series * r + 1.0f / 720;
-  series = series * r + 1.0f / 120;
-  series = series * r + 1.0f / 24;
-  series = series * r + 1.0f / 6;
-  series = series * r + 0.5f;
-  return series * (r * r) + r;
+  // The terms go in pairs that need not wait for each other, since waiting is most of the time.
+  const float square = r * r;
+  const float low = r * (1.0f / 6) + 0.5f, middle = r * (1.0f / 120) + 1.0f / 24;
+  const float high = r * (1.0f / 5040) + 1.0f / 720;
+  return ((high * square + middle) * square + low) * square + r;
 }
 
 HELPER float power_of_two(int exponent) {
@@ -78,15 +82,14 @@ HELPER float logf(float x) {
   series = series * square + 2.0f / 5;
   series = series * square + 2.0f / 3;
   const float result = n * kLn2High + (2.0f * s + (series * square * s + n * kLn2Low));
-  const float outside = x == 0.0f ? -INFINITY : (x > 0.0f ? INFINITY : NAN);
-  return (x > 0.0f) & (x < INFINITY) ? result : outside;
+  const float outside = choose(x == 0.0f, -INFINITY, choose(x > 0.0f, INFINITY, NAN));
+  return choose((x > 0.0f) & (x < INFINITY), result, outside);
 }
 
 HELPER float log1pf(float x) {
   const float sum = 1.0f + x;
   // The second term gives back what the addition rounded away.
-  const float corrected = logf(sum) + (x - (sum - 1.0f)) / sum;
-  return (sum > 0.0f) & (sum < INFINITY) ? corrected : logf(sum);
+  return logf(sum) + choose((sum > 0.0f) & (sum < INFINITY), (x - (sum - 1.0f)) / sum, 0.0f);
 }
 
 HELPER float powf(float base, float exponent) {
