@@ -7,13 +7,23 @@ from collections.abc import Iterator
 
 from benchmarks.harness import Ratio, best_rates
 from benchmarks.rivals import in_torch, ours
-from benchmarks.rivals.networks import LENET, MLP, RESNET, VGG, Design, over
+from benchmarks.rivals.networks import (
+    DEPTHWISE,
+    LENET,
+    MLP,
+    RESNET,
+    VGG,
+    WIDE_FILTERS,
+    WIDE_MLP,
+    Design,
+    over,
+)
 
 # For each network: the samples in a round of batches, and the goal for a batch.
 _JOBS = [(MLP, 20_000, 1.1), (LENET, 1000, 1.1), (VGG, 32, 1.3), (RESNET, 64, 1.1)]
 
 
-def _against_the_fastest(design: Design, rows: int, samples: int, goal: float) -> Ratio:
+def _against_the_fastest(design: Design, rows: int, samples: int, goal: float | None) -> Ratio:
     batches = design.batches(rows, samples, labelled=False)
     jobs = {
         "ours": ours.predictor(design),
@@ -33,3 +43,5 @@ def run() -> Iterator[Ratio]:
         yield _against_the_fastest(design, design.batch_size, samples, goal)
     for design, samples, _ in _JOBS:
         yield _against_the_fastest(design, 1, min(samples, 500), 1)
+    for design, samples in ((WIDE_MLP, 2000), (DEPTHWISE, 320), (WIDE_FILTERS, 20)):
+        yield _against_the_fastest(design, design.batch_size, samples, None)

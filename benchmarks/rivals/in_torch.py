@@ -22,7 +22,8 @@ def _module(design: Design) -> nn.Module:
         modules = unfinished[-1]
         if part.kind == "conv":
             sizes = (shape[0], part.size, part.side)
-            modules.append(nn.Conv2d(*sizes, padding=part.padding, bias=not part.batch_norm))
+            options = {"padding": part.padding, "groups": part.groups, "bias": not part.batch_norm}
+            modules.append(nn.Conv2d(*sizes, **options))
             modules += [nn.BatchNorm2d(part.size), nn.ReLU()] if part.batch_norm else [nn.ReLU()]
         elif part.kind == "pool":
             modules.append(nn.MaxPool2d(2))

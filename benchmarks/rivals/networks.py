@@ -22,6 +22,7 @@ class Part(NamedTuple):
     side: int = 0
     padding: int = 0
     batch_norm: bool = False
+    groups: int = 1  # only for prediction
 
 
 class Design(NamedTuple):
@@ -71,6 +72,22 @@ VGG = Design(
     "VGG", (3, 32, 32), [x for n in (64, 128, 256) for x in (_normed(n), _normed(n), _POOL)], 32
 )
 RESNET = Design("ResNet", (3, 32, 32), [x for n in (16, 32, 64) for x in _residual_stage(n)], 32)
+
+
+def _separable(channels: int) -> list[Part]:
+    depthwise = Part("conv", channels, 3, 1, batch_norm=True, groups=channels)
+    return [depthwise, Part("conv", 2 * channels, 1, batch_norm=True), _POOL]
+
+
+# Kinds of network on which our fast paths gain least.
+WIDE_MLP = Design("a wide MLP", (784,), [Part("dense", 1024)] * 2, 100)
+DEPTHWISE = Design(
+    "depthwise filters",
+    (3, 32, 32),
+    [_normed(32), *(x for n in (32, 64, 128) for x in _separable(n))],
+    32,
+)
+WIDE_FILTERS = Design("wide filters", (256, 7, 7), [_normed(512), _normed(512)], 1)
 
 
 def over(job: Job, batches: list[Batch]) -> Callable[[], None]:

@@ -13,7 +13,7 @@ from paddle_compat.config import parse_config
 
 
 def _convolution(layer: Any, part: Part, channels: int) -> Any:
-    options = {"num_channels": channels, "padding": part.padding}
+    options = {"num_channels": channels, "padding": part.padding, "groups": part.groups}
     if not part.batch_norm:
         return h.img_conv_layer(layer, part.side, part.size, act=h.ReluActivation(), **options)
     options |= {"act": h.LinearActivation(), "bias_attr": False}
