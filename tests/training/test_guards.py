@@ -23,6 +23,7 @@ import tracemalloc
 import warnings
 from pathlib import Path
 from types import SimpleNamespace
+from unittest.mock import Mock
 
 import numpy as np
 import pytest
@@ -253,6 +254,21 @@ def test_every_way_to_load_a_folder_warns_of_a_changed_file(train):
     for words in reversed(ways):
         shutil.copytree("m", "copy", dirs_exist_ok=True)
         assert "pass-00000/table has changed" in train("--num_passes=1", "--save_dir=copy", *words)
+
+
+@pytest.mark.filterwarnings("error")
+def test_loading_file_by_file_reads_the_state_once_for_each_save(tmp_path, monkeypatch):
+    read_state = Mock(wraps=state_file.read_state)
+    monkeypatch.setattr(pass_folders, "read_state", read_state)
+    folder = tmp_path / "pass-00000"
+    for save in range(3):
+        pass_folders.write_folder(str(folder), dict.fromkeys("abc", np.float32([save])), {}, {})
+        loaded = [py_paddle.loadParameterFile(folder / name).tolist() for name in "abc"]
+        assert loaded == [[save]] * 3
+        assert read_state.call_count == save + 1
+    parameter_file.write(folder / "b", np.float32([7]))
+    with pytest.warns(UserWarning, match="b has changed"):
+        py_paddle.loadParameterFile(folder / "b")
 
 
 def test_whatever_a_save_accepts_is_read_back_the_same(tmp_path):

@@ -9,6 +9,7 @@ import re
 import warnings
 import zlib
 from collections.abc import Mapping, Sequence
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -141,27 +142,44 @@ def _checksum_of(path: Path) -> int:
     return checksum
 
 
-def changes_in(folder: str, only: Path | None = None) -> list[str]:
-    """A warning for each file that is not as it was saved. Users also edit them on purpose."""
-    notes, state_path = _notes_in(folder), Path(folder, STATE_FILE)
-    if not notes and state_path.exists():
+def _saved_checksums(folder: str) -> dict[Path, int] | None:
+    """By the path of each file. None if the folder has a state that cannot be read."""
+    notes = _notes_in(folder)
+    if not notes and Path(folder, STATE_FILE).exists():
+        return None
+    saved = notes.get("checksums", {})
+    return {parameter_file.path_in(folder, name): checksum for name, checksum in saved.items()}
+
+
+@lru_cache(maxsize=1)
+def _remembered_checksums(folder: str, state_stamp: tuple[int, ...]) -> dict[Path, int] | None:
+    """Programs load a folder file by file, and its state is as long as the list of them."""
+    return _saved_checksums(folder)
+
+
+def _changes(folder: str, saved: dict[Path, int] | None, only: Path | None = None) -> list[str]:
+    if saved is None:
+        state_path = Path(folder, STATE_FILE)
         return [f"{state_path} cannot be read, so damage to the files beside it would not be seen"]
-    paths = {
-        parameter_file.path_in(folder, name): checksum
-        for name, checksum in notes.get("checksums", {}).items()
-    }
     return [
         f"{printable(str(path))} has changed since it was saved: it was edited, or is damaged"
-        for path, checksum in paths.items()
-        if only in (None, path) and path.is_file() and _checksum_of(path) != checksum
+        for path in (saved if only is None else [only])
+        if path in saved and path.is_file() and _checksum_of(path) != saved[path]
     ]
+
+
+def changes_in(folder: str) -> list[str]:
+    """A warning for each file that is not as it was saved. Users also edit them on purpose."""
+    return _changes(folder, _saved_checksums(folder))
 
 
 def warn_if_changed(file: str | os.PathLike[str]) -> None:
     """For a program that loads one file, which may be of a pass folder."""
     path = Path(file)
     if folder := next((each for each in path.parents if (each / STATE_FILE).is_file()), None):
-        for change in changes_in(str(folder), only=path):
+        state = (folder / STATE_FILE).stat()
+        stamp = state.st_dev, state.st_ino, state.st_size, state.st_ctime_ns
+        for change in _changes(str(folder), _remembered_checksums(str(folder), stamp), only=path):
             warnings.warn(change, stacklevel=3)
 
 
