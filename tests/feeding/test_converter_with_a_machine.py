@@ -1,7 +1,5 @@
 """Converted batches through a network, with several trainers."""
 
-import runpy
-
 import numpy as np
 import pytest
 
@@ -9,6 +7,7 @@ import paddle_compat as pc
 from paddle_compat import swig_paddle as api
 from paddle_compat.config import helpers as h
 from paddle_compat.config import parse_config
+from support.feeding import run_program
 
 SAMPLES = [([row, 1, -row],) for row in range(7)]
 
@@ -31,14 +30,24 @@ def test_r30_r36_seven_rows_give_seven_outputs_in_order(device, trainers):
 
 
 @pytest.mark.unsanitized
-def test_r28_memory_stays_flat(device, pytestconfig):
-    soak = runpy.run_path(str(pytestconfig.rootpath / "benchmarks/soak.py"))
-    pc.initPaddle("--trainer_count=2", f"--use_gpu={int(device.is_gpu)}")
-    predict = predictor()
+@pytest.mark.subprocess
+def test_r28_memory_stays_flat(device, pytestconfig, monkeypatch):
+    """In a process of its own, since what earlier tests left behind may grow meanwhile."""
+    monkeypatch.chdir(pytestconfig.rootpath)
+    program = f"""
+        sys.path.append("tests")
+        from benchmarks import soak
+        from {__name__} import predictor
+        from paddle_compat.devices import get_device
 
-    def run(count):
-        for _ in range(count):
-            predict()
-        return soak["resources"](device)
+        initPaddle("--trainer_count=2", "--use_gpu={int(device.is_gpu)}")
+        predict = predictor()
 
-    assert soak["growth"](run(200), run(5000)) == []
+        def run(count):
+            for _ in range(count):
+                predict()
+            return soak.resources(get_device({device.kind!r}))
+
+        print(soak.growth(run(200), run(5000)))
+    """
+    assert run_program(program) == "[]\n"
