@@ -35,3 +35,9 @@ def best_rates(
             job()
             best[name] = min(best[name], time.perf_counter() - start)
     return {name: work / seconds for name, seconds in best.items()}
+
+
+def beside_the_fastest(job: str, rates: Mapping[str, float], goal: float | None) -> Ratio:
+    """The rate called "ours", beside the highest of the others."""
+    peer = max((name for name in rates if name != "ours"), key=rates.__getitem__)
+    return Ratio(job, peer, rates["ours"], rates[peer], goal)

@@ -5,7 +5,7 @@ from __future__ import annotations
 import warnings
 from collections.abc import Iterator
 
-from benchmarks.harness import Ratio, best_rates
+from benchmarks.harness import Ratio, beside_the_fastest, best_rates
 from benchmarks.rivals import in_torch, ours
 from benchmarks.rivals.networks import (
     DEPTHWISE,
@@ -31,10 +31,8 @@ def _against_the_fastest(design: Design, rows: int, samples: int, goal: float | 
         "PyTorch": in_torch.predictor(design),
     }
     rates = best_rates({who: over(job, batches) for who, job in jobs.items()}, samples)
-    own = rates.pop("ours")
-    peer = max(rates, key=rates.__getitem__)
     size = "one sample" if rows == 1 else f"batches of {rows}"
-    return Ratio(f"predict with {design.name}, {size}", peer, own, rates[peer], goal)
+    return beside_the_fastest(f"predict with {design.name}, {size}", rates, goal)
 
 
 def run() -> Iterator[Ratio]:

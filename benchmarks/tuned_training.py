@@ -6,7 +6,7 @@ import os
 import warnings
 from collections.abc import Iterator
 
-from benchmarks.harness import Ratio, best_rates
+from benchmarks.harness import Ratio, beside_the_fastest, best_rates
 from benchmarks.rivals import ours
 from benchmarks.rivals.networks import LENET, MLP, RESNET, VGG, Design, over
 
@@ -25,9 +25,7 @@ def _against_the_fastest(design: Design, samples: int, goal: float) -> Ratio:
         "jitted JAX": in_jax.trainer(design),
     }
     rates = best_rates({who: over(job, batches) for who, job in jobs.items()}, samples, rounds=6)
-    own = rates.pop("ours")
-    peer = max(rates, key=rates.__getitem__)
-    return Ratio(f"train {design.name}", peer, own, rates[peer], goal)
+    return beside_the_fastest(f"train {design.name}", rates, goal)
 
 
 def run() -> Iterator[Ratio]:

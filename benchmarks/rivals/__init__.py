@@ -1,4 +1,4 @@
-"""Four networks, built in this library and in each of the fastest others.
+"""The same networks, built in this library and in each of the fastest others.
 
 The areas `prediction`, `tuned_training` and `threads` time them.
 """
