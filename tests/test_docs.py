@@ -31,8 +31,6 @@ def program_of(page):
 def test_snippets_run(page, tmp_path):
     for optional in re.findall(r"^(?:import|from) (onnxruntime|torch)\b", program_of(page), re.M):
         pytest.importorskip(optional)
-    if "import torch" in program_of(page):
-        pytest.importorskip("torch")
     script = tmp_path / f"{page.stem}_snippets.py"
     script.write_text(program_of(page), encoding="utf-8")
     done = subprocess.run([sys.executable, script], cwd=tmp_path, capture_output=True, text=True)

@@ -49,8 +49,10 @@ def read_train_test(path: PathLike, **options: Any) -> tuple[Dataset, Dataset]:
         return digits.hold_out(train)
     if test._description == train._description or test._first_labels is None:
         return digits.hold_out(train)
+    if test.label_names == train.label_names:
+        return train, test
     reader = find_reader(Source.of(path), None, options.get("encoding")).func
-    if test.label_names != train.label_names and reader is image_list.read_image_list:
+    if reader is image_list.read_image_list:
         # Lists whose names have nothing in common do not find each other.
         test = read_other_split(path, "test", {**options, "label_names": train.label_names})
     return train, test

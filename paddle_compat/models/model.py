@@ -48,6 +48,8 @@ class Model:
         self._fields = fields  # Those of a sample that training would take.
         self._hint = hint
         self._convert = DataProviderConverter(input_types)
+        is_one_batch = any(map(_reads_other_samples, machine._network.config.layers))
+        self._batch_size = None if is_one_batch else _BATCH_SIZE
 
     def __repr__(self) -> str:
         return f"<Model: {', '.join(self.input_types)} -> {', '.join(self.outputs)}>"
@@ -89,8 +91,7 @@ class Model:
         remaining = iter(samples)
         if needed != self._fields[: len(needed)]:
             remaining = map(self._without_labels, remaining)
-        is_one_batch = any(map(_reads_other_samples, self.machine._network.config.layers))
-        while batch := list(islice(remaining, None if is_one_batch else _BATCH_SIZE)):
+        while batch := list(islice(remaining, self._batch_size)):
             yield batch
 
     def _without_labels(self, sample: Any) -> Any:

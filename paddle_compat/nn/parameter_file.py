@@ -52,7 +52,7 @@ def require_sound(config: Any, values: np.ndarray, destination: str, when: str =
 
 def decode(stream: IO[bytes], name: str, expected: int | None = None) -> np.ndarray:
     """The values that fill `stream`. `name` says in errors where they came from."""
-    values = decode_next(stream, name, expected)
+    values = _decode_next(stream, name, expected)
     _require_end(stream, name, values)
     return values
 
@@ -64,7 +64,7 @@ def _require_end(stream: IO[bytes], name: str, values: np.ndarray) -> None:
 
 def decode_for(config: Any, stream: Any, name: str) -> Content:
     """What a `ParameterConfig` needs, from the parameter file that starts where `stream` stands."""
-    values = decode_next(stream, name, config.size)
+    values = _decode_next(stream, name, config.size)
     if not patterns.is_stored(config):
         return values, None
     pattern = _read_numbers(stream, f"the pattern of {name}", "<i4", patterns.length(config))
@@ -75,7 +75,7 @@ def decode_for(config: Any, stream: Any, name: str) -> Content:
     return values, pattern
 
 
-def decode_next(stream: Any, name: str, expected: int | None = None) -> np.ndarray:
+def _decode_next(stream: Any, name: str, expected: int | None) -> np.ndarray:
     """The values of the parameter file that starts where `stream` stands."""
     header = stream.read(_HEADER.size)
     if len(header) < _HEADER.size:
@@ -104,9 +104,9 @@ def _read_numbers(stream: Any, name: str, dtype: str, count: int) -> np.ndarray:
     return np.frombuffer(data, dtype)
 
 
-def read(path: str | os.PathLike[str], expected: int | None = None) -> np.ndarray:
+def read(path: str | os.PathLike[str]) -> np.ndarray:
     with open(path, "rb") as stream:
-        return decode(stream, f"parameter file {os.fspath(path)}", expected)
+        return decode(stream, f"parameter file {os.fspath(path)}")
 
 
 def read_for(config: Any, path: str | os.PathLike[str]) -> Content:

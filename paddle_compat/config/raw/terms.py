@@ -130,9 +130,8 @@ def _register_convolutions(stem: str, transposed: bool) -> None:
         """A convolution with the window `conv_conf=Conv(...)`."""
 
         def make(layer: LayerOutput, size: int) -> Link:
-            return ConvolutionShape(stem, layer, num_filters, transposed, **conv_conf).projection(
-                {}
-            )
+            shape = ConvolutionShape(stem, layer, num_filters, transposed, **conv_conf)
+            return shape.projection({})
 
         return RawProjection(input_layer_name, ptype=make, **keywords)
 
@@ -142,9 +141,8 @@ def _register_convolutions(stem: str, transposed: bool) -> None:
         """A convolution of the first layer, whose filters are the second."""
 
         def make(image: LayerOutput, filters: LayerOutput) -> Link:
-            return ConvolutionShape(stem, image, num_filters, transposed, **conv_conf).operator(
-                filters
-            )
+            shape = ConvolutionShape(stem, image, num_filters, transposed, **conv_conf)
+            return shape.operator(filters)
 
         return RawOperator(input_layer_names, make)
 
