@@ -7,6 +7,7 @@
 
 #include "core/prefetch.h"
 #include "pack/misfit.h"
+#include "pack/row_copier.h"
 #include "pack/values.h"
 #include "python/dtypes.h"
 
@@ -85,7 +86,7 @@ class ArrayPacker : public SlotPacker {
   void add_step(PyObject* step) override {
     if (!is_ready(step)) return write(step, step_, room(1));
     const char* source = PyArray_BYTES(reinterpret_cast<PyArrayObject*>(step));
-    std::memcpy(room(1), source, step_size_ * item_size_);
+    copier_.copy(room(1), source, step_size_ * item_size_);
   }
 
   // The commonest field of all: an array that needs only copying.
@@ -193,6 +194,7 @@ class ArrayPacker : public SlotPacker {
   std::size_t step_size_;
   PyArray_Descr* ready_type_ = nullptr;  // known to be this slot's
   Ref held_type_;
+  RowCopier copier_;
   std::size_t values_;
   std::size_t mask_ = 0;
   std::size_t offsets_ = 0;

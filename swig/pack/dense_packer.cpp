@@ -1,12 +1,11 @@
 #include "pack/slot_packer.h"
 
 #include <algorithm>
-#include <cstdint>
-#include <cstring>
 
 #include "core/errors.h"
 #include "pack/misfit.h"
 #include "pack/numbers.h"
+#include "pack/row_copier.h"
 
 namespace paddle_compat::pack {
 
@@ -14,23 +13,6 @@ namespace {
 
 constexpr int kMaxFrameRank = 3;
 constexpr std::size_t kShortRow = 4096;
-
-// Rows mostly lie one after another, whether they are views of one array or were allocated in turn.
-// So memory is requested well ahead, past the row's end too, and arrives while the reader runs.
-void copy_row(float* target, const char* source, std::size_t width) {
-  constexpr std::size_t kLine = 64, kReadAhead = 2048, kWriteAhead = 512;
-  std::size_t nbytes = width * sizeof(float);
-  auto* bytes = reinterpret_cast<char*>(target);
-  auto reading = reinterpret_cast<std::uintptr_t>(source) + kReadAhead;
-  auto writing = reinterpret_cast<std::uintptr_t>(target) + kWriteAhead;
-  std::size_t done = 0;
-  for (; done + kLine <= nbytes; done += kLine) {
-    __builtin_prefetch(reinterpret_cast<const void*>(reading + done));
-    __builtin_prefetch(reinterpret_cast<const void*>(writing + done), 1);
-    std::memcpy(bytes + done, source + done, kLine);
-  }
-  if (done < nbytes) std::memcpy(bytes + done, source + done, nbytes - done);
-}
 
 // A step in nested lists, read as far as its first number to find its shape. Each container on the
 // way is kept, since a generator cannot be read a second time.
@@ -113,7 +95,8 @@ class DensePacker : public SlotPacker {
   void add_step(PyObject* step) override {
     if (is_ready_row(step)) {
       float* row = columns_.extend<float>(values_, row_.width);
-      return copy_row(row, PyArray_BYTES(reinterpret_cast<PyArrayObject*>(step)), row_.width);
+      const char* source = PyArray_BYTES(reinterpret_cast<PyArrayObject*>(step));
+      return copier_.copy(row, source, row_.width * sizeof(float));
     }
     add_other_step(step);
   }
@@ -216,6 +199,7 @@ class DensePacker : public SlotPacker {
   }
 
   std::size_t values_;
+  RowCopier copier_;
   RowShape row_;
 };
 

@@ -28,6 +28,14 @@ def packed(fields, field_type, **options):
     return batch[0] if len(batch) == 1 else batch
 
 
+@pytest.mark.parametrize("width", [1, 63, 64, 65, 784, 16384, 16385])
+def test_rows_of_one_array_in_and_out_of_their_order(width):
+    rows = np.random.default_rng(width).integers(256, size=(9, width), dtype="u1")
+    order = [0, 1, 2, 4, 4, 3, 6, 7, 8]
+    found = packed([rows[i] for i in order], array((width,), "uint8"))
+    np.testing.assert_array_equal(found, rows[order])
+
+
 def on_host(slot):
     slot._storage.drop_host_copy()
     return np.asarray(slot.to("cpu"))
