@@ -8,10 +8,12 @@ import importlib.util
 import sys
 from collections.abc import Sequence
 from importlib.machinery import PathFinder
+from types import ModuleType
 from typing import Any
 
 from paddle_compat.python2 import finder
 from paddle_compat.python2.adapting import ADAPTERS, MOVED, adapted, adapted_if_known
+from paddle_compat.python2.extensions import adapt_if_swig
 from paddle_compat.python2.marks import FUTURES
 from paddle_compat.python2.removed import DISTUTILS
 
@@ -45,6 +47,20 @@ def _program_module(name: str) -> str | None:
     return own_name
 
 
+def _import(
+    name: str, globals: Any, locals: Any, fromlist: Sequence[str] | None, level: int = 0
+) -> Any:
+    """Python 3's import, which also adapts the extensions that the statement names."""
+    module = builtins.__import__(name, globals, locals, fromlist, level)
+    named: object = module
+    for part in () if fromlist else name.split(".")[1:]:
+        named = vars(named).get(part) if isinstance(named, ModuleType) else None
+    if isinstance(named, ModuleType):
+        for each in (named, *map(vars(named).get, fromlist or ())):
+            adapt_if_swig(each)
+    return module
+
+
 def import_module(
     name: str,
     globals: Any = None,
@@ -54,13 +70,13 @@ def import_module(
 ) -> Any:
     # Extension modules import through the builtins of whoever called them, with an empty list.
     if level > 0 or (level == 0 and fromlist == []):
-        return builtins.__import__(name, globals, locals, fromlist, level)
+        return _import(name, globals, locals, fromlist, level)
     top, dot, rest = name.partition(".")
     importer = globals or {}
     package = importer.get("__package__")
     is_absolute = "absolute_import" in importer.get(FUTURES, ())
     if package and not is_absolute and _is_sibling(top, package):
-        return builtins.__import__(name, globals, locals, fromlist, 1)
+        return _import(name, globals, locals, fromlist, 1)
     is_standard = top in sys.stdlib_module_names or top in MOVED
     is_built_in = top in sys.builtin_module_names or top == "__future__"
     if is_standard and not is_built_in and (own_name := _program_module(top)):
@@ -73,7 +89,7 @@ def import_module(
     if name in MOVED:
         module = adapted(name)
         return adapted(top) if dot else module
-    return adapted_if_known(builtins.__import__(name, globals, locals, fromlist))
+    return adapted_if_known(_import(name, globals, locals, fromlist))
 
 
 def import_renamed_module(
