@@ -1,4 +1,5 @@
 import io
+import itertools
 
 import numpy as np
 import pytest
@@ -96,6 +97,39 @@ def test_mistakes_in_the_feeding_and_the_reader_are_named():
         trainer.train(batches())
     with pytest.raises(ValueError, match="no samples"):
         trainer.test(lambda: [[]])
+
+
+def reader_of(pattern):
+    """Gives the batches in the passes marked `x`, and nothing in the others."""
+    marks = iter(pattern)
+    return lambda: batches() if next(marks) == "x" else []
+
+
+@pytest.mark.parametrize("pattern", ["x.x", ".x", "xx.", "x..........x.x"])
+def test_training_goes_on_after_a_pass_without_samples(pattern, caplog):
+    model, ends = classifier(), []
+    average = paddle.optimizer.ModelAverage(average_window=0.5)
+    trainer = trainer_for(model, paddle.optimizer.Adam(model_average=average))
+
+    def handle(event):
+        if isinstance(event, paddle.event.EndPass):
+            trainer.save_parameter_to_tar(io.BytesIO())
+            ends.append((event.metrics[ERROR], model.parameters["w"].copy()))
+
+    ends.append((0, model.parameters["w"].copy()))
+    trainer.train(reader_of(pattern), len(pattern), handle)
+    moved = [not np.array_equal(a, b) for (_, a), (_, b) in itertools.pairwise(ends)]
+    assert moved == [mark == "x" for mark in pattern]
+    assert caplog.text.count("gave no samples") == pattern.count(".")
+
+
+@pytest.mark.parametrize(
+    ("pattern", "passes", "named"),
+    [(".", 1, "0"), ("x.", 2, "1"), ("xx" + "." * 11, 10**6, "2 or after it")],
+)
+def test_a_reader_that_stays_empty_is_refused(pattern, passes, named):
+    with pytest.raises(ValueError, match=rf"no samples in pass {named}\. "):
+        trainer_for(classifier()).train(reader_of(pattern), passes)
 
 
 @pytest.mark.parametrize("kind", ["BeginIteration", "EndForwardBackward", "EndIteration"])

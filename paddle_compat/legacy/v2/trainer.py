@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import logging
 import weakref
 from collections.abc import Callable, Generator, Iterable, Sized
 from functools import partial
@@ -38,6 +39,9 @@ Reader = Callable[[], Iterable[Any]] | Feeder
 Handler = Callable[[Any], object]
 
 _END = object()
+_MOST_EMPTY_PASSES = 10  # in a row
+
+_log = logging.getLogger("paddle_compat")
 
 
 class SGD:
@@ -107,6 +111,7 @@ class SGD:
         _check_reader(reader)
         passes = whole_number("num_passes", num_passes, floats=True)
         feeder = DataFeeder(self._slots, feeding)
+        handle, empty_passes = event_handler or _ignore, _EmptyPasses(passes)
         with HeldInterrupt() as held:
             self._take_parameters()
             updater = self._make_updater(passes)
@@ -114,7 +119,10 @@ class SGD:
             self._updater = updater
             try:
                 for pass_id in range(passes):
-                    self._train_pass(pass_id, reader, feeder, event_handler or _ignore, held)
+                    steps_before = updater._step.updates.clock.steps
+                    evaluator = self._train_pass(pass_id, reader, feeder, handle, held)
+                    empty_passes.check(pass_id, updater._step.updates.clock.steps - steps_before)
+                    held.let_through(handle, event.EndPass(pass_id, evaluator, self._machine))
             except BaseException:
                 updater._step.updates.discard_gradients()
                 raise
@@ -128,13 +136,12 @@ class SGD:
 
     def _train_pass(
         self, pass_id: int, reader: Reader, feeder: DataFeeder, handle: Handler, held: HeldInterrupt
-    ) -> None:
+    ) -> Evaluator:
         machine, updater = self._machine, cast(ParameterUpdater, self._updater)
         step, announce = updater._step, partial(held.let_through, handle)
         announce(event.BeginPass(pass_id))
         evaluator = machine.makeEvaluator()
         updater.startPass()
-        steps_before = step.updates.clock.steps
         with contextlib.closing(_batches(reader, held)) as batches:
             for batch_id, (size, batch) in enumerate(batches):
                 announce(event.BeginIteration(pass_id, batch_id))
@@ -149,12 +156,7 @@ class SGD:
                 del run, cost  # the next batch reuses the run's memory
         step.check_costs()
         updater.finishPass()
-        if step.updates.clock.steps == steps_before:
-            raise ValueError(
-                f"the reader gave no samples in pass {pass_id}. It must start afresh in each call, "
-                "which `lambda: generator` does not; pass the generator function itself"
-            )
-        announce(event.EndPass(pass_id, evaluator, machine))
+        return evaluator
 
     def _mean_cost(self, step: Step, run: Run, size: int) -> float | Callable[[], float]:
         """A GPU is waited for only if a handler asks for the cost."""
@@ -210,6 +212,27 @@ class SGD:
                 self._parameters.to_tar(f)
             finally:
                 self._updater.restore()
+
+
+class _EmptyPasses:
+    """Tells a reader that is used up from one that drops samples at random, and so at times all."""
+
+    def __init__(self, passes: int) -> None:
+        self._last = passes - 1
+        self._since = 0  # the pass after the latest that had samples
+
+    def check(self, pass_id: int, steps: int) -> None:
+        if steps:
+            self._since = pass_id + 1
+            return
+        never_restarted = pass_id == self._last and self._since <= 1
+        if never_restarted or pass_id - self._since >= _MOST_EMPTY_PASSES:
+            later = " or after it" if pass_id > self._since else ""
+            raise ValueError(
+                f"the reader gave no samples in pass {self._since}{later}. It must start afresh in "
+                "each call, which `lambda: generator` does not; pass the generator function itself"
+            )
+        _log.warning("the reader gave no samples in pass %d, so nothing was learnt in it", pass_id)
 
 
 def _ignore(happened: object) -> None:
