@@ -169,6 +169,12 @@ void multiply_last_columns_turned(const Product& p, Index count, float* buffer) 
   }
 }
 
+// The panel of `b` that is copied next, when the columns before `left` are done for the rows from `k` on.
+Upcoming panel_after(const Product& p, Index k, Index left, Index depth) {
+  if (left == p.n) return k + depth < p.k ? panel_after(p, k + depth, 0, depth) : Upcoming{};
+  return {p.b + k * p.b_stride + left, p.b_stride, next_width(p.n - left)};
+}
+
 void multiply_by_panels(const Product& p, float* panel) {
   const Index row_stride = p.trans_a ? 1 : p.a_stride, step = p.trans_a ? p.a_stride : 1;
   const Index height = round_up(piece_of(p.m, kHeight), 24), depth = piece_of(p.k, kDepth);
@@ -192,6 +198,7 @@ void multiply_by_panels(const Product& p, float* panel) {
         } else if (packs) {
           copy_panel(panel, p.b + k * p.b_stride + left, p.b_stride, part.run, part.n);
         }
+        if (packs && !p.trans_b) part.upcoming = panel_after(p, k, left + part.n, depth);
         multiply(part);
       }
     }

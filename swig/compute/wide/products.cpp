@@ -3,13 +3,17 @@
 namespace {
 
 // Does tiles of `kRows` rows by `kVectors` vectors while whole ones remain, and returns the next
-// row. With `kRagged`, the last vector reaches past the last column.
-template <int kRows, int kVectors, bool kRagged>
+// row. With `kRagged`, the last vector reaches past the last column. With `kLooksAhead`, each
+// tile asks for one line of the upcoming rows, and they stop when there is none left.
+template <int kRows, int kVectors, bool kRagged, bool kLooksAhead = false>
 Index multiply_tiles(const Gathered& p, Index row, Index left) {
   const Mask mask = first_lanes(p.n - left - (kVectors - 1) * kLanes);
-  const Index run = p.run, step = p.step, b_stride = p.b_stride;
+  const Index run = p.run, step = p.step, b_stride = p.b_stride, upcoming_stride = p.upcoming.stride;
   if (run <= 0) __builtin_unreachable();  // Knowing this keeps the sums in registers throughout.
   for (; row + kRows <= p.m; row += kRows) {
+    const Index line = row / kRows * kLine;
+    if (kLooksAhead && line >= p.upcoming.width + kLine - 1) break;
+    const float* upcoming = kLooksAhead ? p.upcoming.first + line : nullptr;
     const float* a[kRows];
     Vector sums[kRows][kVectors];
     UNROLLED for (int i = 0; i < kRows; ++i) {
@@ -19,7 +23,7 @@ Index multiply_tiles(const Gathered& p, Index row, Index left) {
     if (p.out_is_far) {
       UNROLLED for (int i = 0; i < kRows; ++i) {
         const float* out = p.out + left + p.out_rows[row + i];
-        UNROLLED for (int j = 0; j <= kVectors * kLanes; j += 16) __builtin_prefetch(out + j, 1);
+        UNROLLED for (int j = 0; j <= kVectors * kLanes; j += kLine) __builtin_prefetch(out + j, 1);
       }
     }
     const float* b = p.b + left;
@@ -37,6 +41,10 @@ Index multiply_tiles(const Gathered& p, Index row, Index left) {
           UNROLLED for (int j = 0; j < kVectors; ++j) {
             sums[i][j] = multiply_add(value, factors[j], sums[i][j]);
           }
+        }
+        if (kLooksAhead) {
+          prefetch(upcoming, 1);
+          upcoming += upcoming_stride;
         }
         at += step;
         b += b_stride;
@@ -64,6 +72,9 @@ Index multiply_tiles(const Gathered& p, Index row, Index left) {
 template <int kVectors, bool kRagged, int kRows = 8>
 void multiply_panel(const Gathered& p, Index left, Index row = 0) {
   if constexpr (kRows * kVectors <= kRegisters * 3 / 4 && (kVectors <= 4 || kRows == 1)) {
+    if constexpr (kRows * kVectors == kRegisters * 3 / 4 && !kRagged) {
+      if (p.upcoming.first) row = multiply_tiles<kRows, kVectors, false, true>(p, row, left);
+    }
     if (row + kRows <= p.m) row = multiply_tiles<kRows, kVectors, kRagged>(p, row, left);
   }
   if constexpr (kRows > 1) {

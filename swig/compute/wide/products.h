@@ -14,6 +14,13 @@ struct Offsets {
   Index operator[](Index i) const { return table ? table[i] : i * stride; }
 };
 
+// What the caller will read after a product: `width` values in each of as many rows as that product
+// is deep. The product asks for one cache line in each step, which hides the wait behind its own work.
+struct Upcoming {
+  const float* first = nullptr;
+  Index stride = 0, width = 0;
+};
+
 // `out[out_rows[i] + j]` becomes, or with `adds` is increased by, the sum over k of
 // `a[rows[i] + depth(k)] * b[k * b_stride + j]`.
 //
@@ -31,6 +38,7 @@ struct Gathered {
   Offsets out_rows{0};
   bool adds = false;
   bool out_is_far = false;  // from the cache, so that a tile asks for its part before it starts
+  Upcoming upcoming{};
 };
 
 void multiply(const Gathered& product);

@@ -30,6 +30,8 @@ namespace paddle_compat::compute {
 #include "kernels/dropout_math.h"
 #include "kernels/windows.h"
 
+constexpr Index kLine = 16;  // the values in a cache line
+
 constexpr Index ceil_div(Index count, Index size) { return (count + size - 1) / size; }
 constexpr Index round_up(Index count, Index size) { return ceil_div(count, size) * size; }
 
@@ -43,7 +45,6 @@ constexpr Index piece_of(Index length, Index longest) {
 class Scratch {
  public:
   float* reserve(Index count) {
-    constexpr Index kLine = 16;
     if (count > capacity_) {
       capacity_ = 0;
       memory_.reset();
