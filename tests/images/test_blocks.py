@@ -47,6 +47,14 @@ def winograd(monkeypatch):
     monkeypatch.setattr(block_correlation, "_TILE_COST", -(10**9))
 
 
+@pytest.fixture(params=[False, True], ids=["packed", "unpacked"])
+def unpacked(request, monkeypatch):
+    """Whether the forward pass reads the filters where they lie, whatever the sizes."""
+    monkeypatch.setattr(
+        block_correlation.BlockCorrelation, "_is_mostly_filters", lambda *_: request.param
+    )
+
+
 def fast_and_plain(build):
     fast = machine_of(build)
     with pytest.MonkeyPatch.context() as patch:
@@ -92,7 +100,7 @@ def check_convolution(shape, filters, size, rows, method, **window):
 
 
 @pytest.mark.parametrize("seed", range(25))
-def test_direct_convolution_of_a_random_shape(seed):
+def test_direct_convolution_of_a_random_shape(unpacked, seed):
     random = np.random.default_rng(seed)
 
     def pair(low, high):
@@ -107,7 +115,7 @@ def test_direct_convolution_of_a_random_shape(seed):
 
 
 @pytest.mark.parametrize("seed", range(16))
-def test_winograd_convolution_of_a_random_shape(winograd, seed):
+def test_winograd_convolution_of_a_random_shape(winograd, unpacked, seed):
     random = np.random.default_rng(seed)
     taps = 5 if seed % 3 == 0 else 3
     padding = tuple(random.integers(0, taps + 1, 2).tolist())
@@ -115,6 +123,34 @@ def test_winograd_convolution_of_a_random_shape(winograd, seed):
     frame = random.integers(taps, 24 if channels + filters < 60 else 11, 2).tolist()
     rows = int(random.integers(1, 7))
     check_convolution((channels, *frame), filters, (taps, taps), rows, "winograd", padding=padding)
+
+
+@pytest.mark.parametrize(
+    ("channels", "filters", "taps", "stride", "groups"),
+    [
+        (520, 260, 1, 1, 1),
+        (270, 70, 3, 2, 1),
+        (220, 70, 3, 1, 1),
+        (80, 67, 5, 1, 1),
+        (115, 24, 7, 2, 1),
+        (400, 150, 3, 1, 2),
+    ],
+)
+def test_many_filters_on_few_positions_need_no_packed_copy(channels, filters, taps, stride, groups):
+    def build():
+        window = {"stride": stride, "padding": taps // 2, "groups": groups}
+        return h.img_conv_layer(
+            image_layer((channels, 7, 8)), taps, filters, None, channels, **window
+        )
+
+    fast, plain = fast_and_plain(build)
+    for turn in range(4):  # eager, recorded and replayed
+        args = batch_of(random_images(2, channels * 56, seed=turn) / np.sqrt(channels))
+        for machine in (fast, plain):
+            views(machine)[0][-1] += 1
+            machine.forwardTest(args)
+        assert_same_state(fast, plain)
+    assert not fast._network.graph.layers[0]._banks[0]._packed
 
 
 @pytest.mark.parametrize("seed", range(16))
@@ -136,7 +172,7 @@ def test_grouped_convolution_of_a_random_shape(seed):
 
 
 @pytest.mark.parametrize(("taps", "stride"), [(3, 1), (3, 2), (4, 2), (5, 1)])
-def test_a_sum_of_transposed_convolutions(winograd, taps, stride):
+def test_a_sum_of_transposed_convolutions(winograd, unpacked, taps, stride):
     shape, filters, window = (20, 5, 5), 17, {"stride": (stride, stride), "padding": (1, 1)}
 
     def build():
@@ -248,7 +284,7 @@ def views(machine):
     return [each.toNumpyArrayInplace() for each in buffers]
 
 
-def test_a_write_through_a_view_takes_effect_in_the_next_call(winograd):
+def test_a_write_through_a_view_takes_effect_in_the_next_call(winograd, unpacked):
     machines = fast_and_plain(residual)
     all_views = [views(machine) for machine in machines]
     args, out = batch_of(random_images(2, 192)), api.Arguments.createArguments(0)
@@ -265,7 +301,7 @@ def test_a_write_through_a_view_takes_effect_in_the_next_call(winograd):
         assert_same_state(*machines)
 
 
-def test_a_fused_layer_reports_the_last_batch_after_its_parameters_change():
+def test_a_fused_layer_reports_the_last_batch_after_its_parameters_change(unpacked):
     machines = fast_and_plain(residual)
     for machine in machines:
         for _ in range(3):
@@ -289,7 +325,7 @@ def test_a_fused_layer_reports_the_last_batch_after_that_is_overwritten():
     assert_close(*found)
 
 
-def test_the_number_of_threads_changes_no_bit(winograd):
+def test_the_number_of_threads_changes_no_bit(winograd, unpacked):
     args, out = batch_of(random_images(70, 192)), api.Arguments.createArguments(0)
     results = []
     for threads in (1, 3):
@@ -305,7 +341,7 @@ def test_the_number_of_threads_changes_no_bit(winograd):
         np.testing.assert_array_equal(results[1][name], values, err_msg=name)
 
 
-def test_an_empty_batch():
+def test_an_empty_batch(unpacked):
     machine, _ = fast_and_plain(residual)
     out = api.Arguments.createArguments(0)
     machine.forwardBackward(batch_of(np.zeros((0, 192))), out, api.PASS_TRAIN)

@@ -9,7 +9,7 @@ from paddle_compat.base.geometry import Image, Window
 from paddle_compat.devices import plans
 from paddle_compat.devices.base import Device
 from paddle_compat.devices.tensor import Tensor
-from paddle_compat.nn.images.blocks import Finish, Source, blocks_width
+from paddle_compat.nn.images.blocks import Finish, Source, blocks_width, empty_blocks, finishing
 from paddle_compat.nn.images.correlation import Destination, Request
 from paddle_compat.nn.images.frames import upload_window
 from paddle_compat.nn.run import Run
@@ -22,6 +22,8 @@ _FEWEST_WINOGRAD_CHANNELS = 16
 # In multiplications: the transform of one channel of a tile; and reading one transformed weight,
 # or in training also making it.
 _TILE_COST, _READING_COST, _PACKING_COST = 150, 3, 20
+# From this many weights, on at most this many positions, reading them takes most of the time.
+_FEW_POSITIONS, _MANY_WEIGHTS = 256, 1 << 17
 
 
 def _prefers_winograd(window: Window, large: Image, small: Image, rows: int, trains: bool) -> bool:
@@ -93,9 +95,18 @@ class BlockCorrelation:
         pack(*filters.shape, packed, seen, filters, self._shape, backward)
         return packed
 
+    def _is_mostly_filters(self, rows: int, filters: Tensor) -> bool:
+        """Then packing them bit by bit in the cache is quicker than checking and reading a copy."""
+        return rows * self.small.pixels <= _FEW_POSITIONS and filters.size >= _MANY_WEIGHTS
+
     def small_side(self, run: Run, large: Tensor, filters: Tensor) -> Source:
         """What computes the small images, from the filters as they are now."""
         method = self._method(run, large.rows)
+        if method != "depthwise" and self._is_mostly_filters(large.rows, filters):
+            small = empty_blocks(run.workspace, large.rows, self.small)
+            routine = getattr(run.kernels, f"convolve_unpacked_{method}")
+            routine(large.rows, self._cost, small, large, filters, self._shape, self.small.channels)
+            return finishing(small, self.small)
         operands = (large, self._pack(filters, method, False), self._shape, self.small.channels)
         routine, work = getattr(run.kernels, f"convolve_{method}"), (large.rows, self._cost)
         return lambda out, finish: routine(*work, out, *operands, *finish)

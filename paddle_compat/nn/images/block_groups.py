@@ -9,7 +9,7 @@ from paddle_compat.base.geometry import Image, Window
 from paddle_compat.devices.base import Device
 from paddle_compat.devices.tensor import Tensor
 from paddle_compat.nn.images.block_correlation import BlockCorrelation, PackedFilters
-from paddle_compat.nn.images.blocks import Finish, Source, blocks_width, empty_blocks
+from paddle_compat.nn.images.blocks import Finish, Source, blocks_width, empty_blocks, finishing
 from paddle_compat.nn.run import Run
 
 
@@ -89,10 +89,7 @@ class _GroupByGroup(BlockCorrelation):
         for index, group, own in self._each(filters):
             group.small_side(run, source.take(index), own)(target.part, Finish())
             target.put_back(index)
-        finish = partial(
-            run.kernels.finish_blocks, large.rows * self.small.pixels, self.small.channels
-        )
-        return lambda out, steps: finish(out, small, *steps)
+        return finishing(small, self.small)
 
     def write_large_side(
         self, run: Run, small: Tensor, filters: Tensor, out: Tensor, earlier: Tensor | None

@@ -57,6 +57,12 @@ def to_planes(workspace: Workspace, blocks: Tensor, image: Image) -> Tensor:
     return out
 
 
+def finishing(blocks: Tensor, image: Image) -> Source:
+    """The source of a batch that is computed already."""
+    grid = blocks.rows * image.pixels, image.channels
+    return lambda out, finish: blocks.device.kernels.finish_blocks(*grid, out, blocks, *finish)
+
+
 class Blocks:
     """Its values never change. They must not depend on a parameter's memory either, since a user
     may ask for a layer's output after writing to that.
@@ -96,10 +102,8 @@ class Blocks:
     def copy(self) -> Tensor:
         """The values, in new memory that the caller may change."""
         out = empty_blocks(self._workspace.for_late_use(), self.rows, self.image)
-        if isinstance(self._source, Tensor):
-            out.device.kernels.finish_blocks(*self.grid, out, self._source, *self._finish)
-        else:
-            self._source(out, self._finish)
+        source = self._source
+        (finishing(source, self.image) if isinstance(source, Tensor) else source)(out, self._finish)
         return out
 
     def has_room_for(self, step: str) -> bool:

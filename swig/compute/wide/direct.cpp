@@ -132,6 +132,40 @@ ROUTINE convolve_direct(WORK, float* out, const float* in, const float* packed, 
   });
 }
 
+// For many filters on few positions. It reads the filters as the parameter holds them, and packs one
+// panel at a time, which is used while it is in the cache.
+ROUTINE convolve_unpacked_direct(WORK, float* out, const float* in, const float* values, const int* shape,
+                                 Index filters) {
+  constexpr Index kMostChannels = 256, kMostRows = 9 * kMostChannels;  // of a panel
+  const Layout layout(shape, rows);
+  const Index channels = layout.w.channels, taps = layout.taps, entries = channels * taps;
+  const Index pitch = pitch_of(filters), slabs = ceil_div(pitch, kPanel);
+  const Index depth = piece_of(channels, std::clamp<Index>(kMostRows / taps, 1, kMostChannels));
+  const Index panel_size = depth * taps * kPanel;
+  const std::vector<Index> starts = layout.window_starts(layout.w.x.positions);
+  share_out(layout.chunks * slabs, rows * cost, panel_size + layout.scratch_size(), [&](Index unit, float* panel) {
+    const Chunk chunk = layout.chunk(unit / slabs);
+    const Index left = unit % slabs * kPanel, count = std::min(kPanel, filters - left);
+    const float* const pixels = layout.pixels(chunk, in, panel + panel_size);
+    const float* next_filters = values + (left + count) * entries;
+    for (Index c = 0; c < channels; c += depth) {
+      Gathered product{chunk.count, round_up(count, kLanes), pixels, {0, starts.data()},
+                       std::min(depth, channels - c)};
+      transpose(panel, kPanel, values + left * entries + c * taps, entries, count, product.run * taps);
+      product.b_stride = taps * kPanel;
+      product.out = out + chunk.first * pitch + left;
+      product.out_rows = {pitch};
+      for (Index tap = 0; tap < taps; ++tap, next_filters += product.run * kPanel) {
+        product.a = pixels + layout.tap_start(tap) + c;
+        product.b = panel + tap * kPanel;
+        product.adds = c + tap > 0;
+        if (left + count < filters) product.upcoming = {next_filters, kPanel, kPanel};
+        multiply(product);
+      }
+    }
+  });
+}
+
 // `in_grad` becomes the images' gradient plus `earlier`. Each tap adds to the pixels that it read,
 // so no work is spent on the gaps of a stride.
 ROUTINE convolve_direct_backward(WORK, float* in_grad, const float* earlier, const float* grad,

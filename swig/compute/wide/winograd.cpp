@@ -132,20 +132,26 @@ class TileLoader {
   Index down_, count_, loaded_ = 0;
 };
 
+// From a vector for each tap to one in each plane.
+template <int kTaps>
+HELPER void transform_filters(float* out, Index plane_stride, const float* taps, bool backward) {
+  transform_square<Evaluate<kTaps>>(
+      [&](int y, int x) INLINED {
+        // The gradient of the images is a convolution with the filters turned half round.
+        const int tap = y * kTaps + x;
+        return load(taps + (backward ? kTaps * kTaps - 1 - tap : tap) * kLanes);
+      },
+      [&](int y, int x, Vector value) INLINED {
+        store(out, value * weight_of(y, x));
+        out += plane_stride;
+      });
+}
+
 template <int kTaps>
 void pack(float* packed, float* seen, const float* values, Index filters, Windows w, bool backward) {
   const Panels panels{backward ? filters : w.channels, pitch_of(backward ? w.channels : filters)};
   repack(seen, values, filters, w, backward, [=](const float* taps, Index row, Index col) {
-    float* const first = packed + panels.at(row, col);
-    transform_square<Evaluate<kTaps>>(
-        [&](int y, int x) INLINED {
-          // The gradient of the images is a convolution with the filters turned half round.
-          const int tap = y * kTaps + x;
-          return load(taps + (backward ? kTaps * kTaps - 1 - tap : tap) * kLanes);
-        },
-        [&](int y, int x, Vector value) INLINED {
-          store(first + (y * kPoints + x) * panels.size(), value * weight_of(y, x));
-        });
+    transform_filters<kTaps>(packed + panels.at(row, col), panels.size(), taps, backward);
   });
 }
 
@@ -185,6 +191,54 @@ void convolve(float* out, Side to, const float* in, Side from, const float* pack
       }
       write_tiles<kSize>(out, to, left, products, tiles, first, count, finish);
     }
+  });
+}
+
+// Transforms up to a vector of filters for `depth` channels, into the planes' columns from `col` on.
+// Meanwhile it asks for the channels that follow. `taps` is scratch memory.
+template <int kTaps>
+void transform_vector_of_filters(Planes planes, Index col, const float* filters, Index count, Index entries,
+                                 Index depth, float* taps) {
+  constexpr Index kArea = kTaps * kTaps;
+  transpose(taps, kLanes, filters, entries, count, depth * kArea);
+  for (Index row = 0; row < depth; ++row) {
+    for (Index filter = count * row / depth; filter < count * (row + 1) / depth; ++filter) {
+      prefetch(filters + filter * entries + depth * kArea, depth * kArea);
+    }
+    transform_filters<kTaps>(planes[0] + row * planes.width + col, planes.stride, taps + row * kArea * kLanes, false);
+  }
+}
+
+// For many filters on few tiles. It reads the filters as the parameter holds them, and transforms a
+// few at a time, which are used for all the tiles while they are in the cache.
+template <int kTaps>
+void convolve_unpacked(float* out, Side to, const float* in, Side from, const float* values, Index images,
+                       Index cost, Index padding_y, Index padding_x) {
+  constexpr int kSize = kPoints + 1 - kTaps;
+  constexpr Index kArea = kTaps * kTaps, kDepth = 32;
+  const Tiles tiles(to, kSize, images);
+  const Finish nothing = Finish::adding(to.channels, nullptr);
+  const Index entries = from.channels * kArea, in_stride = Planes::stride_for(tiles.count, from.pitch);
+  const Planes factors{shared_scratch.reserve(kPlanes * in_stride), in_stride, from.pitch};
+  read_tiles<FromPixels>(factors, in, from, 0, tiles, 0, tiles.count, padding_y, padding_x);
+  const Index weight_stride = Planes::stride_for(kDepth, kPanel), out_stride = Planes::stride_for(tiles.count, kPanel);
+  const Index scratch_size = kPlanes * (weight_stride + out_stride) + kDepth * kArea * kLanes;
+  share_out(ceil_div(to.pitch, kPanel), images * cost, scratch_size, [&](Index unit, float* scratch) {
+    const Index left = unit * kPanel, width = std::min(kPanel, to.pitch - left);
+    const Planes weights{scratch, weight_stride, width}, products{weights[kPlanes], out_stride, width};
+    for (Index c = 0; c < from.channels; c += kDepth) {
+      const Index depth = std::min(kDepth, from.channels - c);
+      for (Index col = 0; col < width; col += kLanes) {
+        transform_vector_of_filters<kTaps>(weights, col, values + (left + col) * entries + c * kArea,
+                                           std::min(kLanes, to.channels - left - col), entries, depth,
+                                           products[kPlanes]);
+      }
+      for (Index plane = 0; plane < kPlanes; ++plane) {
+        multiply({tiles.count, width, factors[plane] + c, {from.pitch}, depth, 1, 1, {0},
+                  weights[plane], width, products[plane], {width}, c > 0});
+      }
+    }
+    write_tiles<kSize>(out, to, left, products, tiles, 0, tiles.count, nothing);
   });
 }
 
@@ -259,6 +313,13 @@ ROUTINE convolve_winograd(WORK, float* out, const float* in, const float* packed
   const Windows w = windows_of(shape);
   (w.x.size == 3 ? convolve<3> : convolve<5>)(out, output_side(w, filters), in, image_side(w), packed, rows,
                                               cost, w.y.padding, w.x.padding, Finish(filters, FINISH_ARGUMENTS));
+}
+
+ROUTINE convolve_unpacked_winograd(WORK, float* out, const float* in, const float* values, const int* shape,
+                                   Index filters) {
+  const Windows w = windows_of(shape);
+  (w.x.size == 3 ? convolve_unpacked<3> : convolve_unpacked<5>)(out, output_side(w, filters), in, image_side(w),
+                                                                values, rows, cost, w.y.padding, w.x.padding);
 }
 
 ROUTINE convolve_winograd_backward(WORK, float* in_grad, const float* earlier, const float* grad,
