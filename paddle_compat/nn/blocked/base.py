@@ -39,7 +39,7 @@ class InBlocks(Layer):
         if not isinstance(output, BlockedSignal):
             super().finish_forward(run, output)
         elif self.fuses_relu:
-            output.blocks = output.blocks.rectified()
+            output.blocks, output.ends_in_relu = output.blocks.rectified(), True
         elif not self._is_fused:
             blocks = output.blocks
             stand_in = output.stand_in = Signal(blocks.copy())
@@ -71,7 +71,7 @@ class InBlocks(Layer):
     ) -> Tensor:
         """The output's gradient. The sum of each of its channels is added to `bias_grad`."""
         sloped = grad = blocked_grad(output)
-        values = output.blocks.tensor() if self.fuses_relu else None
+        values = output.blocks.tensor() if self.fuses_relu and not output.grad_has_relu else None
         if values is not None and output.grad_is_shared:
             sloped = run.empty(*grad.shape)
             output.set_blocked_grad(sloped)

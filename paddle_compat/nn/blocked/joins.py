@@ -79,8 +79,12 @@ class BlockedPooling(InBlocks, WindowPooling):
             return
         pooler, images = output.saved
         fixed = (images, output.blocks.tensor(), blocked_grad(output), pooler.shape, pooler.shares)
+        blocked = holding(inputs[0], pooler.image)
+        relu = blocked is not None and blocked.ends_in_relu
 
         def write(out: Tensor, earlier: Tensor | None) -> None:
-            run.kernels.pool_blocks_backward(*images.shape, out, earlier, *fixed)
+            run.kernels.pool_blocks_backward(*images.shape, out, earlier, *fixed, relu)
 
         add_blocked_grad(run, inputs[0], pooler.image, write)
+        if blocked is not None:
+            blocked.grad_has_relu = relu

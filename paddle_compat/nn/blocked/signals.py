@@ -24,6 +24,8 @@ class BlockedSignal(Signal):
         "_workspace",
         "blocked_grad",
         "blocks",
+        "ends_in_relu",
+        "grad_has_relu",
         "grad_is_complete",
         "grad_is_shared",
         "grad_lacks_relu",
@@ -36,6 +38,7 @@ class BlockedSignal(Signal):
         self._workspace, self.blocks = run.workspace, blocks
         self._value: Tensor | None = None
         self.stand_in: Signal | None = None  # the blocks as plain values, for an activation
+        self.ends_in_relu = False
         self.ids = self.sparse = None
         self.rows = blocks.rows
         self._start(sequences, frame)
@@ -71,6 +74,7 @@ class BlockedSignal(Signal):
         self._grad = planes
         self.blocked_grad: Tensor | None = None
         self.grad_is_shared = False  # with another signal, so that it must not be changed
+        self.grad_has_relu = False  # The last reader has applied the slope of the ReLU.
         self.grad_is_complete = self.grad_lacks_relu = False
 
     def has_grad(self) -> bool:
@@ -83,6 +87,7 @@ class BlockedSignal(Signal):
 
     def set_blocked_grad(self, blocks: Tensor, is_shared: bool = False) -> None:
         self._grad, self.blocked_grad, self.grad_is_shared = None, blocks, is_shared
+        self.grad_has_relu = False
 
 
 def holding(signal: Signal, image: Image) -> BlockedSignal | None:

@@ -43,11 +43,6 @@ std::vector<double> sum_channels(Index pixels, Index pitch, const Add& add) {
   return totals;
 }
 
-// The gradient before a ReLU. It is a product, as in `apply_slope`, so that a NaN is not lost.
-HELPER Vector before_relu(Vector grad, Vector out) {
-  return grad * (out > 0.0f ? splat(1.0f) : Vector{});
-}
-
 }  // namespace
 
 void FilterSums::add_to(float* grad) const {

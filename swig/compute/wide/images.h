@@ -79,6 +79,11 @@ class Finish {
   float floor_, last_floor_;
 };
 
+// The gradient before a ReLU. It is a product, as in `apply_slope`, so that a NaN is not lost.
+HELPER Vector before_relu(Vector grad, Vector out) {
+  return grad * (out > 0.0f ? splat(1.0f) : Vector{});
+}
+
 // A sum over a batch is made in at most this many parts. Their number never depends on the number
 // of threads, so neither does the rounding.
 constexpr Index kMostParts = 16;

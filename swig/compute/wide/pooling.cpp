@@ -56,6 +56,7 @@ void pool_line(float* out, const float* image, Windows w, int y, const float* sh
 struct Slopes {
   float* in_grad;
   const float *earlier, *in, *out, *grad, *shares;
+  bool relu;
 };
 
 template <bool kHalves>
@@ -79,7 +80,7 @@ void spread_line(Slopes s, Windows w, Index image, int y, const Range* holders) 
           }
         }
       }
-      store(s.in_grad + at, sum);
+      store(s.in_grad + at, s.relu ? before_relu(sum, load(s.in + at)) : sum);
     }
   }
 }
@@ -96,15 +97,17 @@ ROUTINE pool_blocks(WORK, float* out, const float* in, const int* shape, const f
   });
 }
 
-// `in_grad` becomes the gradient of the pooling plus `earlier`.
+// `in_grad` becomes the gradient of the pooling plus `earlier`. With `relu`, it is then taken back
+// through the ReLU that gave `in`, which spares that a pass of its own.
 ROUTINE pool_blocks_backward(WORK, float* in_grad, const float* earlier, const float* in,
                              const float* out, const float* grad, const int* shape,
-                             const float* shares) {
+                             const float* shares, int relu) {
   const Windows w = windows_of(shape);
   std::vector<Range> holders(w.x.side);
   for (int x = 0; x < w.x.side; ++x) holders[x] = holders_of(w.x, x);
+  const Slopes slopes{in_grad, earlier, in, out, grad, shares, relu != 0};
   const auto spread = halves(w) ? spread_line<true> : spread_line<false>;
   share_out(rows * w.y.side, rows * cost, 0, [&](Index line, float*) {
-    spread({in_grad, earlier, in, out, grad, shares}, w, line / w.y.side, line % w.y.side, holders.data());
+    spread(slopes, w, line / w.y.side, line % w.y.side, holders.data());
   });
 }
