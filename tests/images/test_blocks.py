@@ -126,6 +126,30 @@ def test_winograd_convolution_of_a_random_shape(winograd, unpacked, seed):
 
 
 @pytest.mark.parametrize(
+    ("frame", "taps", "padding"),
+    [((12, 12), 5, (0, 0)), ((21, 22), 5, (0, 0)), ((9, 7), 5, (1, 0)), ((6, 13), 3, (0, 1))],
+)
+def test_winograd_gradient_of_images_with_more_tiles_than_their_outputs(
+    winograd, frame, taps, padding
+):
+    def build():
+        first = conv_layer(image_layer((3, *frame)), 3, 20, (1, 1), act=h.LinearActivation())
+        readers = [
+            conv_layer(first, 20, count, (taps, taps), padding=padding) for count in (17, 70)
+        ]
+        return h.sum_cost(h.fc_layer(readers, 2, act=h.LinearActivation()))
+
+    fast, plain = tamed(*fast_and_plain(build))
+    args, out = (
+        batch_of(random_images(7, 3 * frame[0] * frame[1])),
+        api.Arguments.createArguments(0),
+    )
+    for machine in (fast, plain):
+        machine.forwardBackward(args, out, api.PASS_TRAIN)
+    assert_same_state(fast, plain)
+
+
+@pytest.mark.parametrize(
     ("channels", "filters", "taps", "stride", "groups"),
     [
         (520, 260, 1, 1, 1),
@@ -271,6 +295,25 @@ def test_a_random_network(seed):
     assert any(isinstance(each, BlockedSignal) for each in signals)
 
 
+@pytest.mark.parametrize("other_reader", ["none", "before", "after", "pooling"])
+def test_pooling_takes_its_gradient_through_a_relu_that_may_have_other_readers(other_reader):
+    def build():
+        first = h.img_conv_layer(image_layer((3, 8, 8)), 3, 16, num_channels=3, padding=1)
+        readers = [h.img_conv_layer(first, 1, 16)] if other_reader == "before" else []
+        readers.append(h.img_pool_layer(first, 2, stride=2))
+        if other_reader == "after":
+            readers.append(first)
+        elif other_reader == "pooling":
+            readers.append(h.img_pool_layer(first, 3, stride=2, pool_type=h.AvgPooling()))
+        return h.sum_cost(h.fc_layer(readers, 2, act=h.LinearActivation()))
+
+    fast, plain = fast_and_plain(build)
+    args, out = batch_of(random_images(3, 192)), api.Arguments.createArguments(0)
+    for machine in (fast, plain):
+        machine.forwardBackward(args, out, api.PASS_TRAIN)
+    assert_same_state(fast, plain)
+
+
 def residual():
     first = h.img_conv_layer(image_layer((3, 8, 8)), 3, 16, num_channels=3, padding=1, name="first")
     each = h.img_conv_layer(h.img_conv_layer(first, 1, 32, groups=2), 3, 32, groups=32, padding=1)
@@ -325,11 +368,18 @@ def test_a_fused_layer_reports_the_last_batch_after_that_is_overwritten():
     assert_close(*found)
 
 
-def test_the_number_of_threads_changes_no_bit(winograd, unpacked):
+def unpadded():
+    first = h.img_conv_layer(image_layer((3, 8, 8)), 1, 16, num_channels=3)
+    pooled = h.img_pool_layer(h.img_conv_layer(first, 5, 16), 2, stride=2)
+    return h.sum_cost(h.fc_layer(pooled, 2, act=h.LinearActivation()))
+
+
+@pytest.mark.parametrize("build", [residual, unpadded])
+def test_the_number_of_threads_changes_no_bit(winograd, unpacked, build):
     args, out = batch_of(random_images(70, 192)), api.Arguments.createArguments(0)
     results = []
     for threads in (1, 3):
-        machine, _ = fast_and_plain(residual)
+        machine, _ = fast_and_plain(build)
         machine.forwardTest(args)
         _compute.set_threads(threads)
         try:

@@ -4,133 +4,9 @@
 // channels, and the results are transformed into 4 x 4 or 2 x 2 outputs. That takes 4 or 2.8 times
 // fewer multiplications. In the routines, a row is an image.
 #include "compute/wide/packing.h"
-#include "compute/wide/winograd_math.h"
+#include "compute/wide/winograd_tiles.h"
 
 namespace {
-
-constexpr Index kPlanes = kPoints * kPoints;
-
-struct Side {
-  Index channels, height, width, pitch = pitch_of(channels);
-};
-
-struct Place {
-  Index image, y, x;
-};
-
-// The tiles that cover the outputs of a batch, line by line.
-struct Tiles {
-  Index size, down, across, count;
-
-  Tiles(const Side& out, Index tile_size, Index images)
-      : size(tile_size), down(ceil_div(out.height, size)), across(ceil_div(out.width, size)),
-        count(images * down * across) {}
-
-  Place place(Index tile) const {
-    return {tile / (down * across), tile / across % down * size, tile % across * size};
-  }
-
-  void advance(Place& place) const {
-    if ((place.x += size) < across * size) return;
-    place.x = 0;
-    if ((place.y += size) == down * size) place = {place.image + 1, 0, 0};
-  }
-};
-
-// 36 matrices with a row for each of some tiles and a column for each of some channels.
-struct Planes {
-  float* values;
-  Index stride, width;
-
-  // The extra cache line keeps the planes from competing for the same places in the cache.
-  static Index stride_for(Index height, Index width) { return round_up(height * width, 32) + 16; }
-  float* operator[](Index plane) const { return values + plane * stride; }
-};
-
-// Transforms the squares at `count` tiles, moved up and left by the padding, for the planes' width
-// of channels from `first_channel` on. Pixels outside the image are zeros.
-template <class Transform>
-void read_tiles(Planes planes, const float* images, Side side, Index first_channel, Tiles tiles,
-                Index first, Index count, Index padding_y, Index padding_x) {
-  constexpr int kSide = Transform::kIn;
-  const Index line = side.width * side.pitch, pitch = side.pitch, stride = planes.stride;
-  Place place = tiles.place(first);
-  for (Index tile = 0; tile < count; ++tile, tiles.advance(place)) {
-    const Index top = place.y - padding_y, left = place.x - padding_x;
-    const Index corner = (place.image * side.height + top) * line + left * pitch + first_channel;
-    const auto transform = [&](const auto& is_inside) INLINED {
-      for (Index c = 0; c < planes.width; c += kLanes) {
-        float* out = planes.values + tile * planes.width + c;
-        transform_square<Transform>(
-            [&](int y, int x) INLINED {
-              return is_inside(y, x) ? load(images + (corner + c + x * pitch + y * line)) : Vector{};
-            },
-            [&](int, int, Vector values) INLINED {
-              store(out, values);
-              out += stride;
-            });
-      }
-    };
-    if (top >= 0 && left >= 0 && top + kSide <= side.height && left + kSide <= side.width) {
-      transform([](int, int) INLINED { return true; });
-      continue;
-    }
-    unsigned lines = 0, cols = 0;
-    for (int i = 0; i < kSide; ++i) {
-      lines |= unsigned{top + i >= 0 && top + i < side.height} << i;
-      cols |= unsigned{left + i >= 0 && left + i < side.width} << i;
-    }
-    transform([=](int y, int x) INLINED { return (cols >> x & 1) && (lines >> y & 1); });
-  }
-}
-
-template <int kSize>
-void write_tiles(float* images, Side side, Index first_channel, Planes planes, Tiles tiles,
-                 Index first, Index count, const Finish& finish) {
-  const Index line = side.width * side.pitch, pitch = side.pitch, stride = planes.stride;
-  Place place = tiles.place(first);
-  for (Index tile = 0; tile < count; ++tile, tiles.advance(place)) {
-    const Index corner = (place.image * side.height + place.y) * line + place.x * pitch + first_channel;
-    const Index height = side.height - place.y, width = side.width - place.x;
-    for (Index c = 0; c < planes.width; c += kLanes) {
-      const Finish::Step step = finish.step(first_channel + c);
-      const float* in = planes.values + tile * planes.width + c - stride;
-      // Squares are read column by column, so reading the planes in order transposes this one.
-      transform_square<Combine<kSize>>([&](int, int) INLINED { return load(in += stride); },
-                                       [&](int x, int y, Vector values) INLINED {
-                                         const Index at = corner + c + y * line + x * pitch;
-                                         if (y < height && x < width) store(images + at, step(values, at));
-                                       });
-    }
-  }
-}
-
-// Starts to load the pixels of some tiles into the second-level cache. Called between the products,
-// it hides the wait for memory that the transforms would otherwise have.
-class TileLoader {
- public:
-  TileLoader(const float* images, Side side, Tiles tiles, Index first, Index count, Index down = 0)
-      : images_(images), side_(side), tiles_(tiles), place_(tiles.place(first)), down_(down),
-        count_(images ? std::min(count, tiles.count - first) : 0) {}
-
-  // Goes on until `done / steps` of the tiles have been asked for.
-  void load(Index done, Index steps) {
-    for (; loaded_ < count_ && loaded_ * steps < count_ * done; ++loaded_, tiles_.advance(place_)) {
-      const Index width = std::min(tiles_.size, side_.width - place_.x) * side_.pitch;
-      const Index end = std::min(place_.y + down_ + tiles_.size, side_.height);
-      for (Index y = place_.y ? place_.y + down_ : 0; y < end && width > 0; ++y) {
-        prefetch(images_ + ((place_.image * side_.height + y) * side_.width + place_.x) * side_.pitch, width);
-      }
-    }
-  }
-
- private:
-  const float* images_;
-  Side side_;
-  Tiles tiles_;
-  Place place_;
-  Index down_, count_, loaded_ = 0;
-};
 
 // From a vector for each tap to one in each plane.
 template <int kTaps>
@@ -242,6 +118,38 @@ void convolve_unpacked(float* out, Side to, const float* in, Side from, const fl
   });
 }
 
+// The images' gradient as the forward pass run backwards, so that it has only the outputs' tiles.
+// The filters are packed turned half round, so each tile is turned on its way in and on its way out.
+template <int kTaps>
+void spread_tiles(float* in_grad, const float* earlier, Side from, const float* grad, Side to, const float* packed,
+                  Index images, Index cost, Index padding_y, Index padding_x) {
+  constexpr int kSize = kPoints + 1 - kTaps;
+  constexpr Index kChunk = 48;
+  const Tiles tiles(to, kSize, images);
+  const Panels panels{to.channels, from.pitch};
+  const Index per_image = tiles.down * tiles.across, image_size = from.height * from.width * from.pitch;
+  const Index grad_stride = Planes::stride_for(kChunk, to.pitch), out_stride = Planes::stride_for(kChunk, from.pitch);
+  // The squares of an image overlap, so one thread takes all of them.
+  const Index together = std::clamp<Index>(kChunk / per_image, 1, ceil_div(images, thread_count()));
+  const Index scratch_size = kPlanes * (grad_stride + out_stride);
+  share_out(ceil_div(images, together), images * cost, scratch_size, [&](Index unit, float* scratch) {
+    const Index image = unit * together, own = std::min(together, images - image), at = image * image_size;
+    for (Index i = at; i < at + own * image_size; ++i) in_grad[i] = earlier ? earlier[i] : 0.0f;
+    const Planes slopes{scratch, grad_stride, to.pitch}, products{slopes[kPlanes], out_stride, from.pitch};
+    for (Index first = image * per_image, end = first + own * per_image; first < end; first += kChunk) {
+      const Index count = std::min(kChunk, end - first);
+      read_tiles<Reversed<Evaluate<kSize>>>(slopes, grad, to, 0, tiles, first, count, 0, 0);
+      for (Index plane = 0; plane < kPlanes; ++plane) {
+        Gathered product{count, from.pitch, slopes[plane], {to.pitch}, to.channels};
+        product.out = products[plane];
+        product.out_rows = {from.pitch};
+        multiply_packed(product, packed + plane * panels.size(), panels, 0);
+      }
+      add_to_squares(in_grad, from, products, tiles, first, count, padding_y, padding_x);
+    }
+  });
+}
+
 // Takes the summed products of `count` channels back to the taps of their filters.
 template <int kTaps>
 void write_taps(float* out, Index out_pitch, Planes sums, Index count) {
@@ -325,9 +233,16 @@ ROUTINE convolve_unpacked_winograd(WORK, float* out, const float* in, const floa
 ROUTINE convolve_winograd_backward(WORK, float* in_grad, const float* earlier, const float* grad,
                                    const float* packed, const int* shape, Index filters) {
   const Windows w = windows_of(shape);
+  const Side images = image_side(w), outputs = output_side(w, filters);
+  const Index size = kPoints + 1 - w.x.size;
+  // Without padding, a small image has many more tiles than its outputs have.
+  if (8 * Tiles(outputs, size, 1).count <= 7 * Tiles(images, size, 1).count) {
+    return (w.x.size == 3 ? spread_tiles<3> : spread_tiles<5>)(in_grad, earlier, images, grad, outputs, packed, rows,
+                                                               cost, w.y.padding, w.x.padding);
+  }
   const Finish adding = Finish::adding(w.channels, earlier);
-  (w.x.size == 3 ? convolve<3> : convolve<5>)(in_grad, image_side(w), grad, output_side(w, filters), packed, rows,
-                                              cost, w.y.size - 1 - w.y.padding, w.x.size - 1 - w.x.padding, adding);
+  (w.x.size == 3 ? convolve<3> : convolve<5>)(in_grad, images, grad, outputs, packed, rows, cost,
+                                              w.y.size - 1 - w.y.padding, w.x.size - 1 - w.x.padding, adding);
 }
 
 ROUTINE add_filter_grad_winograd(WORK, float* filter_grad, const float* in, const float* grad,

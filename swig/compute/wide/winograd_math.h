@@ -30,6 +30,22 @@ struct FromPixels {
   }
 };
 
+// Its transpose: a polynomial's values at the points, scaled by `weight_of`, to its coefficients.
+struct Interpolate {
+  static constexpr int kIn = kPoints, kOut = kPoints;
+
+  HELPER void apply(Vector* out, const Vector* in) {
+    const Vector even_a = in[1] + in[2], odd_a = kA * (in[1] - in[2]);
+    const Vector even_b = in[3] + in[4], odd_b = kB * (in[3] - in[4]);
+    out[0] = kA2 * kB2 * in[0];
+    out[1] = multiply_add(kA2 * kB2, in[5], multiply_add(-kA2, odd_b, -kB2 * odd_a));
+    out[2] = multiply_add(-kA2 - kB2, in[0], multiply_add(-kA2, even_b, -kB2 * even_a));
+    out[3] = multiply_add(-kA2 - kB2, in[5], odd_a + odd_b);
+    out[4] = in[0] + even_a + even_b;
+    out[5] = in[5];
+  }
+};
+
 // The coefficients of a polynomial to its values at the points.
 template <int kCount>
 struct Evaluate {
@@ -67,6 +83,18 @@ struct Combine {
       const Vector part = i == kCount - 1 ? multiply_add(kOfA[i], of_a[i % 2], in[5]) : kOfA[i] * of_a[i % 2];
       out[i] = multiply_add(kOfB[i], of_b[i % 2], part);
     }
+  }
+};
+
+// A transform of the same vectors in reverse order.
+template <class Transform>
+struct Reversed {
+  static constexpr int kIn = Transform::kIn, kOut = Transform::kOut;
+
+  HELPER void apply(Vector* out, const Vector* in) {
+    Vector reversed[kIn];
+    UNROLLED for (int i = 0; i < kIn; ++i) reversed[i] = in[kIn - 1 - i];
+    Transform::apply(out, reversed);
   }
 };
 
