@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from typing import NamedTuple
 
 
@@ -41,3 +41,11 @@ def beside_the_fastest(job: str, rates: Mapping[str, float], goal: float | None)
     """The rate called "ours", beside the highest of the others."""
     peer = max((name for name in rates if name != "ours"), key=rates.__getitem__)
     return Ratio(job, peer, rates["ours"], rates[peer], goal)
+
+
+def best_of_each_side(runs: Sequence[Sequence[Ratio]]) -> list[Ratio]:
+    """For each job of several runs, our best rate beside the best that any peer reached."""
+    return [
+        max(tries, key=lambda each: each.theirs)._replace(ours=max(each.ours for each in tries))
+        for tries in zip(*runs, strict=True)
+    ]
