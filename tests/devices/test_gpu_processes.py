@@ -8,6 +8,7 @@ import textwrap
 import pytest
 
 from support.back_ends import require_binding
+from support.cuda_double import has_real_card
 
 pytestmark = pytest.mark.subprocess
 
@@ -127,12 +128,14 @@ def test_ctrl_c_in_a_gpu_loop_gives_one_keyboard_interrupt(gpu):
 @pytest.mark.parametrize("torch_is_first", [True, False])
 def test_beside_torch_in_either_order(gpu, torch_is_first):
     """With a card PyTorch works on it too, and on a second one if there is one."""
-    pytest.importorskip("torch")
-    program = """
+    torch = pytest.importorskip("torch")
+    # A CUDA build of PyTorch cannot use the double, and warns if it is asked for its cards.
+    count = min(torch.cuda.device_count(), 2) if has_real_card() else 0
+    program = f"""
     feeder = new_feeder()
     take(feeder)
     import torch
-    cards = [f"cuda:{i}" for i in range(min(torch.cuda.device_count(), 2))]
+    cards = {[f"cuda:{i}" for i in range(count)]}
     for i, place in zip(range(2, 22, 2), itertools.cycle(cards or ["cpu"])):
         theirs = torch.full((4,), i, device=place) * 2
         assert take(feeder) == [i, i, i + 1, i + 1]
