@@ -67,7 +67,7 @@ template <class Work>
 void share_out(Index units, Index cells, Index scratch_size, const Work& work) {
   constexpr Index kCellsPerThread = 16384;
   const int parts = static_cast<int>(std::min<Index>(parts_for(cells, kCellsPerThread), units));
-  const Index size = round_up(scratch_size, 16);
+  const Index size = round_up(scratch_size, kLine);
   float* const scratch = scratch_of_parts.reserve(parts * size);
   // A thread starts on its own part, whose data it most likely holds, and then helps with the others.
   struct alignas(64) Progress {

@@ -41,7 +41,7 @@ struct Planes {
   Index stride, width;
 
   // The extra cache line keeps the planes from competing for the same places in the cache.
-  static Index stride_for(Index height, Index width) { return round_up(height * width, 32) + 16; }
+  static Index stride_for(Index height, Index width) { return round_up(height * width, 2 * kLine) + kLine; }
   float* operator[](Index plane) const { return values + plane * stride; }
 };
 
