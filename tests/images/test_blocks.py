@@ -75,6 +75,13 @@ def assert_close(found, expected, what=""):
     np.testing.assert_allclose(found, expected, rtol=1e-4, atol=2e-5 * scale, err_msg=what)
 
 
+def assert_same_gradients(machines, images):
+    args, out = batch_of(images), api.Arguments.createArguments(0)
+    for machine in machines:
+        machine.forwardBackward(args, out, api.PASS_TRAIN)
+    assert_same_state(*machines)
+
+
 def conv_layer(layer, channels, filters, size, stride=(1, 1), padding=(0, 0), **options):
     pairs = {"filter_size": size, "stride": stride, "padding": padding}
     pairs["dilation"] = options.pop("dilation", (1, 1))
@@ -139,14 +146,7 @@ def test_winograd_gradient_of_images_with_more_tiles_than_their_outputs(
         ]
         return h.sum_cost(h.fc_layer(readers, 2, act=h.LinearActivation()))
 
-    fast, plain = tamed(*fast_and_plain(build))
-    args, out = (
-        batch_of(random_images(7, 3 * frame[0] * frame[1])),
-        api.Arguments.createArguments(0),
-    )
-    for machine in (fast, plain):
-        machine.forwardBackward(args, out, api.PASS_TRAIN)
-    assert_same_state(fast, plain)
+    assert_same_gradients(tamed(*fast_and_plain(build)), random_images(7, 3 * frame[0] * frame[1]))
 
 
 @pytest.mark.parametrize(
@@ -307,11 +307,7 @@ def test_pooling_takes_its_gradient_through_a_relu_that_may_have_other_readers(o
             readers.append(h.img_pool_layer(first, 3, stride=2, pool_type=h.AvgPooling()))
         return h.sum_cost(h.fc_layer(readers, 2, act=h.LinearActivation()))
 
-    fast, plain = fast_and_plain(build)
-    args, out = batch_of(random_images(3, 192)), api.Arguments.createArguments(0)
-    for machine in (fast, plain):
-        machine.forwardBackward(args, out, api.PASS_TRAIN)
-    assert_same_state(fast, plain)
+    assert_same_gradients(fast_and_plain(build), random_images(3, 192))
 
 
 def residual():
